@@ -13,16 +13,16 @@ if TYPE_CHECKING:
     from bakeoff.api.run import Run, open_run
     from bakeoff.api.suite import Suite, load
     from bakeoff.core.case import Case
-    from bakeoff.core.errors import BakeoffError, StorageError, SuiteError, UsageError
     from bakeoff.core.message import Event
     from bakeoff.core.model import Model, Request
     from bakeoff.core.outcome import Outcome, Usage
-    from bakeoff.core.process import Exit
     from bakeoff.core.run import Gate
     from bakeoff.core.score import Score
     from bakeoff.providers.custom import Provider
     from bakeoff.store.cache import Cache
+    from bakeoff.support.errors import BakeoffError, StorageError, SuiteError, UsageError
     from bakeoff.targets.prompt import Prompt
+    from bakeoff.usercode.process import Exit
     from bakeoff.workspace.workspace import Workspace
 
 __all__ = [
@@ -66,12 +66,12 @@ _HOMES = {
     "api.run": ("Run", "open_run"),
     "api.suite": ("Suite", "load"),
     "core.case": ("Case",),
-    "core.errors": ("BakeoffError", "StorageError", "SuiteError", "UsageError"),
+    "support.errors": ("BakeoffError", "StorageError", "SuiteError", "UsageError"),
     "core.model": ("Model", "Request"),
     "core.message": ("Event",),
     "core.outcome": ("Outcome", "Usage"),
     "providers.custom": ("Provider",),
-    "core.process": ("Exit",),
+    "usercode.process": ("Exit",),
     "core.run": ("Gate",),
     "core.score": ("Score",),
     "store.cache": ("Cache",),

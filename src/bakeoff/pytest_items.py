@@ -11,13 +11,13 @@ import pytest
 
 from bakeoff.api.run import Run, open_run
 from bakeoff.api.suite import Suite, load
-from bakeoff.core.errors import BakeoffError, UsageError
-from bakeoff.core.jsondata import digest
 from bakeoff.core.run import Selection
-from bakeoff.core.wording import printable
 from bakeoff.reports.junit import case_status
 from bakeoff.store.database import Database
 from bakeoff.suite.planner import Planner
+from bakeoff.support.errors import BakeoffError, UsageError
+from bakeoff.support.jsondata import digest
+from bakeoff.support.wording import printable
 
 _A_DAY = 24 * 3600
 

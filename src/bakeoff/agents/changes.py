@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from bakeoff.core.message import Event
 from bakeoff.core.tree import File, WorkspaceState
-from bakeoff.core.wording import clip
+from bakeoff.support.wording import clip
 from bakeoff.workspace import trees
 from bakeoff.workspace.workspace import changed_files
 

@@ -7,23 +7,23 @@ from typing import Any
 from msgspec.structs import replace
 
 from bakeoff.agents import claude_code_trace
-from bakeoff.agents.cli import (
+from bakeoff.agents.adapter import (
     BUILT_IN_KEYS,
     DRIVER_KEYS,
     PLACEHOLDER_KEY,
-    Cli,
+    AgentAdapter,
     Wiring,
     merged_hooks,
     own_hooks,
 )
 from bakeoff.agents.driver import Invocation, Job
 from bakeoff.agents.options import AgentOptions
-from bakeoff.core.errors import InvalidError, Mistakes
 from bakeoff.core.message import Event
 from bakeoff.core.outcome import Outcome
-from bakeoff.core.process import Exit
-from bakeoff.core.shapes import conform
 from bakeoff.core.tree import Tree
+from bakeoff.support.errors import ErrorCollector, InvalidError
+from bakeoff.support.validation import conform
+from bakeoff.usercode.process import Exit
 from bakeoff.workspace import trees
 
 _SETTINGS = ".arm.json"
@@ -37,7 +37,7 @@ _DEFAULT_ENV = {
 }
 
 
-class ClaudeCode(Cli):
+class ClaudeCode(AgentAdapter):
     name, program, package = "claude-code", "claude", "@anthropic-ai/claude-code"
     honours = DRIVER_KEYS | BUILT_IN_KEYS
     keys = ("ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN", "ANTHROPIC_AUTH_TOKEN")
@@ -101,7 +101,7 @@ class ClaudeCode(Cli):
         return outcome
 
     def verify(self, settings: Mapping[str, Any], options: AgentOptions) -> None:
-        mistakes = Mistakes()
+        mistakes = ErrorCollector()
         shapes = {
             "env": dict[str, str],
             "hooks": dict[str, list[Any]],

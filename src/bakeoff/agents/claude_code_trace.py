@@ -6,12 +6,12 @@ from typing import Any
 from msgspec.structs import replace
 
 from bakeoff.agents import inside
-from bakeoff.agents.cli import agent_event, json_lines
+from bakeoff.agents.adapter import agent_event, json_lines
 from bakeoff.agents.driver import AgentError, misconfigured
 from bakeoff.agents.instruments import hook_event
 from bakeoff.core.message import Event
 from bakeoff.core.outcome import FailureKind, Finish, Outcome, Usage
-from bakeoff.core.process import Exit, last_words
+from bakeoff.usercode.process import Exit, last_words
 
 _CAPS: dict[str | None, Finish] = {
     "error_max_turns": "max_turns",

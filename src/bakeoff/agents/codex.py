@@ -10,22 +10,22 @@ from typing import Any
 from msgspec.structs import replace
 
 from bakeoff.agents import codex_trace
-from bakeoff.agents.cli import (
+from bakeoff.agents.adapter import (
     BUILT_IN_KEYS,
     PLACEHOLDER_KEY,
-    Cli,
+    AgentAdapter,
     Wiring,
     merged_hooks,
     own_hooks,
 )
 from bakeoff.agents.driver import Invocation, Job
 from bakeoff.agents.options import AgentOptions
-from bakeoff.core.errors import InvalidError, Mistakes
 from bakeoff.core.message import Event
 from bakeoff.core.outcome import Outcome
-from bakeoff.core.process import Exit
-from bakeoff.core.shapes import conform
 from bakeoff.core.tree import Tree
+from bakeoff.support.errors import ErrorCollector, InvalidError
+from bakeoff.support.validation import conform
+from bakeoff.usercode.process import Exit
 from bakeoff.workspace import trees
 
 _PROVIDER = "bakeoff"
@@ -45,7 +45,7 @@ _DEFAULTS: dict[str, Any] = {
 }
 
 
-class Codex(Cli):
+class Codex(AgentAdapter):
     name, program, package = "codex", "codex", "@openai/codex"
     honours = BUILT_IN_KEYS | {"model", "effort", "settings", "plugin_dir"}
     keys = ("OPENAI_API_KEY", "CODEX_API_KEY")
@@ -119,7 +119,7 @@ class Codex(Cli):
     def verify(self, settings: Mapping[str, Any], options: AgentOptions) -> None:
         import tomli_w
 
-        mistakes = Mistakes()
+        mistakes = ErrorCollector()
         with mistakes.at("hooks"):
             groups = conform(settings.get("hooks", {}), dict[str, list[dict[str, Any]]])
             for event, matchers in groups.items():

@@ -8,12 +8,12 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from bakeoff.agents.cli import agent_event, json_lines
+from bakeoff.agents.adapter import agent_event, json_lines
 from bakeoff.agents.driver import AgentError, misconfigured
 from bakeoff.agents.instruments import Log, hook_event
 from bakeoff.core.message import SAME_TOOL, Event
 from bakeoff.core.outcome import FailureKind, Outcome, Usage
-from bakeoff.core.process import Exit, last_words
+from bakeoff.usercode.process import Exit, last_words
 
 _NO_CALLS = ("agent_message", "reasoning", "error", "todo_list")
 _NOT_INPUT = ("id", "type", "status", "aggregated_output", "exit_code", "result", "error")

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 from msgspec import Struct
 
 from bakeoff.core.outcome import CallError, FailureKind, Outcome
-from bakeoff.core.process import Exit
+from bakeoff.usercode.process import Exit
 
 
 class Job(Struct, frozen=True, kw_only=True):

@@ -12,15 +12,15 @@ from typing import Any
 from msgspec.structs import asdict, replace
 
 from bakeoff.agents import inside
-from bakeoff.agents.cli import json_lines
+from bakeoff.agents.adapter import json_lines
 from bakeoff.agents.options import AgentOptions, StubRule
 from bakeoff.checks.trace import is_unstarted
-from bakeoff.core.errors import InvalidError, Mistakes
-from bakeoff.core.jsondata import encode
 from bakeoff.core.message import SAME_TOOL, Event
-from bakeoff.core.process import last_words
 from bakeoff.core.tree import File
-from bakeoff.core.wording import quote
+from bakeoff.support.errors import ErrorCollector, InvalidError
+from bakeoff.support.jsondata import encode
+from bakeoff.support.wording import quote
+from bakeoff.usercode.process import last_words
 from bakeoff.workspace import trees
 from bakeoff.workspace.scratch import Scratch, lay
 
@@ -31,7 +31,7 @@ class Instruments:
     def __init__(self, options: AgentOptions) -> None:
         self.intercepts = options.intercepts or []
         self.stubs = {name: _rules(given) for name, given in options.stubs.items()}
-        mistakes = Mistakes()
+        mistakes = ErrorCollector()
         for name, rules in self.stubs.items():
             if not re.fullmatch(r"\w[\w.+-]*", name):
                 mistakes.add("must be a program's bare name, such as `gh`.", "stubs", name)

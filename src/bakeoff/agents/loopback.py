@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 
 from aiohttp import web
 
-from bakeoff.core import limits
+from bakeoff.support import limits
 
 Handler = Callable[[web.BaseRequest, bytes], Awaitable[web.StreamResponse]]
 

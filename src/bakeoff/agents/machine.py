@@ -11,13 +11,13 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
-from bakeoff.agents.cli import Cli, json_lines
+from bakeoff.agents.adapter import AgentAdapter, json_lines
 from bakeoff.agents.options import AgentOptions
-from bakeoff.core import privacy
-from bakeoff.core.errors import InvalidError, Mistakes, describe
-from bakeoff.core.process import last_words
 from bakeoff.core.tree import File, Tree
 from bakeoff.providers.http import verify_url
+from bakeoff.support import privacy
+from bakeoff.support.errors import ErrorCollector, InvalidError, describe
+from bakeoff.usercode.process import last_words
 from bakeoff.workspace import trees
 from bakeoff.workspace.sandbox import require_sandbox
 from bakeoff.workspace.scratch import Scratch
@@ -36,13 +36,13 @@ class Machine:
     """Nothing is looked up until it is asked for, since a replay needs none of it."""
 
     def __init__(
-        self, options: AgentOptions, settings: Mapping[str, Any], cli: Cli, folder: Path
+        self, options: AgentOptions, settings: Mapping[str, Any], cli: AgentAdapter, folder: Path
     ) -> None:
         self._options, self._settings, self._cli, self._folder = options, settings, cli, folder
         self._name = options.executable or cli.program
 
     def require(self) -> None:
-        mistakes = Mistakes()
+        mistakes = ErrorCollector()
         with mistakes.at("executable" if self._options.executable else "agent"):
             _ = self.version
         with mistakes.at("env"):

@@ -7,16 +7,16 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from bakeoff.agents import skills
-from bakeoff.agents.cli import Cli
+from bakeoff.agents.adapter import AgentAdapter
 from bakeoff.agents.options import AgentOptions, Turn, listed
 from bakeoff.core.case import Case
-from bakeoff.core.errors import InvalidError, Mistakes
-from bakeoff.core.jsondata import parse_json, to_builtins
-from bakeoff.core.shapes import conform
-from bakeoff.core.template import DataTemplate, Template
 from bakeoff.core.tree import Tree
-from bakeoff.core.values import as_text
-from bakeoff.core.wording import quote
+from bakeoff.support.errors import ErrorCollector, InvalidError
+from bakeoff.support.jsondata import parse_json, to_builtins
+from bakeoff.support.template import DataTemplate, Template
+from bakeoff.support.validation import conform
+from bakeoff.support.values import as_text
+from bakeoff.support.wording import quote
 from bakeoff.workspace import trees
 
 _PLUGIN_PARTS = (
@@ -36,10 +36,10 @@ class Start(NamedTuple):
 class Materials:
     """Folders are read once, so all of a run's attempts start from the same."""
 
-    def __init__(self, options: AgentOptions, cli: Cli, folder: Path) -> None:
+    def __init__(self, options: AgentOptions, cli: AgentAdapter, folder: Path) -> None:
         self._options, self._cli, self._folder = options, cli, folder
         self._read = cache(lambda name: trees.read_folder(folder, name, options.ignore))
-        mistakes = Mistakes()
+        mistakes = ErrorCollector()
         self._given: dict[str, DataTemplate] = {}
         for key in ("task", "fixture", "files", "script"):
             with mistakes.at(key):
@@ -60,7 +60,7 @@ class Materials:
         self.home = self._home(mistakes)
         mistakes.raise_any()
 
-    def _home(self, mistakes: Mistakes) -> Tree:
+    def _home(self, mistakes: ErrorCollector) -> Tree:
         layers = []
         for number, name in enumerate(listed(self._options.plugin_dir)):
             with mistakes.at("plugin_dir"):

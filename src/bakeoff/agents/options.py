@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 
 from bakeoff.core.model import Price
-from bakeoff.core.shapes import Amount, Count, Name, Positive, Seconds
+from bakeoff.support.validation import Amount, Count, Name, Positive, Seconds
 
 
 class StubRule(Struct, frozen=True, omit_defaults=True):

@@ -5,11 +5,11 @@ from collections.abc import Mapping
 import aiohttp
 from aiohttp import web
 
-from bakeoff.agents.cli import json_lines
-from bakeoff.core.errors import describe
+from bakeoff.agents.adapter import json_lines
 from bakeoff.core.message import Event
 from bakeoff.core.outcome import CallError
 from bakeoff.providers.http import Http
+from bakeoff.support.errors import describe
 
 _OF_ONE_HOP = {"host", "connection", "keep-alive", "transfer-encoding", "content-length"}
 _OF_COMPRESSION = {"accept-encoding", "content-encoding"}  # aiohttp unpacks both ways

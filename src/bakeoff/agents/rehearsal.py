@@ -12,10 +12,10 @@ from bakeoff.agents.materials import Start
 from bakeoff.agents.runner import Runner
 from bakeoff.agents.stand_in import StandIn
 from bakeoff.checks.trace import is_named
-from bakeoff.core.errors import InvalidError, Mistakes, suggest
 from bakeoff.core.message import SAME_TOOL
 from bakeoff.core.outcome import CallError, Outcome
 from bakeoff.providers.http import Http
+from bakeoff.support.errors import ErrorCollector, InvalidError, suggest
 
 _SECONDS = 60
 _MOST_REQUESTS = 3  # a Stop hook that waits for real work would ask again for ever
@@ -38,7 +38,7 @@ async def rehearse(runner: Runner, start: Start, trigger: str | None) -> None:
     if not stand_in.requests:
         remedy = "If `executable` cannot be pointed at another address, set `rehearse: false`."
         raise InvalidError(f"in a free first run, it sent the stand-in no request. {remedy}")
-    mistakes, facts = Mistakes(), outcome.events[0].output if outcome else {}
+    mistakes, facts = ErrorCollector(), outcome.events[0].output if outcome else {}
     with mistakes.at("effort"):
         # Before its work, an agent may ask a small model for a title.
         _verify_effort(runner, max(stand_in.requests, key=lambda each: len(str(each))))

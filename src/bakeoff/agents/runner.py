@@ -8,20 +8,20 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
+from bakeoff.agents.adapter import AgentAdapter, OwnCli, Wiring
 from bakeoff.agents.changes import change_events
-from bakeoff.agents.cli import Cli, OwnCli, Wiring
 from bakeoff.agents.driver import Job, misconfigured
 from bakeoff.agents.instruments import Instruments, Log, read_log, with_log
 from bakeoff.agents.machine import Machine
 from bakeoff.agents.materials import Materials, Start
 from bakeoff.agents.options import AgentOptions
-from bakeoff.core.errors import InvalidError
 from bakeoff.core.message import Event
 from bakeoff.core.outcome import CallError, Outcome
-from bakeoff.core.process import Exit
-from bakeoff.core.threads import in_thread
 from bakeoff.core.tree import WorkspaceState
 from bakeoff.providers.http import Http
+from bakeoff.support.errors import InvalidError
+from bakeoff.support.threads import in_thread
+from bakeoff.usercode.process import Exit
 from bakeoff.workspace import trees
 from bakeoff.workspace.running import run_in
 from bakeoff.workspace.scratch import Scratch, lay, new_scratch
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 
 @dataclass
 class Runner:
-    cli: Cli
+    cli: AgentAdapter
     options: AgentOptions
     settings: Mapping[str, Any]
     materials: Materials

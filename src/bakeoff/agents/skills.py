@@ -2,8 +2,8 @@
 
 import re
 
-from bakeoff.core.errors import InvalidError
 from bakeoff.core.tree import File, Tree
+from bakeoff.support.errors import InvalidError
 from bakeoff.workspace import trees
 
 _FILE = "SKILL.md"

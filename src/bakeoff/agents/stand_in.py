@@ -8,7 +8,7 @@ from typing import Any
 from aiohttp import web
 
 from bakeoff.agents.options import Turn
-from bakeoff.core.values import as_text, plain
+from bakeoff.support.values import as_text, plain
 
 Json = dict[str, Any]
 

@@ -9,27 +9,27 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from bakeoff.agents.cli import BUILT_IN_KEYS, DRIVER_KEYS, Cli
+from bakeoff.agents.adapter import BUILT_IN_KEYS, DRIVER_KEYS, AgentAdapter
 from bakeoff.agents.instruments import Instruments, unstarted_hooks
 from bakeoff.agents.machine import Machine, remember_keys
 from bakeoff.agents.materials import Materials, Start
 from bakeoff.agents.options import AgentOptions
 from bakeoff.agents.runner import Runner
 from bakeoff.core.case import Case
-from bakeoff.core.errors import InvalidError, Mistakes
-from bakeoff.core.function import code_fingerprint
-from bakeoff.core.jsondata import digest, to_builtins
 from bakeoff.core.message import Message
 from bakeoff.core.outcome import CallError, Outcome
-from bakeoff.core.privacy import MASK, scrub
 from bakeoff.core.run import ArmRecord
-from bakeoff.core.shapes import given_fields
 from bakeoff.core.tree import Tree
-from bakeoff.core.wording import printable
-from bakeoff.gateway.question import OwnCall, Question
-from bakeoff.gateway.tab import Tab
+from bakeoff.gateway.calls import RecordingKey, TargetCall
+from bakeoff.gateway.session import CallSession
 from bakeoff.providers.http import Http
+from bakeoff.support.errors import ErrorCollector, InvalidError
+from bakeoff.support.jsondata import digest, to_builtins
+from bakeoff.support.privacy import MASK, scrub
+from bakeoff.support.validation import given_fields
+from bakeoff.support.wording import printable
 from bakeoff.targets.target import Target
+from bakeoff.usercode.function import code_fingerprint
 from bakeoff.workspace import trees
 
 # They change how an attempt is reached or paid for, never what the agent does.
@@ -43,9 +43,9 @@ class AgentTarget(Target):
     is_agent = True
 
     def __init__(
-        self, cli: Cli, options: AgentOptions, settings: Mapping[str, Any], folder: Path
+        self, cli: AgentAdapter, options: AgentOptions, settings: Mapping[str, Any], folder: Path
     ) -> None:
-        mistakes = Mistakes()
+        mistakes = ErrorCollector()
         for key in given_fields(options).keys() & (DRIVER_KEYS | BUILT_IN_KEYS) - {*cli.honours}:
             mistakes.add(f"{cli.name} cannot honour this. Leave it out.", key)
         mistakes.raise_any()
@@ -116,38 +116,38 @@ class AgentTarget(Target):
 
             await rehearse(self._runner, self.request(case), skill)
 
-    async def run(self, case: Case, tab: Tab) -> Outcome:
+    async def run(self, case: Case, session: CallSession) -> Outcome:
         start, options = self.request(case), self.options
         question = self._question(start)
-        call = OwnCall(
+        call = TargetCall(
             lambda http: self._send(start, http),
             timeout=options.timeout + _SECONDS_TO_TIDY,
             retries=options.retries,
             question=question,
-            cache_view=self._cache_view(question) if self._is_ready or tab.is_dry else None,
+            cache_view=self._cache_view(question) if self._is_ready or session.is_dry else None,
             ceiling=options.max_cost_usd or 0,
             account=self.cli.name,
             spacing=options.spacing,
         )
-        outcome = await tab.call(call)
+        outcome = await session.call(call)
         if outcome.workspace is None:  # a dry run made it up
             return outcome
-        self._warn(outcome, tab.caller.arm)
+        self._warn(outcome, session.origin.arm)
         state = replace(outcome.workspace, start=start.workspace, sandbox=self._machine.readable)
         return replace(
             self._priced(outcome), workspace=state, messages=[Message("user", start.task)]
         )
 
-    def _question(self, start: Start) -> Question:
+    def _question(self, start: Start) -> RecordingKey:
         to = {key: value for key, value in self._definition.items() if key != "task"}
         for key, tree in (("fixture", start.fixture), ("files", start.files)):
             if key not in self._materials.fixed:
                 to[key] = trees.fingerprints(tree)
         if start.script is not None:
             to["script"] = to_builtins(start.script)
-        return Question(to, start.task, digest(self.options.task)[:12])
+        return RecordingKey(to, start.task, digest(self.options.task)[:12])
 
-    def _cache_view(self, question: Question) -> object:
+    def _cache_view(self, question: RecordingKey) -> object:
         machine = self._machine
         with suppress(InvalidError):  # a dry run needs neither the program nor the variables
             endpoint = machine.endpoint if self.options.script is None else None

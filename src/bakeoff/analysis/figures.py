@@ -16,7 +16,7 @@ from bakeoff.analysis.stats.agreement import Share
 from bakeoff.analysis.stats.classification import Classification, classify
 from bakeoff.analysis.stats.estimates import Clusters, Interval, mean
 from bakeoff.core.run import ArmRecord, RunRecord
-from bakeoff.core.values import freeze
+from bakeoff.support.values import freeze
 
 
 class Rate(Struct, frozen=True, kw_only=True):

@@ -9,7 +9,7 @@ from msgspec import Struct
 from bakeoff.analysis.figures import ArmSummary
 from bakeoff.analysis.results import Results
 from bakeoff.core.run import RunRecord
-from bakeoff.core.wording import counted, percent
+from bakeoff.support.wording import counted, percent
 
 
 class GateResult(Struct, frozen=True):

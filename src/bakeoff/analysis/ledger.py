@@ -12,7 +12,7 @@ from bakeoff.core.attempt import Attempt
 from bakeoff.core.outcome import Usage
 from bakeoff.core.run import RunRecord
 from bakeoff.core.score import Score
-from bakeoff.core.values import class_of
+from bakeoff.support.values import class_of
 
 _LABEL_KINDS = ("label", "labels")
 

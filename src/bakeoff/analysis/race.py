@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from bakeoff.analysis.figures import ArmSummary
 from bakeoff.core.race import RaceRecord
-from bakeoff.core.values import freeze
+from bakeoff.support.values import freeze
 
 
 class RaceResult(Struct, frozen=True, kw_only=True):

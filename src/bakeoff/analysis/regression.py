@@ -16,7 +16,7 @@ from bakeoff.analysis.setup_changes import (
 )
 from bakeoff.core.attempt import Attempt
 from bakeoff.core.change import BaselineReport, Change, Confirmation, count_in_words
-from bakeoff.core.wording import counted, points
+from bakeoff.support.wording import counted, points
 
 _DRIFT_P = 0.01
 

@@ -3,7 +3,7 @@
 from bakeoff.analysis.diff import ArmPair, standing
 from bakeoff.analysis.snapshot import Snapshot
 from bakeoff.core.run import Scoring
-from bakeoff.core.wording import clip, quote
+from bakeoff.support.wording import clip, quote
 
 
 def arm_changes(pair: ArmPair) -> list[str]:

@@ -7,9 +7,9 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from bakeoff.analysis.results import Results
-from bakeoff.core.jsondata import encode
 from bakeoff.core.run import ArmRecord, CaseRecord, RunData, Scoring
-from bakeoff.core.values import as_text
+from bakeoff.support.jsondata import encode
+from bakeoff.support.values import as_text
 
 
 class CaseFacts(Struct, frozen=True, omit_defaults=True):

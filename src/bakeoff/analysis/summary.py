@@ -13,7 +13,7 @@ from bakeoff.analysis.results import Results
 from bakeoff.analysis.snapshot import ArmSnapshot, Snapshot, case_facts
 from bakeoff.analysis.verdict import Verdict, decide
 from bakeoff.core.run import Headline, RunData, RunRecord
-from bakeoff.core.values import freeze
+from bakeoff.support.values import freeze
 
 
 class Summary:

@@ -12,15 +12,15 @@ from bakeoff.analysis.calibration import Agreement, Judged, measure_agreement
 from bakeoff.api.options import RunOptions
 from bakeoff.api.run import FilePath, Run
 from bakeoff.api.suite import Suite, load
-from bakeoff.core import files
-from bakeoff.core.errors import UsageError, suggest
 from bakeoff.core.run import Selection
-from bakeoff.core.values import as_text
 from bakeoff.reports import calibration_report
 from bakeoff.reports.spreadsheet import write_rows
 from bakeoff.suite.casefiles.row import loosely
 from bakeoff.suite.labels import ONE_OR_TWO, PASS_OR_FAIL, of_case_file, read_columns, read_label
 from bakeoff.suite.planner import Planner
+from bakeoff.support import files
+from bakeoff.support.errors import UsageError, suggest
+from bakeoff.support.values import as_text
 
 
 class Calibration:

@@ -8,9 +8,9 @@ from typing import Any
 from bakeoff.analysis.comparison import ArmChange, compare_runs
 from bakeoff.api.run import FilePath, Run, open_snapshot
 from bakeoff.core.change import Change
-from bakeoff.core.errors import UsageError
 from bakeoff.reports import comparison_report, formats, spreadsheet
 from bakeoff.reports.comparison_report import SideBySide
+from bakeoff.support.errors import UsageError
 
 
 class Comparison:

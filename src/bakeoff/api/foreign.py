@@ -7,11 +7,11 @@ from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
-from bakeoff.core import files
-from bakeoff.core.errors import UsageError
 from bakeoff.core.run import RunData
 from bakeoff.suite.document import Document, read_document
 from bakeoff.suite.environment import load_environment
+from bakeoff.support import files
+from bakeoff.support.errors import UsageError
 
 if TYPE_CHECKING:
     from bakeoff.importers.native import NativeSuite

@@ -6,11 +6,11 @@ from itertools import islice
 from pathlib import Path
 
 from bakeoff.analysis.summary import Summary
-from bakeoff.core.errors import StorageError
 from bakeoff.reports import formats
 from bakeoff.reports.history_report import PastRun, Runs
 from bakeoff.store.database import Database
 from bakeoff.store.runs import list_runs
+from bakeoff.support.errors import StorageError
 
 log = logging.getLogger("bakeoff")
 

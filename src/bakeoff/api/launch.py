@@ -13,10 +13,7 @@ from bakeoff.api.foreign import open_suite
 from bakeoff.api.models import look_up_prices
 from bakeoff.api.options import Options
 from bakeoff.api.run import Run, open_snapshot
-from bakeoff.core import files
-from bakeoff.core.errors import StorageError, UsageError
 from bakeoff.core.forecast import Forecast
-from bakeoff.core.wording import printable
 from bakeoff.engine.blocking import run_blocking
 from bakeoff.engine.execution import Execution
 from bakeoff.engine.forecast import forecast
@@ -28,6 +25,9 @@ from bakeoff.store.cache import open_cache
 from bakeoff.store.database import Database
 from bakeoff.suite.document import Document
 from bakeoff.suite.planner import Planner, suite_name
+from bakeoff.support import files
+from bakeoff.support.errors import StorageError, UsageError
+from bakeoff.support.wording import printable
 
 log = logging.getLogger("bakeoff")
 

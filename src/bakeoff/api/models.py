@@ -4,16 +4,16 @@ import logging
 from collections.abc import Iterable
 from contextlib import suppress
 
-from bakeoff.core.errors import InvalidError, UsageError, suggest
 from bakeoff.core.model import Price
 from bakeoff.core.outcome import CallError
-from bakeoff.core.wording import printable
 from bakeoff.gateway.route import Route
 from bakeoff.providers.openrouter_catalogue import openrouter_listings
 from bakeoff.providers.price_table import Listing, listings
 from bakeoff.providers.vendors import VENDORS
 from bakeoff.store.database import Database
 from bakeoff.suite.environment import load_environment
+from bakeoff.support.errors import InvalidError, UsageError, suggest
+from bakeoff.support.wording import printable
 
 log = logging.getLogger("bakeoff")
 

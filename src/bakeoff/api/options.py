@@ -9,12 +9,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from bakeoff.api.run import FilePath
-from bakeoff.core.errors import InvalidError, UsageError, suggest
 from bakeoff.core.race import Margin, RaceRules
 from bakeoff.core.run import Selection
-from bakeoff.core.shapes import Amount, Name, Positive, conform, given_fields
 from bakeoff.store.cache import Cache
 from bakeoff.suite.spec import Concurrency
+from bakeoff.support.errors import InvalidError, UsageError, suggest
+from bakeoff.support.validation import Amount, Name, Positive, conform, given_fields
 
 
 class RunOptions(TypedDict, total=False):

@@ -17,17 +17,17 @@ from bakeoff.analysis.summary import Summary
 from bakeoff.analysis.trigger import TriggerRate, trigger_rates
 from bakeoff.analysis.verdict import Verdict
 from bakeoff.api.foreign import foreign_run
-from bakeoff.core import files
 from bakeoff.core.attempt import Attempt
 from bakeoff.core.change import Change
-from bakeoff.core.errors import UsageError
 from bakeoff.core.run import Status
-from bakeoff.core.wording import counted
 from bakeoff.reports import formats, run_report, spreadsheet
 from bakeoff.reports.baseline_file import read_baseline, write_baseline
 from bakeoff.reports.results_file import ResultsFile
 from bakeoff.store.database import Database
 from bakeoff.store.runs import find_run
+from bakeoff.support import files
+from bakeoff.support.errors import UsageError
+from bakeoff.support.wording import counted
 
 FilePath = str | os.PathLike[str]
 T = TypeVar("T")

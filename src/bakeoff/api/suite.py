@@ -10,14 +10,14 @@ from bakeoff.api.launch import Launch
 from bakeoff.api.options import Options, RunOptions
 from bakeoff.api.run import FilePath, Run
 from bakeoff.core.case import Case
-from bakeoff.core.errors import Problem, SuiteError, UsageError
 from bakeoff.core.forecast import Forecast
 from bakeoff.core.model import Model
 from bakeoff.core.run import Gate, Selection
-from bakeoff.core.values import freeze
 from bakeoff.providers.custom import Provider
 from bakeoff.suite.document import Document
 from bakeoff.suite.planner import Planner, suite_name
+from bakeoff.support.errors import Problem, SuiteError, UsageError
+from bakeoff.support.values import freeze
 from bakeoff.targets.prompt import Prompt
 
 Entry = Mapping[str, Any]

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from bakeoff.api.comparison import compare
 from bakeoff.api.run import open_run
-from bakeoff.core.jsondata import digest
 from bakeoff.store.database import Database
+from bakeoff.support.jsondata import digest
 
 
 def write_view(runs: Sequence[str]) -> Path:

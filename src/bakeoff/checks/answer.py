@@ -9,16 +9,16 @@ from typing import TYPE_CHECKING, Any
 from msgspec import structs
 
 from bakeoff.checks.shown import show_conversation, show_values
-from bakeoff.core import limits
 from bakeoff.core.case import Case
-from bakeoff.core.errors import InvalidError, KeyPath
-from bakeoff.core.jsondata import parse_json, pick, show_path
 from bakeoff.core.message import Event
 from bakeoff.core.outcome import CallError, Outcome
 from bakeoff.core.tree import WorkspaceState
-from bakeoff.core.values import as_text, comparable
-from bakeoff.core.wording import clip, quote
-from bakeoff.gateway.tab import Tab
+from bakeoff.gateway.session import CallSession
+from bakeoff.support import limits
+from bakeoff.support.errors import InvalidError, KeyPath
+from bakeoff.support.jsondata import parse_json, pick, show_path
+from bakeoff.support.values import as_text, comparable
+from bakeoff.support.wording import clip, quote
 
 if TYPE_CHECKING:
     import regex
@@ -37,16 +37,20 @@ class Answer:
     events: Sequence[Event]
     outcome: Outcome
     case: Case
-    tab: Tab
+    session: CallSession
     """For a check that calls a model."""
     inputs: Callable[[], Mapping[str, Any]]
     _value: Any = _UNPARSED
 
     @classmethod
     def to(
-        cls, case: Case, outcome: Outcome, tab: Tab, inputs: Callable[[], Mapping[str, Any]]
+        cls,
+        case: Case,
+        outcome: Outcome,
+        session: CallSession,
+        inputs: Callable[[], Mapping[str, Any]],
     ) -> "Answer":
-        return cls(outcome.text, outcome.events, outcome, case, tab, inputs)
+        return cls(outcome.text, outcome.events, outcome, case, session, inputs)
 
     def given(self) -> str:
         """What it is an answer to."""

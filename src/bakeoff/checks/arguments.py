@@ -5,10 +5,10 @@ from contextlib import suppress
 from typing import Any
 
 from bakeoff.checks.answer import unfenced
-from bakeoff.core.errors import InvalidError
-from bakeoff.core.jsondata import parse_json
-from bakeoff.core.values import as_text, plain
-from bakeoff.core.wording import quote
+from bakeoff.support.errors import InvalidError
+from bakeoff.support.jsondata import parse_json
+from bakeoff.support.values import as_text, plain
+from bakeoff.support.wording import quote
 
 
 def as_items(value: Any, separators: str | None) -> list[str]:

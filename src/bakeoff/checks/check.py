@@ -12,13 +12,13 @@ from bakeoff.checks.answer import Answer, Pattern, UnreadableError
 from bakeoff.checks.functions import FunctionScorer
 from bakeoff.checks.kind import KINDS, Kind, Scorer
 from bakeoff.core.case import Case
-from bakeoff.core.errors import InvalidError, Mistakes, suggest
-from bakeoff.core.jsondata import parse_path
 from bakeoff.core.score import ROUNDING, Score
-from bakeoff.core.shapes import Amount, Name, Positive, Share, conform, refuse_unknown_keys
-from bakeoff.core.template import DataTemplate, Template
-from bakeoff.core.wording import quote
 from bakeoff.gateway.route import Route
+from bakeoff.support.errors import ErrorCollector, InvalidError, suggest
+from bakeoff.support.jsondata import parse_path
+from bakeoff.support.template import DataTemplate, Template
+from bakeoff.support.validation import Amount, Name, Positive, Share, conform, refuse_unknown_keys
+from bakeoff.support.wording import quote
 from bakeoff.workspace.trees import inner_path
 
 
@@ -43,7 +43,7 @@ class Check:
             raise InvalidError(
                 "takes one text. For a list, use `contains_all` or `contains_any`.", "contains"
             )
-        mistakes = Mistakes()
+        mistakes = ErrorCollector()
         refuse_unknown_keys(spec, [*self.kind.types, *_SHARED], mistakes)
         with mistakes.at():
             shared = (key for key in _SHARED if key in spec and key != self.kind.name)
@@ -65,7 +65,7 @@ class Check:
 
     def _read_options(self, given: Mapping[str, Any]) -> None:
         self._options = options = conform(given, SharedOptions)
-        mistakes = Mistakes()
+        mistakes = ErrorCollector()
         with mistakes.at("field"):
             self._field = parse_path(options.json_field) if options.json_field else None
         with mistakes.at("extract"):
@@ -76,7 +76,7 @@ class Check:
 
     def _read_arguments(self, given: Mapping[str, Any]) -> None:
         """Settle now whatever does not depend on the case."""
-        mistakes = Mistakes()
+        mistakes = ErrorCollector()
         self._constant: dict[str, Any] = {}
         self._templated: dict[str, DataTemplate] = {}
         self.templates: list[Template] = []
@@ -118,7 +118,7 @@ class Check:
         """`whole` skips `file`, `field` and `extract`, for the made-up answers of a dry run."""
         scorer = self.scorer(answer.case)
         if self.calls_models:
-            answer = dataclasses.replace(answer, tab=answer.tab.for_check(self.name))
+            answer = dataclasses.replace(answer, session=answer.session.for_check(self.name))
         try:
             if self._options.turn:
                 answer = answer.turn(self._options.turn)

@@ -7,9 +7,9 @@ from bakeoff.checks.answer import Answer
 from bakeoff.checks.arguments import as_items, listed
 from bakeoff.checks.kind import Scorer, kind
 from bakeoff.core.score import Score
-from bakeoff.core.shapes import Name
-from bakeoff.core.values import class_of
-from bakeoff.core.wording import quote
+from bakeoff.support.validation import Name
+from bakeoff.support.values import class_of
+from bakeoff.support.wording import quote
 
 __all__ = ["label", "labels"]
 

@@ -6,11 +6,11 @@ from typing import Any
 
 from bakeoff.checks.answer import Answer
 from bakeoff.checks.kind import Scorer, kind
-from bakeoff.core.errors import InvalidError
-from bakeoff.core.process import COMMAND_SECONDS, Arguments, last_words
 from bakeoff.core.score import Score
-from bakeoff.core.shapes import Name, Seconds
-from bakeoff.core.wording import clip
+from bakeoff.support.errors import InvalidError
+from bakeoff.support.validation import Name, Seconds
+from bakeoff.support.wording import clip
+from bakeoff.usercode.process import COMMAND_SECONDS, Arguments, last_words
 
 __all__ = ["command", "file"]
 

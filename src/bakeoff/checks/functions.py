@@ -6,15 +6,15 @@ from typing import Any
 
 from bakeoff.checks.answer import Answer
 from bakeoff.checks.kind import Scorer, kind
-from bakeoff.core.errors import InvalidError
-from bakeoff.core.function import UserFunction
-from bakeoff.core.jsondata import encode
 from bakeoff.core.outcome import CallError
 from bakeoff.core.score import Score
-from bakeoff.core.shapes import Seconds
-from bakeoff.core.wording import clip
 from bakeoff.gateway.ask import Ask
-from bakeoff.gateway.lane import DEFAULT_TIMEOUT
+from bakeoff.gateway.policy import DEFAULT_TIMEOUT
+from bakeoff.support.errors import InvalidError
+from bakeoff.support.jsondata import encode
+from bakeoff.support.validation import Seconds
+from bakeoff.support.wording import clip
+from bakeoff.usercode.function import UserFunction
 
 __all__ = ["python"]
 
@@ -45,7 +45,7 @@ class AnswerFunction:
         arguments = self.function.arguments(answer.case)
         arguments |= {name: supplied[name] for name in supplied if name in self.function.takes}
         if "ask" in self.function.takes:
-            arguments["ask"] = Ask(answer.tab).for_function(is_async=self.function.is_async)
+            arguments["ask"] = Ask(answer.session).for_function(is_async=self.function.is_async)
         try:
             async with asyncio.timeout(self._timeout):
                 result = await self.function.call(arguments)

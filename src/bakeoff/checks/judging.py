@@ -13,16 +13,16 @@ from bakeoff.checks.answer import Answer
 from bakeoff.checks.kind import Scorer, kind
 from bakeoff.checks.shown import judge_messages
 from bakeoff.checks.verdict_reader import read_score
-from bakeoff.core.errors import InvalidError
-from bakeoff.core.jsondata import digest
 from bakeoff.core.message import show_open_calls
 from bakeoff.core.outcome import Outcome
 from bakeoff.core.score import ROUNDING, Score
-from bakeoff.core.shapes import Name, Positive
-from bakeoff.core.values import as_text
-from bakeoff.gateway.question import ModelCall
+from bakeoff.gateway.calls import ModelCall
 from bakeoff.gateway.route import Route
-from bakeoff.gateway.tab import Tab
+from bakeoff.gateway.session import CallSession
+from bakeoff.support.errors import InvalidError
+from bakeoff.support.jsondata import digest
+from bakeoff.support.validation import Name, Positive
+from bakeoff.support.values import as_text
 
 __all__ = ["RUBRICS", "judge"]
 
@@ -59,14 +59,16 @@ def as_judge(route: Route, max_tokens: int | None, key: str, schema: dict[str, A
     return route.variant(**settings)
 
 
-async def verdicts(tab: Tab, calls: Sequence[ModelCall], read: Callable[[Outcome], T]) -> list[T]:
+async def verdicts(
+    session: CallSession, calls: Sequence[ModelCall], read: Callable[[Outcome], T]
+) -> list[T]:
     """All are heard out before one's error is raised, since each is being paid for."""
 
     async def hear(call: ModelCall) -> T:
         def accept(reply: Outcome) -> T:
             return read(replace(reply, messages=call.messages))
 
-        return accept(await tab.call(call._replace(accept=accept)))
+        return accept(await session.call(call._replace(accept=accept)))
 
     found = []
     for verdict in await asyncio.gather(*map(hear, calls), return_exceptions=True):
@@ -129,7 +131,7 @@ def judge(
             ModelCall(route, messages, digest([rubric, form])[:12], repeat=routes[:n].count(route))
             for n, route in enumerate(routes)
         ]
-        votes = await verdicts(answer.tab, calls, partial(read_score, low=low, high=high))
+        votes = await verdicts(answer.session, calls, partial(read_score, low=low, high=high))
         median = statistics.median(value for _, value in votes)
         if len(votes) == 1:
             return Score(median >= 0.7 - ROUNDING, median, votes[0][0], reference)

@@ -11,7 +11,7 @@ from typing import Any, get_type_hints
 
 from bakeoff.checks.answer import Answer
 from bakeoff.core.score import Score
-from bakeoff.core.values import freeze
+from bakeoff.support.values import freeze
 
 Scorer = Callable[[Answer], Score | Awaitable[Score]]
 

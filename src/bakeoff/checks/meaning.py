@@ -6,9 +6,9 @@ from bakeoff.checks.answer import Answer
 from bakeoff.checks.kind import Scorer, kind
 from bakeoff.core.message import Message
 from bakeoff.core.score import ROUNDING, Score
-from bakeoff.core.shapes import Name
-from bakeoff.core.wording import quote
-from bakeoff.gateway.question import ModelCall
+from bakeoff.gateway.calls import ModelCall
+from bakeoff.support.validation import Name
+from bakeoff.support.wording import quote
 
 __all__ = ["similar"]
 
@@ -24,10 +24,10 @@ def similar(text: Name, *, model: Any = DEFAULT_EMBEDDER) -> Scorer:
     async def score(answer: Answer) -> Score:
         if not answer.text.strip():
             return Score(False, 0, "the answer is empty", text, "")
-        reply = await answer.tab.call(
+        reply = await answer.session.call(
             ModelCall(route, [Message("user", text), Message("user", answer.text)])
         )
-        cosine = 0.0 if answer.tab.is_dry else float(reply.text)
+        cosine = 0.0 if answer.session.is_dry else float(reply.text)
         reason = f"similarity {cosine:.2f} between {quote(text)} and {quote(answer.text)}"
         return Score(cosine >= 0.8 - ROUNDING, min(max(cosine, 0), 1), reason, text, answer.text)
 

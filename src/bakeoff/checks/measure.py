@@ -8,8 +8,8 @@ from typing import Any, cast
 from bakeoff.checks.answer import Answer
 from bakeoff.checks.functions import AnswerFunction
 from bakeoff.core.outcome import CallError
-from bakeoff.core.privacy import scrub
-from bakeoff.core.wording import clip, printable
+from bakeoff.support.privacy import scrub
+from bakeoff.support.wording import clip, printable
 
 _LARGEST = 1e100  # its square must still be a number
 
@@ -25,7 +25,7 @@ class Measure(AnswerFunction):
     async def take(self, answer: Answer) -> float | None:
         """`None` where it does not apply or broke, which lowers its n and changes no verdict."""
         try:
-            result = await self.result(replace(answer, tab=answer.tab.for_check(self.name)))
+            result = await self.result(replace(answer, session=answer.session.for_check(self.name)))
             if result is not None and not (
                 isinstance(result, Real) and abs(cast(float, result)) < _LARGEST
             ):

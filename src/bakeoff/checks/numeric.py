@@ -6,11 +6,11 @@ from typing import Any
 
 from bakeoff.checks.answer import Answer, UnreadableError
 from bakeoff.checks.kind import Scorer, kind
-from bakeoff.core.errors import InvalidError
 from bakeoff.core.score import Score
-from bakeoff.core.shapes import Amount
-from bakeoff.core.values import as_text
-from bakeoff.core.wording import quote
+from bakeoff.support.errors import InvalidError
+from bakeoff.support.validation import Amount
+from bakeoff.support.values import as_text
+from bakeoff.support.wording import quote
 
 __all__ = ["number"]
 

@@ -10,15 +10,15 @@ from bakeoff.checks.shown import judge_messages
 from bakeoff.checks.verdict_reader import read_verdict, unusable
 from bakeoff.core.case import Case
 from bakeoff.core.duel import Duel, Preference
-from bakeoff.core.errors import InvalidError
-from bakeoff.core.jsondata import digest
 from bakeoff.core.outcome import CallError, Outcome
-from bakeoff.core.shapes import Name, Positive
-from bakeoff.core.template import Template, render_all
-from bakeoff.core.values import as_text
-from bakeoff.gateway.question import ModelCall
+from bakeoff.gateway.calls import ModelCall
 from bakeoff.gateway.route import Route
-from bakeoff.gateway.tab import Tab, add_costs
+from bakeoff.gateway.session import CallSession, add_costs
+from bakeoff.support.errors import InvalidError
+from bakeoff.support.jsondata import digest
+from bakeoff.support.template import Template, render_all
+from bakeoff.support.validation import Name, Positive
+from bakeoff.support.values import as_text
 
 _WINNER = {"type": "string", "enum": ["A", "B", "tie"]}
 _ARM_FIRST: dict[str, Preference] = {"a": "arm", "b": "reference", "tie": "tie"}
@@ -45,9 +45,11 @@ class Pairwise:
         """The rubric, and the input if the suite words it."""
         return render_all(self.templates, case.values)
 
-    async def duel(self, case: Case, inputs: str, ours: str, theirs: str, tab: Tab) -> Duel:
+    async def duel(
+        self, case: Case, inputs: str, ours: str, theirs: str, session: CallSession
+    ) -> Duel:
         """In both orders, because judges favour a position."""
-        duel = Duel(*tab.caller[:3])
+        duel = Duel(*session.origin[:3])
         if ours.strip() == theirs.strip():
             return replace(duel, shown_first="tie", shown_second="tie")
         rubric, given = self.render(case)
@@ -66,7 +68,7 @@ class Pairwise:
             for a, b in ((ours, theirs), (theirs, ours))
         ]
         try:
-            (one, first), (other, second) = await verdicts(tab, calls, _read_winner)
+            (one, first), (other, second) = await verdicts(session, calls, _read_winner)
             duel = replace(
                 duel,
                 shown_first=_ARM_FIRST[first],
@@ -75,7 +77,7 @@ class Pairwise:
             )
         except CallError as error:
             duel = replace(duel, error=str(error))
-        return replace(duel, cost_usd=add_costs([each.cost_usd for each in tab.outcomes]))
+        return replace(duel, cost_usd=add_costs([each.cost_usd for each in session.outcomes]))
 
 
 def _read_winner(outcome: Outcome) -> tuple[str, str]:

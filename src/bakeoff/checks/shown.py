@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
-from bakeoff.core.jsondata import digest
 from bakeoff.core.message import Message
 from bakeoff.core.outcome import Outcome
-from bakeoff.core.values import as_text
+from bakeoff.support.jsondata import digest
+from bakeoff.support.values import as_text
 
 
 def show_values(values: Mapping[str, Any]) -> str:

@@ -4,8 +4,8 @@ from bakeoff.checks.answer import Answer
 from bakeoff.checks.kind import Scorer, kind
 from bakeoff.core.outcome import CallError
 from bakeoff.core.score import Score
-from bakeoff.core.shapes import Amount
-from bakeoff.core.wording import dollars
+from bakeoff.support.validation import Amount
+from bakeoff.support.wording import dollars
 
 __all__ = ["max_cost_usd", "max_latency_ms"]
 

@@ -7,11 +7,11 @@ from typing import Any
 from bakeoff.checks.answer import Answer, Pattern, UnreadableError
 from bakeoff.checks.arguments import as_data
 from bakeoff.checks.kind import Scorer, kind
-from bakeoff.core.errors import InvalidError, KeyPath
-from bakeoff.core.jsondata import encode, parse_json, show_path
 from bakeoff.core.score import Score
-from bakeoff.core.values import comparable, plain
-from bakeoff.core.wording import clip, quote
+from bakeoff.support.errors import InvalidError, KeyPath
+from bakeoff.support.jsondata import encode, parse_json, show_path
+from bakeoff.support.values import comparable, plain
+from bakeoff.support.wording import clip, quote
 
 __all__ = ["json_equals", "json_schema", "valid_json"]
 
@@ -103,7 +103,7 @@ def _validator(schema_json: bytes) -> Any:
     from referencing.exceptions import Unresolvable
     from referencing.jsonschema import DRAFT202012
 
-    from bakeoff.checks.formats import FORMATS
+    from bakeoff.checks.schema_formats import FORMATS
 
     schema = plain(parse_json(schema_json.decode()))
     if not isinstance(schema, dict):

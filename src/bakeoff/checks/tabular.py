@@ -10,11 +10,11 @@ from bakeoff.checks.classes import f1
 from bakeoff.checks.kind import Scorer, kind
 from bakeoff.checks.numeric import is_within, read_number
 from bakeoff.checks.structured import differences
-from bakeoff.core.errors import InvalidError, suggest
 from bakeoff.core.score import Score
-from bakeoff.core.shapes import Amount, Name
-from bakeoff.core.values import as_text, comparable, plain
-from bakeoff.core.wording import quote
+from bakeoff.support.errors import InvalidError, suggest
+from bakeoff.support.validation import Amount, Name
+from bakeoff.support.values import as_text, comparable, plain
+from bakeoff.support.wording import quote
 
 __all__ = ["records"]
 

@@ -7,11 +7,11 @@ from typing import Any
 from bakeoff.checks.answer import Answer, Pattern
 from bakeoff.checks.arguments import as_items, listed
 from bakeoff.checks.kind import Scorer, kind
-from bakeoff.core.errors import InvalidError
 from bakeoff.core.score import ROUNDING, Score
-from bakeoff.core.shapes import Count, Name
-from bakeoff.core.values import as_text, comparable
-from bakeoff.core.wording import counted, quote
+from bakeoff.support.errors import InvalidError
+from bakeoff.support.validation import Count, Name
+from bakeoff.support.values import as_text, comparable
+from bakeoff.support.wording import counted, quote
 
 __all__ = [
     "contains",

@@ -6,13 +6,13 @@ from bakeoff.checks.answer import Answer, Pattern
 from bakeoff.checks.arguments import as_data, as_items
 from bakeoff.checks.kind import Scorer, kind
 from bakeoff.checks.structured import differences
-from bakeoff.core.errors import InvalidError
 from bakeoff.core.message import SAME_TOOL, Event
 from bakeoff.core.outcome import CallError
 from bakeoff.core.score import Score
-from bakeoff.core.shapes import Count, Name, Positive
-from bakeoff.core.values import Spelled, as_text, plain
-from bakeoff.core.wording import clip, counted, quote
+from bakeoff.support.errors import InvalidError
+from bakeoff.support.validation import Count, Name, Positive
+from bakeoff.support.values import Spelled, as_text, plain
+from bakeoff.support.wording import clip, counted, quote
 
 __all__ = ["called_tool", "hook_fired", "max_turns", "used_skill", "used_subagent"]
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from bakeoff.core.outcome import CallError, Outcome
-from bakeoff.core.values import as_text
-from bakeoff.core.wording import quote
+from bakeoff.support.values import as_text
+from bakeoff.support.wording import quote
 
 _OBJECT_START = re.compile(r'\{\s*"')
 _ONLY_FENCE = re.compile(r"(?i)[\s`]*+(json\s*+|\.)?")

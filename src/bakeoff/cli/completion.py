@@ -23,9 +23,9 @@ class _Offered(StringParamType):
 def _runs() -> Iterable[str]:
     from contextlib import suppress
 
-    from bakeoff.core.errors import StorageError
     from bakeoff.store.database import Database
     from bakeoff.store.runs import StoredRun, list_runs
+    from bakeoff.support.errors import StorageError
 
     yield "latest"
     with suppress(StorageError):

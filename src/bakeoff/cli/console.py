@@ -36,7 +36,7 @@ class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         import logging
 
-        from bakeoff.core.errors import BakeoffError, SuiteError
+        from bakeoff.support.errors import BakeoffError, SuiteError
 
         class Messages(logging.Handler):
             def emit(self, record: logging.LogRecord) -> None:
@@ -75,7 +75,7 @@ def _collect_garbage_seldom() -> None:
 
 def say(message: str) -> None:
     """To standard error, which carries all that is not the report. A log gets whole lines."""
-    from bakeoff.core.wording import printable
+    from bakeoff.support.wording import printable
 
     text = printable(message)
     if sys.stderr.isatty():

@@ -161,8 +161,8 @@ def validate(suite: str, as_json: bool) -> None:
 
     from bakeoff.api.foreign import find_suite
     from bakeoff.api.suite import load
-    from bakeoff.core.errors import SuiteError
-    from bakeoff.core.wording import counted, printable
+    from bakeoff.support.errors import SuiteError
+    from bakeoff.support.wording import counted, printable
 
     suite = str(find_suite(Path(suite)))
     try:

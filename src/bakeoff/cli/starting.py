@@ -55,8 +55,8 @@ def init(folder: Path, example: str | None, yes: bool, **flags: Any) -> None:
 
 def _ask(question: str, default: str) -> str:
     """Not `click.prompt`, which cannot tell the end of input from Ctrl-C."""
-    from bakeoff.core.errors import UsageError
-    from bakeoff.core.wording import printable
+    from bakeoff.support.errors import UsageError
+    from bakeoff.support.wording import printable
 
     shown = printable(default).replace("\n", " ")
     click.echo(f"{question} [{shown}]: ", nl=False, err=True)
@@ -109,7 +109,7 @@ def import_(file: Path, output: Path, as_json: bool) -> None:
 
 
 def _print(lines: list[str]) -> None:
-    from bakeoff.core.wording import printable
+    from bakeoff.support.wording import printable
 
     click.echo(printable("\n".join(lines)))
 

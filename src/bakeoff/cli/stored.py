@@ -130,9 +130,9 @@ def stats(as_json: bool) -> None:
 @click.option("-y", "--yes", is_flag=True, help="Do not ask.")
 def clear(yes: bool) -> None:
     """Empty the cache. Stored runs stay."""
-    from bakeoff.core.errors import UsageError
     from bakeoff.store.cache import cache_stats, clear_cache
     from bakeoff.store.database import Database
+    from bakeoff.support.errors import UsageError
 
     found = cache_stats(database := Database())
     try:

@@ -11,15 +11,15 @@ from pathlib import Path
 from typing import Any
 
 from bakeoff.cluster.batches import Batches
-from bakeoff.cluster.site import Cluster
+from bakeoff.cluster.executor import RayExecutor
 from bakeoff.cluster.steps import Step
 from bakeoff.cluster.worker import Done, Order, work
-from bakeoff.cluster.workshop import Reopen
-from bakeoff.core.errors import InvalidError, UsageError, describe
+from bakeoff.cluster.worker_state import Reopen
 from bakeoff.core.outcome import CallError
 from bakeoff.engine.plan import Plan
 from bakeoff.providers.backend import require_extra
 from bakeoff.suite.document import Document
+from bakeoff.support.errors import InvalidError, UsageError, describe
 
 _NOT_SHIPPED = [".env", ".env.*", ".git", ".bakeoff", ".venv", "venv", "node_modules"]
 _TRIES_AFTER_A_CRASH = 3
@@ -31,7 +31,7 @@ log = logging.getLogger("bakeoff")
 @contextmanager
 def joined(
     address: str, plan: Plan, document: Document, open_file: Callable[[Path], Document]
-) -> Iterator[Cluster]:
+) -> Iterator[RayExecutor]:
     """Raises `UsageError` unless a worker can build the suite."""
     here, folder = Path.cwd().resolve(), document.folder.resolve()
     project = here if folder.is_relative_to(here) else folder
@@ -61,7 +61,7 @@ def joined(
             return results
 
         # Small enough that every core has a batch in hand and another waiting.
-        yield Cluster(Batches(submit, largest=max(1, plan.concurrency // (2 * cores))))
+        yield RayExecutor(Batches(submit, largest=max(1, plan.concurrency // (2 * cores))))
 
 
 def _cause(error: Exception) -> str:

@@ -7,14 +7,14 @@ from functools import partial
 from typing import Any
 
 from bakeoff.checks.answer import Answer
-from bakeoff.cluster.workshop import Workshop
+from bakeoff.cluster.worker_state import WorkerState
 from bakeoff.core.case import Case
 from bakeoff.core.model import Request
 from bakeoff.core.outcome import Outcome
 from bakeoff.core.score import Score
-from bakeoff.gateway.lane import timed
-from bakeoff.gateway.question import Caller, ModelCall, OwnCall
-from bakeoff.gateway.tab import Tab
+from bakeoff.gateway.calls import CallOrigin, ModelCall, TargetCall
+from bakeoff.gateway.policy import timed
+from bakeoff.gateway.session import CallSession
 
 
 class Step(ABC):
@@ -24,35 +24,35 @@ class Step(ABC):
         """Equal for steps that should take about as long."""
 
     @abstractmethod
-    async def do(self, workshop: Workshop) -> Any: ...
+    async def do(self, state: WorkerState) -> Any: ...
 
 
 @dataclass
 class _Road:
     """A worker has no gateway: the driver's has been passed already."""
 
-    respond: Callable[[OwnCall], Awaitable[Outcome]]
+    respond: Callable[[TargetCall], Awaitable[Outcome]]
     is_dry: bool = False
 
-    async def answer(self, call: ModelCall | OwnCall, caller: Caller) -> Outcome:
-        assert isinstance(call, OwnCall), "whatever asks a model stays on the driver"
+    async def answer(self, call: ModelCall | TargetCall, origin: CallOrigin) -> Outcome:
+        assert isinstance(call, TargetCall), "whatever asks a model stays on the driver"
         return await self.respond(call)
 
 
 @dataclass
 class RunTarget(Step):
-    caller: Caller
+    origin: CallOrigin
     case: Case
 
     @property
     def likeness(self) -> Hashable:
-        return self.caller.arm
+        return self.origin.arm
 
-    async def do(self, workshop: Workshop) -> Outcome:
-        road = _Road(lambda call: timed(partial(call.send, workshop.http), call.timeout))
-        tab = Tab(road, self.caller, workshop.plan.find_model)
-        await workshop.target(self.caller.arm).run(self.case, tab)
-        return tab.outcomes[-1]  # as the gateway keeps it, before the target adds to it
+    async def do(self, state: WorkerState) -> Outcome:
+        handler = _Road(lambda call: timed(partial(call.send, state.http), call.timeout))
+        session = CallSession(handler, self.origin, state.plan.find_model)
+        await state.target(self.origin.arm).run(self.case, session)
+        return session.outcomes[-1]  # as the gateway keeps it, before the target adds to it
 
 
 @dataclass
@@ -65,15 +65,15 @@ class AskLocalModel(Step):
     def likeness(self) -> Hashable:
         return "model", self.model
 
-    async def do(self, workshop: Workshop) -> Outcome:
-        backend = workshop.local_model(self.model, embeds=self.embeds)
-        send = partial(backend.complete, self.request, workshop.http)
+    async def do(self, state: WorkerState) -> Outcome:
+        backend = state.local_model(self.model, embeds=self.embeds)
+        send = partial(backend.complete, self.request, state.http)
         return await timed(send, self.request.settings.timeout)
 
 
 @dataclass
 class _OnAnswer(Step):
-    caller: Caller
+    origin: CallOrigin
     case: Case
     outcome: Outcome
     name: str
@@ -82,23 +82,26 @@ class _OnAnswer(Step):
     def likeness(self) -> Hashable:
         return type(self), self.name
 
-    async def answer(self, workshop: Workshop) -> Answer:
-        async def known(call: OwnCall) -> Outcome:
+    async def answer(self, state: WorkerState) -> Answer:
+        async def known(call: TargetCall) -> Outcome:
             return self.outcome
 
-        tab, outcome = Tab(_Road(known), self.caller, workshop.plan.find_model), self.outcome
+        session, outcome = (
+            CallSession(_Road(known), self.origin, state.plan.find_model),
+            self.outcome,
+        )
         if outcome.workspace:  # it names the driver's copy of the fixture, and needs this worker's
-            outcome = await workshop.target(self.caller.arm).run(self.case, tab)
-        return Answer.to(self.case, outcome, tab, dict)
+            outcome = await state.target(self.origin.arm).run(self.case, session)
+        return Answer.to(self.case, outcome, session, dict)
 
 
 class ScoreCheck(_OnAnswer):
-    async def do(self, workshop: Workshop) -> Score:
-        [check] = (c for c in workshop.plan.cases.checks_for(self.case) if c.name == self.name)
-        return await check.score(await self.answer(workshop))
+    async def do(self, state: WorkerState) -> Score:
+        [check] = (c for c in state.plan.cases.checks_for(self.case) if c.name == self.name)
+        return await check.score(await self.answer(state))
 
 
 class TakeMeasure(_OnAnswer):
-    async def do(self, workshop: Workshop) -> float | None:
-        [measure] = (each for each in workshop.plan.measures if each.name == self.name)
-        return await measure.take(await self.answer(workshop))
+    async def do(self, state: WorkerState) -> float | None:
+        [measure] = (each for each in state.plan.measures if each.name == self.name)
+        return await measure.take(await self.answer(state))

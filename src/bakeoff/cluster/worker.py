@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from bakeoff.cluster.steps import Step
-from bakeoff.cluster.workshop import Reopen, Workshop
-from bakeoff.core.errors import BakeoffError, InvalidError, describe
+from bakeoff.cluster.worker_state import Reopen, WorkerState
 from bakeoff.core.outcome import CallError
 from bakeoff.core.run import Selection
+from bakeoff.support.errors import BakeoffError, InvalidError, describe
 
 
 class Order(NamedTuple):
@@ -25,20 +25,20 @@ class Done(NamedTuple):
     seconds: float
 
 
-_orders: dict[str, tuple[Workshop, asyncio.Runner]] = {}
+_orders: dict[str, tuple[WorkerState, asyncio.Runner]] = {}
 
 
 def work(run: str, order: Order, steps: Sequence[Step]) -> list[Done]:
     if run not in _orders:
-        _orders[run] = Workshop(*order), asyncio.Runner()
-    workshop, runner = _orders[run]
-    return [runner.run(_do(step, workshop)) for step in steps]
+        _orders[run] = WorkerState(*order), asyncio.Runner()
+    state, runner = _orders[run]
+    return [runner.run(_do(step, state)) for step in steps]
 
 
-async def _do(step: Step, workshop: Workshop) -> Done:
+async def _do(step: Step, state: WorkerState) -> Done:
     started = time.perf_counter()
     try:
-        result = await step.do(workshop)
+        result = await step.do(state)
     except CallError as error:
         result = error
     except (BakeoffError, InvalidError) as error:

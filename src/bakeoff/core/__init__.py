@@ -1,1 +1,1 @@
-"""Plain values and the small tools that every layer shares."""
+"""The domain as plain values: cases, models, outcomes, scores, attempts and runs."""

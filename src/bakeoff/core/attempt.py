@@ -8,7 +8,7 @@ from msgspec import Struct
 from bakeoff.core.message import Event, Message
 from bakeoff.core.outcome import FailureKind, Finish, Usage
 from bakeoff.core.score import Score
-from bakeoff.core.shapes import Share
+from bakeoff.support.validation import Share
 
 ErrorSource = Literal["provider", "target", "judge", "check", "internal"]
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from bakeoff.core.values import freeze_fields
+from bakeoff.support.values import freeze_fields
 
 
 class Case(Struct, frozen=True):

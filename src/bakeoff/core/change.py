@@ -6,7 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from bakeoff.core.wording import clip, counted
+from bakeoff.support.wording import clip, counted
 
 ChangeKind = Literal[
     "broken",

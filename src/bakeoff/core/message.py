@@ -7,7 +7,7 @@ from typing import Any, Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from bakeoff.core.values import as_text, freeze_fields
+from bakeoff.support.values import as_text, freeze_fields
 
 SAME_TOOL = {"Task": "Agent", "command_execution": "Bash", "file_change": "apply_patch"}
 """From what a coding agent's stream may call a tool, to what its hooks call it."""

@@ -7,8 +7,8 @@ from msgspec import Meta, Struct
 
 from bakeoff.core.message import Message
 from bakeoff.core.outcome import Usage
-from bakeoff.core.shapes import Amount, Count, Name, Positive, Seconds, Share, given_fields
-from bakeoff.core.values import freeze_fields
+from bakeoff.support.validation import Amount, Count, Name, Positive, Seconds, Share, given_fields
+from bakeoff.support.values import freeze_fields
 
 ProtocolName = Literal[
     "openai-chat", "openai-responses", "anthropic", "gemini", "cohere", "bedrock"

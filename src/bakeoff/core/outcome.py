@@ -8,12 +8,12 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import astuple, replace
 
-from bakeoff.core.jsondata import encode, to_builtins
 from bakeoff.core.message import Event, Message
-from bakeoff.core.privacy import scrub
-from bakeoff.core.shapes import Amount, Count
 from bakeoff.core.tree import WorkspaceState
-from bakeoff.core.values import Spelled, as_text, freeze_fields
+from bakeoff.support.jsondata import encode, to_builtins
+from bakeoff.support.privacy import scrub
+from bakeoff.support.validation import Amount, Count
+from bakeoff.support.values import Spelled, as_text, freeze_fields
 
 Finish = Literal["stop", "length", "tool_calls", "refusal", "max_turns", "max_cost", "timeout"]
 

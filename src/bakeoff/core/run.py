@@ -9,8 +9,8 @@ from bakeoff.core.attempt import Attempt
 from bakeoff.core.change import BaselineReport
 from bakeoff.core.duel import Duel
 from bakeoff.core.race import RaceRecord, RaceRules
-from bakeoff.core.shapes import Name, Share
-from bakeoff.core.values import freeze_fields
+from bakeoff.support.validation import Name, Share
+from bakeoff.support.values import freeze_fields
 
 Status = Literal["complete", "incomplete", "interrupted"]
 

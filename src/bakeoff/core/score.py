@@ -6,7 +6,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import force_setattr
 
-from bakeoff.core.values import freeze_fields
+from bakeoff.support.values import freeze_fields
 
 ROUNDING = 1e-9
 """Slack when a score meets a threshold: 0.1 + 0.7 must reach 0.8."""

@@ -8,15 +8,15 @@ from typing import Any
 from bakeoff.checks.answer import Answer
 from bakeoff.checks.check import Check
 from bakeoff.core.attempt import Attempt, ErrorSource
-from bakeoff.core.errors import describe
 from bakeoff.core.message import Event
 from bakeoff.core.outcome import CallError, Outcome
-from bakeoff.core.privacy import without_paths
 from bakeoff.core.run import TRIGGER_CHECK
 from bakeoff.core.score import ROUNDING, Score
-from bakeoff.core.wording import clip
-from bakeoff.engine.plan import Arm, Item, Plan
-from bakeoff.gateway.tab import Tab
+from bakeoff.engine.plan import Arm, Plan, PlannedCase
+from bakeoff.gateway.session import CallSession
+from bakeoff.support.errors import describe
+from bakeoff.support.privacy import without_paths
+from bakeoff.support.wording import clip
 
 _SHARED_FIELDS = [name for name in Outcome.__struct_fields__ if name in Attempt.__struct_fields__]
 _shared_values = attrgetter(*_SHARED_FIELDS)
@@ -28,32 +28,32 @@ _UNFINISHED: dict[str | None, str] = {
 }
 
 
-async def make_attempt(plan: Plan, arm: Arm, item: Item, tab: Tab) -> Attempt:
+async def make_attempt(plan: Plan, arm: Arm, item: PlannedCase, session: CallSession) -> Attempt:
     """Raises only what must stop the whole run."""
-    fields = await _try(plan, arm, item, tab)
-    tab.raise_if_halted()
-    if tab.branches:
-        fields["judge_cost_usd"] = tab.judge_cost_usd
+    fields = await _try(plan, arm, item, session)
+    session.raise_if_halted()
+    if session.branches:
+        fields["judge_cost_usd"] = session.judge_cost_usd
         fields["judge_replies"] = [
-            Event("judge", each.caller.check, output=reply.text)
-            for each in tab.branches
+            Event("judge", each.origin.check, output=reply.text)
+            for each in session.branches
             for reply in each.outcomes
         ]
     case = item.case
     return Attempt(
         arm=arm.name,
         case=case.id,
-        trial=tab.caller.trial,
+        trial=session.origin.trial,
         tags=case.tags,
-        spent_usd=tab.spent_usd,
+        spent_usd=session.spent_usd,
         **fields,
     )
 
 
-async def _try(plan: Plan, arm: Arm, item: Item, tab: Tab) -> dict[str, Any]:
+async def _try(plan: Plan, arm: Arm, item: PlannedCase, session: CallSession) -> dict[str, Any]:
     case, checks = item
     try:
-        outcome = await plan.site.run(arm.target, case, tab)
+        outcome = await plan.site.run(arm.target, case, session)
     except CallError as error:
         facts = _facts(error.billed) if error.billed else {}
         facts |= {"retries": error.retries, "error_kind": error.kind}
@@ -66,7 +66,7 @@ async def _try(plan: Plan, arm: Arm, item: Item, tab: Tab) -> dict[str, Any]:
         unfinished = Score(False, 0, _UNFINISHED[outcome.finish], check="finished")
         return fields | {"status": "fail", "score": 0.0, "scores": (unfinished,)}
 
-    answer = Answer.to(case, outcome, tab, lambda: plan.inputs(arm, case))
+    answer = Answer.to(case, outcome, session, lambda: plan.inputs(arm, case))
     scores, errors = [], {}
     for check in checks:
         try:

@@ -6,16 +6,16 @@ from functools import partial
 from bakeoff.core.attempt import Attempt
 from bakeoff.engine.attempt import make_attempt
 from bakeoff.engine.extras import Extras
-from bakeoff.engine.plan import Item
+from bakeoff.engine.plan import PlannedCase
 from bakeoff.engine.scheduler import Job, Scheduler
 from bakeoff.gateway.budget import OverBudgetError
+from bakeoff.gateway.calls import CallOrigin
 from bakeoff.gateway.gateway import Gateway
-from bakeoff.gateway.question import Caller
-from bakeoff.gateway.tab import Tab
+from bakeoff.gateway.session import CallSession
 from bakeoff.store.database import Writer
 from bakeoff.store.runs import StoredRun
 
-Items = Callable[[], Iterable[tuple[int, Item]]]
+Items = Callable[[], Iterable[tuple[int, PlannedCase]]]
 """Starts a pass over some cases, each with its position in the suite."""
 Watch = Callable[[Attempt], None]
 
@@ -60,11 +60,13 @@ class Attempts:
 
     async def _do(self, watch: Watch | None, job: Job) -> Attempt:
         plan, arm = self._plan, self._plan.arms[job.arm]
-        tab = Tab(self._gateway, Caller(arm.name, job.item.case.id, job.trial), plan.find_model)
+        session = CallSession(
+            self._gateway, CallOrigin(arm.name, job.item.case.id, job.trial), plan.find_model
+        )
         try:
-            attempt = await make_attempt(plan, arm, job.item, tab)
+            attempt = await make_attempt(plan, arm, job.item, session)
         except OverBudgetError:  # perhaps after its answer was paid for, and before its judge
-            self._extras.add_spend(tab)
+            self._extras.add_spend(session)
             raise
         self._run.add_attempt(self._writer, job.arm, job.position, attempt)
         self._progress.count(is_error=attempt.status == "error", is_cached=attempt.cached)

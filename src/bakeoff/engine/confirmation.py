@@ -9,11 +9,11 @@ from bakeoff.analysis.stats.confirmation import failures_to_confirm
 from bakeoff.analysis.summary import Summary
 from bakeoff.core.attempt import Attempt
 from bakeoff.core.change import Confirmation
-from bakeoff.core.wording import counted
 from bakeoff.engine.attempt import make_attempt
 from bakeoff.engine.extras import Extras
 from bakeoff.engine.pool import work_through
-from bakeoff.gateway.question import Caller
+from bakeoff.gateway.calls import CallOrigin
+from bakeoff.support.wording import counted
 from bakeoff.targets.recorded import RecordedTarget
 
 ENOUGH_CONFIRMED = 3
@@ -71,8 +71,8 @@ async def hold_to_baseline(baseline: Snapshot, summary: Summary, extras: Extras)
         # Past the baseline's own trials, whose answers may be in the cache.
         trial = max(plan.trials, suspect.baseline_trials) + number
         extras.progress.total += 1
-        async with extras.tab(Caller(suspect.arm, suspect.case, trial)) as tab:
-            return await make_attempt(plan, arms[suspect.arm], items[suspect.case], tab)
+        async with extras.session(CallOrigin(suspect.arm, suspect.case, trial)) as session:
+            return await make_attempt(plan, arms[suspect.arm], items[suspect.case], session)
 
     found = await confirm(regressions.suspects, try_again)
     extras.keep(against_baseline=regressions.report(found, extras.progress.total - made))

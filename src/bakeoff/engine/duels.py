@@ -8,11 +8,11 @@ from bakeoff.checks.pairwise import Pairwise
 from bakeoff.checks.shown import show_values
 from bakeoff.core.duel import Duel
 from bakeoff.core.message import show_open_calls
-from bakeoff.core.wording import counted
 from bakeoff.engine.extras import Extras
-from bakeoff.engine.plan import Arm, Item
+from bakeoff.engine.plan import Arm, PlannedCase
 from bakeoff.engine.pool import work_through
-from bakeoff.gateway.question import Caller
+from bakeoff.gateway.calls import CallOrigin
+from bakeoff.support.wording import counted
 
 
 async def judge_pairs(pairwise: Pairwise, summary: Summary, extras: Extras) -> None:
@@ -26,20 +26,20 @@ async def judge_pairs(pairwise: Pairwise, summary: Summary, extras: Extras) -> N
     theirs = outputs.pop(reference or "", {})
     duels: dict[int, Duel] = {}
 
-    def pairs() -> Iterator[tuple[Arm, Item, int]]:
+    def pairs() -> Iterator[tuple[Arm, PlannedCase, int]]:
         for item in plan.cases.items():
             for arm in plan.arms:
                 for trial in range(1, plan.trials + 1):
                     if (key := (item.case.id, trial)) in theirs and key in outputs[arm.name]:
                         yield arm, item, trial
 
-    async def fight(job: tuple[int, tuple[Arm, Item, int]]) -> None:
+    async def fight(job: tuple[int, tuple[Arm, PlannedCase, int]]) -> None:
         number, (arm, (case, _), trial) = job
         # The values, not either arm's prompt, which would favour that arm.
         inputs = show_values(plan.inputs(arm, case))
-        async with extras.tab(Caller(arm.name, case.id, trial, "pairwise")) as tab:
+        async with extras.session(CallOrigin(arm.name, case.id, trial, "pairwise")) as session:
             duels[number] = await pairwise.duel(
-                case, inputs, outputs[arm.name][case.id, trial], theirs[case.id, trial], tab
+                case, inputs, outputs[arm.name][case.id, trial], theirs[case.id, trial], session
             )
 
     extras.progress.total += sum(key in theirs for each in outputs.values() for key in each)

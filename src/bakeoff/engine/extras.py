@@ -8,9 +8,9 @@ from msgspec.structs import replace
 
 from bakeoff.core.progress import Progress
 from bakeoff.engine.plan import Plan
+from bakeoff.gateway.calls import CallOrigin
 from bakeoff.gateway.gateway import Gateway
-from bakeoff.gateway.question import Caller
-from bakeoff.gateway.tab import Tab
+from bakeoff.gateway.session import CallSession
 from bakeoff.store.runs import StoredRun
 
 
@@ -21,20 +21,20 @@ class Extras:
         self._unkept_spend = 0.0
 
     @asynccontextmanager
-    async def tab(self, caller: Caller) -> AsyncIterator[Tab]:
+    async def session(self, origin: CallOrigin) -> AsyncIterator[CallSession]:
         """A turn at the gateway, whose spending is added to the run's."""
-        tab = Tab(self._gateway, caller, self.plan.find_model)
+        session = CallSession(self._gateway, origin, self.plan.find_model)
         await self._gateway.slots.take()
         try:
-            yield tab
-            tab.raise_if_halted()
+            yield session
+            session.raise_if_halted()
         finally:
             self._gateway.slots.give()
-            self.add_spend(tab)
-        self.progress.count(is_error=False, is_cached=tab.spent_usd == 0)
+            self.add_spend(session)
+        self.progress.count(is_error=False, is_cached=session.spent_usd == 0)
 
-    def add_spend(self, tab: Tab) -> None:
-        self._unkept_spend += tab.spent_usd or 0
+    def add_spend(self, session: CallSession) -> None:
+        self._unkept_spend += session.spent_usd or 0
 
     def keep_spend(self) -> None:
         if self._unkept_spend:

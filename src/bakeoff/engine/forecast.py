@@ -6,10 +6,10 @@ from bakeoff.checks.answer import Answer
 from bakeoff.checks.shown import show_values
 from bakeoff.core.forecast import Estimate, Forecast
 from bakeoff.core.outcome import CallError
-from bakeoff.engine.plan import Arm, Item, Plan
+from bakeoff.engine.plan import Arm, Plan, PlannedCase
+from bakeoff.gateway.calls import CallOrigin
 from bakeoff.gateway.forecast import Forecaster
-from bakeoff.gateway.question import Caller
-from bakeoff.gateway.tab import Tab
+from bakeoff.gateway.session import CallSession
 from bakeoff.store.cache import Cache
 
 
@@ -28,9 +28,12 @@ async def forecast(plan: Plan, cache: Cache | None) -> Forecast:
                 reference, *others = (answers[name] for name in ranked)
                 for answer in others:
                     if answer and reference:
-                        tab, inputs = answer.tab.for_check("pairwise"), show_values(answer.inputs())
+                        session, inputs = (
+                            answer.session.for_check("pairwise"),
+                            show_values(answer.inputs()),
+                        )
                         await plan.pairwise.duel(
-                            item.case, inputs, answer.text, reference.text, tab
+                            item.case, inputs, answer.text, reference.text, session
                         )
     found = forecaster.arms()
     arms = {
@@ -40,14 +43,14 @@ async def forecast(plan: Plan, cache: Cache | None) -> Forecast:
 
 
 async def _rehearse(
-    plan: Plan, arm: Arm, item: Item, trial: int, forecaster: Forecaster
+    plan: Plan, arm: Arm, item: PlannedCase, trial: int, forecaster: Forecaster
 ) -> Answer | None:
-    tab = Tab(forecaster, Caller(arm.name, item.case.id, trial), plan.find_model)
+    session = CallSession(forecaster, CallOrigin(arm.name, item.case.id, trial), plan.find_model)
     try:
-        outcome = await arm.target.run(item.case, tab)
+        outcome = await arm.target.run(item.case, session)
     except CallError:
         return None
-    answer = Answer.to(item.case, outcome, tab, lambda: plan.inputs(arm, item.case))
+    answer = Answer.to(item.case, outcome, session, lambda: plan.inputs(arm, item.case))
     for check in item.checks:
         if check.routes:
             with suppress(CallError):  # a made-up reply is no verdict

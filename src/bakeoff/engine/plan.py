@@ -9,9 +9,9 @@ from bakeoff.checks.measure import Measure
 from bakeoff.checks.pairwise import Pairwise
 from bakeoff.core.case import Case
 from bakeoff.core.run import CaseRecord, Gate, Scoring, Selection
-from bakeoff.engine.site import Site
+from bakeoff.engine.executor import Executor
 from bakeoff.gateway.route import Route
-from bakeoff.gateway.tab import FindModel
+from bakeoff.gateway.session import FindModel
 from bakeoff.targets.target import Target
 
 
@@ -20,7 +20,7 @@ class Arm(NamedTuple):
     target: Target
 
 
-class Item(NamedTuple):
+class PlannedCase(NamedTuple):
     """A case with the suite's `vars` filled in, and all the checks that apply to it."""
 
     case: Case
@@ -35,7 +35,7 @@ class Cases(Protocol):
 
     def records(self) -> Iterator[CaseRecord]: ...
 
-    def items(self) -> Iterator[Item]: ...
+    def items(self) -> Iterator[PlannedCase]: ...
 
     def checks_for(self, case: Case) -> Sequence[Check]: ...
 
@@ -70,4 +70,4 @@ class Plan:
     scoring: Scoring
     fingerprints: dict[str, str]
     input_files: tuple[str, ...]
-    site: Site = field(default_factory=Site)
+    site: Executor = field(default_factory=Executor)

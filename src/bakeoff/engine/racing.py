@@ -8,15 +8,15 @@ from collections.abc import Iterator, Sequence
 from bakeoff.analysis.stats.racing import Field, place_in_order
 from bakeoff.core.attempt import Attempt
 from bakeoff.core.race import RaceRecord
-from bakeoff.core.wording import counted, printable
 from bakeoff.engine.attempts import Attempts
 from bakeoff.engine.extras import Extras
-from bakeoff.engine.plan import Cases, Item
+from bakeoff.engine.plan import Cases, PlannedCase
+from bakeoff.support.wording import counted, printable
 
 _BATCH = 16
 _BATCHES_A_PASS = 64
 
-Batch = Sequence[tuple[int, Item]]
+Batch = Sequence[tuple[int, PlannedCase]]
 """Cases, each with its position in the suite."""
 
 log = logging.getLogger("bakeoff")

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from bakeoff.core.attempt import Attempt
-from bakeoff.engine.plan import Item
+from bakeoff.engine.plan import PlannedCase
 from bakeoff.gateway.budget import OverBudgetError
 from bakeoff.gateway.slots import Slots
 
@@ -17,7 +17,7 @@ class Job(NamedTuple):
     trial: int
     arm: int
     position: int
-    item: Item
+    item: PlannedCase
 
 
 class _Queue:

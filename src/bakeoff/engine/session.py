@@ -10,7 +10,6 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from bakeoff.analysis.snapshot import Snapshot
-from bakeoff.core.errors import UsageError
 from bakeoff.core.race import RaceRecord
 from bakeoff.core.run import RunRecord
 from bakeoff.engine.execution import Execution
@@ -22,6 +21,7 @@ from bakeoff.gateway.slots import Slots
 from bakeoff.store.cache import Cache, open_cache
 from bakeoff.store.database import Database, Writer
 from bakeoff.store.runs import StoredRun, create_run, list_runs
+from bakeoff.support.errors import UsageError
 
 
 class Aids(NamedTuple):

@@ -8,11 +8,11 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from bakeoff.core.jsondata import digest
 from bakeoff.core.message import Message
-from bakeoff.core.shapes import conform
-from bakeoff.gateway.question import ModelCall
-from bakeoff.gateway.tab import Tab
+from bakeoff.gateway.calls import ModelCall
+from bakeoff.gateway.session import CallSession
+from bakeoff.support.jsondata import digest
+from bakeoff.support.validation import conform
 
 
 class _Said(Struct):
@@ -21,8 +21,8 @@ class _Said(Struct):
 
 
 class Ask:
-    def __init__(self, tab: Tab) -> None:
-        self._tab = tab
+    def __init__(self, session: CallSession) -> None:
+        self._session = session
         self._loop = asyncio.get_running_loop()
         self._asked: Counter[str] = Counter()
         self.overhead_ms = 0.0
@@ -43,9 +43,9 @@ class Ask:
         said = [_Said("user", prompt)] if isinstance(prompt, str) else conform(prompt, list[_Said])
         messages = [Message("system", system)] if system else []
         messages += [Message(each.role, each.content) for each in said]
-        route = self._tab.find_model(model, settings)
+        route = self._session.find_model(model, settings)
         self._asked[key := digest([route.description, messages])] += 1
         started = time.perf_counter()
-        outcome = await self._tab.call(ModelCall(route, messages, repeat=self._asked[key] - 1))
+        outcome = await self._session.call(ModelCall(route, messages, repeat=self._asked[key] - 1))
         self.overhead_ms += (time.perf_counter() - started) * 1000 - (outcome.latency_ms or 0)
         return outcome.text

@@ -3,7 +3,7 @@
 import logging
 
 from bakeoff.core.outcome import CallError, FailureKind
-from bakeoff.core.wording import printable
+from bakeoff.support.wording import printable
 
 _FAILURES_TO_STOP = 3
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import partial
 
 from bakeoff.core.outcome import CallError, Outcome
-from bakeoff.gateway.lane import Lane, Send
+from bakeoff.gateway.policy import CallPolicy, Send
 from bakeoff.gateway.slots import Slots
 
 _ROUNDING = 1e-12
@@ -31,64 +31,66 @@ class Budget:
         self.is_exhausted = False
         self._run_slots = run_slots
         self._reserved = 0.0
-        self._in_flight: Counter[Lane] = Counter()
-        self._dearest: dict[Lane, float] = {}
-        self._uncounted: set[Lane] = set()
+        self._in_flight: Counter[CallPolicy] = Counter()
+        self._dearest: dict[CallPolicy, float] = {}
+        self._uncounted: set[CallPolicy] = set()
         self._queue, self._settled = asyncio.Lock(), asyncio.Event()
 
-    async def call(self, lane: Lane, send: Send, ceiling: Callable[[], float]) -> Outcome:
+    async def call(self, policy: CallPolicy, send: Send, ceiling: Callable[[], float]) -> Outcome:
         """`ceiling` gives the most that the call is now thought to cost; 0 if unknown."""
         reserved: float | None = None
 
         async def admit() -> None:
             nonlocal reserved
             async with self._queue:
-                while not self._has_room(lane, most := max(ceiling(), self._dearest.get(lane, 0))):
+                while not self._has_room(
+                    policy, most := max(ceiling(), self._dearest.get(policy, 0))
+                ):
                     self._settled.clear()
                     await self._settled.wait()
                 reserved = most
                 self._reserved += reserved
-                self._in_flight[lane] += 1
+                self._in_flight[policy] += 1
 
         try:
             await self._run_slots.lent_during(admit())
-            return await lane.call(partial(self._charged, lane, send, reserved or 0))
+            return await policy.call(partial(self._charged, policy, send, reserved or 0))
         finally:
             if reserved is not None:
                 self._reserved -= reserved
-                self._in_flight[lane] -= 1
+                self._in_flight[policy] -= 1
                 self._settled.set()
 
-    def _has_room(self, lane: Lane, most: float) -> bool:
+    def _has_room(self, policy: CallPolicy, most: float) -> bool:
         left = self.cap - self.spent + _ROUNDING
-        dearest = self._dearest.get(lane)
+        dearest = self._dearest.get(policy)
         if not self._in_flight.total():
             self.is_exhausted |= left <= 2 * _ROUNDING or left < (dearest or 0)
         if self.is_exhausted:
             raise OverBudgetError
-        if dearest is None and self._in_flight[lane]:
+        if dearest is None and self._in_flight[policy]:
             return False  # until one reply has shown what a call really costs
         return not self._in_flight.total() or self._reserved + most <= left
 
-    async def _charged(self, lane: Lane, send: Send, reserved: float) -> Outcome:
+    async def _charged(self, policy: CallPolicy, send: Send, reserved: float) -> Outcome:
         """One try. After a failure that was billed, the next must fit as well."""
         try:
             outcome = await send()
         except CallError as error:
             if error.billed:
-                self._charge(lane, reserved, error.billed)
+                self._charge(policy, reserved, error.billed)
                 others = self._reserved - reserved
-                again = max(reserved, self._dearest[lane])
+                again = max(reserved, self._dearest[policy])
                 error.may_retry &= self.spent + others + again <= self.cap + _ROUNDING
             raise
-        self._charge(lane, reserved, outcome)
+        self._charge(policy, reserved, outcome)
         return outcome
 
-    def _charge(self, lane: Lane, reserved: float, paid: Outcome) -> None:
-        if paid.cost_usd is None and lane not in self._uncounted:
-            self._uncounted.add(lane)
+    def _charge(self, policy: CallPolicy, reserved: float, paid: Outcome) -> None:
+        if paid.cost_usd is None and policy not in self._uncounted:
+            self._uncounted.add(policy)
             effect = "counts such calls at their most" if reserved else "cannot cover such calls"
-            log.warning("%s gave a reply of unknown cost; the budget %s.", lane.name, effect)
+            log.warning("%s gave a reply of unknown cost; the budget %s.", policy.name, effect)
         cost = reserved if paid.cost_usd is None else paid.cost_usd
         self.spent += cost
-        self._dearest[lane] = max(cost, self._dearest.get(lane, 0))
+        self._dearest[policy] = max(cost, self._dearest.get(policy, 0))

@@ -4,13 +4,13 @@ from collections import Counter
 from contextlib import suppress
 from statistics import fmean
 
-from bakeoff.core.errors import InvalidError
 from bakeoff.core.forecast import Estimate
 from bakeoff.core.outcome import Outcome, Usage
-from bakeoff.gateway.answers import Answers
-from bakeoff.gateway.question import Caller, ModelCall, OwnCall
+from bakeoff.gateway.cache import OutcomeCache
+from bakeoff.gateway.calls import CallOrigin, ModelCall, TargetCall
 from bakeoff.gateway.route import Route
 from bakeoff.store.cache import Cache
+from bakeoff.support.errors import InvalidError
 
 _TYPICAL_OUTPUT_TOKENS = 250
 
@@ -68,19 +68,19 @@ class Forecaster:
     is_dry = True
 
     def __init__(self, cache: Cache | None) -> None:
-        self._answers = None if cache is None else Answers(cache)
+        self._answers = None if cache is None else OutcomeCache(cache)
         self._arms: dict[str, _Count] = {}
         self._judges: dict[str, _Count] = {}
         self._asked: set[int] = set()
         self._made_up = 0
 
-    async def answer(self, call: ModelCall | OwnCall, caller: Caller) -> Outcome:
+    async def answer(self, call: ModelCall | TargetCall, origin: CallOrigin) -> Outcome:
         route = call.route if isinstance(call, ModelCall) else None
-        if caller.check and route:
-            count = self._judges.setdefault(f"{caller.check}: {route.model.model}", _Count(route))
+        if origin.check and route:
+            count = self._judges.setdefault(f"{origin.check}: {route.model.model}", _Count(route))
         else:
-            count = self._arms.setdefault(caller.arm, _Count(route))
-        key = self._key(call, caller)
+            count = self._arms.setdefault(origin.arm, _Count(route))
+        key = self._key(call, origin)
         if key and self._answers and (outcome := self._answers.get(key)):
             count.cached += 1
             if route is None and outcome.cost_usd is not None:
@@ -101,10 +101,12 @@ class Forecaster:
         self._made_up += 1
         return Outcome(f"{self._made_up} {'word' * count.likely_output}")
 
-    def _key(self, call: ModelCall | OwnCall, caller: Caller) -> str | None:
+    def _key(self, call: ModelCall | TargetCall, origin: CallOrigin) -> str | None:
         with suppress(InvalidError):  # its address is in a variable that is not set here
             view = call.cache_view() if isinstance(call, ModelCall) else call.cache_view
-            return Answers.key(view, caller.trial) if self._answers and view is not None else None
+            return (
+                OutcomeCache.key(view, origin.trial) if self._answers and view is not None else None
+            )
         return None
 
     def arms(self) -> dict[str, Estimate]:

@@ -6,17 +6,17 @@ from functools import partial
 
 from bakeoff.core.model import Request
 from bakeoff.core.outcome import CallError, Outcome, separate_reasoning
-from bakeoff.core.wording import counted, dollars
-from bakeoff.gateway.answers import Answers
 from bakeoff.gateway.budget import Budget
-from bakeoff.gateway.lane import Send
-from bakeoff.gateway.lanes import Lanes
-from bakeoff.gateway.question import Caller, ModelCall, OwnCall
+from bakeoff.gateway.cache import OutcomeCache
+from bakeoff.gateway.calls import CallOrigin, ModelCall, TargetCall
+from bakeoff.gateway.lanes import CallPolicies
+from bakeoff.gateway.policy import Send
 from bakeoff.gateway.recording import Recorder, Replay
 from bakeoff.gateway.slots import Slots
 from bakeoff.providers.backend import Backend
 from bakeoff.providers.http import Http
 from bakeoff.store.cache import Cache
+from bakeoff.support.wording import counted, dollars
 
 
 class Gateway:
@@ -33,25 +33,25 @@ class Gateway:
         budget: Budget | None,
     ) -> None:
         self.slots, self.budget = slots, budget
-        self.http, self._lanes = Http(), Lanes(slots)
+        self.http, self._policies = Http(), CallPolicies(slots)
         self._ready: set[Backend] = set()
         self.warm_ups: list[Callable[[], object]] = []
         """Slow imports. They come just before the first real call, so as to be no latency."""
-        self._answers = None if cache is None else Answers(cache)
+        self._answers = None if cache is None else OutcomeCache(cache)
         self._recorder, self._replay = recorder, replay
         self._in_flight: dict[str, asyncio.Event] = {}
 
-    async def answer(self, call: ModelCall | OwnCall, caller: Caller) -> Outcome:
+    async def answer(self, call: ModelCall | TargetCall, origin: CallOrigin) -> Outcome:
         is_filed = self._replay or self._recorder
         question = (
-            call.question if isinstance(call, OwnCall) else call.question() if is_filed else None
+            call.question if isinstance(call, TargetCall) else call.question() if is_filed else None
         )
         if self._replay and question:
-            outcome = self._replay.answer(caller, question)
+            outcome = self._replay.answer(origin, question)
         else:
-            outcome = await self._cached_or_made(call, caller)
+            outcome = await self._cached_or_made(call, origin)
             if self._recorder and question:
-                self._recorder.add(caller, question, outcome)
+                self._recorder.add(origin, question, outcome)
         # A price that the user has given since applies to old answers too.
         return (
             call.route.priced(outcome)
@@ -59,14 +59,16 @@ class Gateway:
             else outcome
         )
 
-    def _cached_or_made(self, call: ModelCall | OwnCall, caller: Caller) -> Awaitable[Outcome]:
+    def _cached_or_made(
+        self, call: ModelCall | TargetCall, origin: CallOrigin
+    ) -> Awaitable[Outcome]:
         if isinstance(call, ModelCall):
             make, view = partial(self._call_model, call), call.cache_view()
         else:
-            make, view = partial(self._call_own, call, caller), call.cache_view
+            make, view = partial(self._call_own, call, origin), call.cache_view
         if view is None or self._answers is None:
             return make()
-        return self._through(self._answers, Answers.key(view, caller.trial), make)
+        return self._through(self._answers, OutcomeCache.key(view, origin.trial), make)
 
     async def _call_model(self, call: ModelCall) -> Outcome:
         route, send = call.route, partial(self._ask, call)
@@ -75,10 +77,10 @@ class Gateway:
             route.backend.require()
             route.backend.prepare()
             self._ready.add(route.backend)
-        lane = self._lanes.for_model(route)
+        policy = self._policies.for_model(route)
         if self.budget:
-            return await self.budget.call(lane, send, lambda: route.ceiling(call.messages) or 0)
-        return await lane.call(send)
+            return await self.budget.call(policy, send, lambda: route.ceiling(call.messages) or 0)
+        return await policy.call(send)
 
     async def _ask(self, call: ModelCall) -> Outcome:
         route = call.route
@@ -101,23 +103,23 @@ class Gateway:
             raise
         return outcome
 
-    async def _call_own(self, call: OwnCall, caller: Caller) -> Outcome:
+    async def _call_own(self, call: TargetCall, origin: CallOrigin) -> Outcome:
         self._warm_up()
-        lane, send = self._lanes.for_target(caller.arm, call), partial(call.send, self.http)
+        policy, send = self._policies.for_target(origin.arm, call), partial(call.send, self.http)
         try:
             if self.budget and call.is_billed:
-                return await self.budget.call(lane, send, lambda: call.ceiling)
-            return await lane.call(send)
+                return await self.budget.call(policy, send, lambda: call.ceiling)
+            return await policy.call(send)
         except CallError as error:
             if error.stops_run:
-                self._lanes.whole_run.trip(error)
+                self._policies.whole_run.trip(error)
             raise
 
     def _warm_up(self) -> None:
         while self.warm_ups:
             self.warm_ups.pop()()
 
-    async def _through(self, answers: Answers, key: str, make: Send) -> Outcome:
+    async def _through(self, answers: OutcomeCache, key: str, make: Send) -> Outcome:
         while key in self._in_flight:  # the same question is being paid for already
             await self.slots.lent_during(self._in_flight[key].wait())
         if outcome := answers.get(key):
@@ -133,7 +135,7 @@ class Gateway:
     def shortfalls(self) -> list[str]:
         """Why the run is incomplete, whatever share of errors its gate allows."""
         reasons = []
-        if self._lanes.whole_run.cause:
+        if self._policies.whole_run.cause:
             reasons.append("it stopped at an error that every later call would have met too")
         if self._replay and self._replay.misses:
             reasons.append(f"{self._replay.name} lacks {counted(self._replay.misses, 'call')}")

@@ -2,29 +2,29 @@
 
 from collections.abc import Hashable
 
-from bakeoff.core.limits import CONCURRENCY
 from bakeoff.gateway.breaker import Breaker
-from bakeoff.gateway.lane import Lane
-from bakeoff.gateway.question import OwnCall
+from bakeoff.gateway.calls import TargetCall
+from bakeoff.gateway.policy import CallPolicy
 from bakeoff.gateway.route import Route
 from bakeoff.gateway.slots import Slots
 from bakeoff.gateway.throttle import Throttle
+from bakeoff.support.limits import CONCURRENCY
 
 
-class Lanes:
+class CallPolicies:
     """Arms on one model share its throttle, and models on one account stop together."""
 
     def __init__(self, run_slots: Slots) -> None:
         self._run_slots = run_slots
-        self._lanes: dict[Hashable, Lane] = {}
+        self._policies: dict[Hashable, CallPolicy] = {}
         self._models: dict[Hashable, tuple[Throttle, Breaker]] = {}
         self._accounts: dict[Hashable, Breaker] = {}
         self._own_accounts: dict[str, Throttle] = {}
         self.whole_run = Breaker("any arm")
         self._cores = Throttle(1, run_slots)
 
-    def for_model(self, route: Route) -> Lane:
-        if route not in self._lanes:
+    def for_model(self, route: Route) -> CallPolicy:
+        if route not in self._policies:
             model, backend = route.model, route.backend
             account = self._accounts.setdefault(
                 backend.account(), Breaker(route.vendor, "auth", "quota", "unreachable")
@@ -37,21 +37,21 @@ class Lanes:
                 throttle.space(model.requests_per_minute)
             retries = 0 if backend.in_process else model.retries
             breakers = self.whole_run, account, breaker
-            self._lanes[route] = Lane(
+            self._policies[route] = CallPolicy(
                 model.model, model.timeout, retries, throttle, breakers, self._run_slots
             )
-        return self._lanes[route]
+        return self._policies[route]
 
-    def for_target(self, arm: str, call: OwnCall) -> Lane:
+    def for_target(self, arm: str, call: TargetCall) -> CallPolicy:
         """A 404 or a 403 from the user's own service may be about one case, so neither stops it."""
-        if arm not in self._lanes:
+        if arm not in self._policies:
             throttle = Throttle(CONCURRENCY, self._run_slots)
             if call.account:
                 throttle = self._own_accounts.setdefault(call.account, throttle)
             if call.spacing:
                 throttle.space(60 / call.spacing)
             breakers = self.whole_run, Breaker(arm, "unreachable")
-            self._lanes[arm] = Lane(
+            self._policies[arm] = CallPolicy(
                 arm, call.timeout, call.retries, throttle, breakers, self._run_slots
             )
-        return self._lanes[arm]
+        return self._policies[arm]

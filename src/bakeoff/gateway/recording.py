@@ -8,12 +8,12 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from bakeoff.core import files
-from bakeoff.core.jsondata import digest, encode
 from bakeoff.core.outcome import CallError, Outcome
-from bakeoff.core.privacy import encode_scrubbed
-from bakeoff.core.wording import quote
-from bakeoff.gateway.question import Caller, Question
+from bakeoff.gateway.calls import CallOrigin, RecordingKey
+from bakeoff.support import files
+from bakeoff.support.jsondata import digest, encode
+from bakeoff.support.privacy import encode_scrubbed
+from bakeoff.support.wording import quote
 
 
 class _Entry(Struct, frozen=True):
@@ -22,7 +22,7 @@ class _Entry(Struct, frozen=True):
     case: str
     trial: int
     check: str
-    question: Question
+    question: RecordingKey
     outcome: Outcome
 
     @property
@@ -30,7 +30,7 @@ class _Entry(Struct, frozen=True):
         return self.suite, self.arm, self.case, self.trial, _key(self.question, self.trial)
 
 
-def _key(question: Question, trial: int) -> str:
+def _key(question: RecordingKey, trial: int) -> str:
     return digest([question.to, question.asked, trial])
 
 
@@ -60,11 +60,11 @@ class Recorder:
     def _earlier(self) -> list[_Entry]:
         return _read(self._path) if self._path.exists() and self._path.stat().st_size else []
 
-    def add(self, caller: Caller, question: Question, outcome: Outcome) -> None:
+    def add(self, origin: CallOrigin, question: RecordingKey, outcome: Outcome) -> None:
         # The raw reply holds ids and timestamps, which would change on every recording.
         latency = None if outcome.latency_ms is None else round(outcome.latency_ms)
         outcome = replace(outcome, raw=None, cached=False, retries=0, latency_ms=latency)
-        self._entries.append(_as_stored(_Entry(self._suite, *caller, question, outcome), _Entry))
+        self._entries.append(_as_stored(_Entry(self._suite, *origin, question, outcome), _Entry))
 
     def save(self, *, is_whole: bool) -> None:
         """Only a whole, clean run of a named suite shows that what it did not ask is stale."""
@@ -93,41 +93,41 @@ class Replay:
             self._by_key[entry.key[-1]].append(entry)
             self._by_case[entry.case].append(entry)
 
-    def answer(self, caller: Caller, question: Question) -> Outcome:
-        question = _as_stored(question, Question)
-        if entries := self._by_key.get(_key(question, caller.trial)):
+    def answer(self, origin: CallOrigin, question: RecordingKey) -> Outcome:
+        question = _as_stored(question, RecordingKey)
+        if entries := self._by_key.get(_key(question, origin.trial)):
             # Two cases may ask the same and, with the cache off, have got different answers.
             own = max(
                 entries,
                 key=lambda entry: (
                     entry.suite == self._suite,
-                    entry.case == caller.case,
-                    entry.arm == caller.arm,
+                    entry.case == origin.case,
+                    entry.arm == origin.arm,
                 ),
             )
             return replace(own.outcome, cached=True)
         self.misses += 1
         cause = _what_changed(
-            caller,
+            origin,
             question,
-            [each for each in self._by_case.get(caller.case, ()) if each.check == caller.check],
+            [each for each in self._by_case.get(origin.case, ()) if each.check == origin.check],
         )
         raise CallError(f"not in {self.name}: {cause}. Record again with --record {self.name}.")
 
 
-def _what_changed(caller: Caller, now: Question, same_case: Iterable[_Entry]) -> str:
+def _what_changed(origin: CallOrigin, now: RecordingKey, same_case: Iterable[_Entry]) -> str:
     def likeness(entry: _Entry) -> tuple[bool, ...]:
         then = entry.question
         return (
-            entry.arm == caller.arm,
+            entry.arm == origin.arm,
             then.asked == now.asked,
             then.to == now.to,
-            entry.trial == caller.trial,
+            entry.trial == origin.trial,
         )
 
     if (nearest := max(same_case, key=likeness, default=None)) is None:
         return (
-            f"the {'check or ' * bool(caller.check)}case is new, or its call failed while recording"
+            f"the {'check or ' * bool(origin.check)}case is new, or its call failed while recording"
         )
     then = nearest.question
     changes = [
@@ -137,10 +137,10 @@ def _what_changed(caller: Caller, now: Question, same_case: Iterable[_Entry]) ->
     ]
     if then.asked != now.asked:
         data, wording = (
-            ("the answer or the case", "the rubric") if caller.check else ("the case", "the prompt")
+            ("the answer or the case", "the rubric") if origin.check else ("the case", "the prompt")
         )
         changes.append(f"{data if then.template == now.template else wording} changed")
-    return ", and ".join(changes) or f"trial {caller.trial} was not recorded"
+    return ", and ".join(changes) or f"trial {origin.trial} was not recorded"
 
 
 def _changes(name: str, then: Any, now: Any) -> Iterator[str]:

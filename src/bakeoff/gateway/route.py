@@ -7,12 +7,12 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from bakeoff.core.jsondata import digest, encode
 from bakeoff.core.message import Message
 from bakeoff.core.model import Cost, Model, Price, answer_shaping
 from bakeoff.core.outcome import Outcome, Usage
 from bakeoff.providers.backend import Backend
 from bakeoff.providers.price_table import find_listed, listed_cost
+from bakeoff.support.jsondata import digest, encode
 
 # Likely, and at most. No tokenizer is shared by all vendors, and some spend a token on each digit.
 _BYTES_A_TOKEN = 4, 1

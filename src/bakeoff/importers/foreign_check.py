@@ -5,8 +5,8 @@ from typing import Any
 
 from bakeoff.checks.check import Check
 from bakeoff.checks.kind import Kind, Scorer
-from bakeoff.core.jsondata import encode
 from bakeoff.gateway.route import Route
+from bakeoff.support.jsondata import encode
 
 
 def imported(scorer: Any) -> Scorer:

@@ -4,12 +4,12 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from bakeoff.core.errors import Problem, SuiteError
-from bakeoff.core.wording import printable
 from bakeoff.importers.parts import Part, Reading
 from bakeoff.suite.casefiles.row import loosely
 from bakeoff.suite.cases import RESERVED
 from bakeoff.suite.yaml_writer import comment, write_yaml
+from bakeoff.support.errors import Problem, SuiteError
+from bakeoff.support.wording import printable
 
 _TAG = re.compile(
     r"(?P<raw>\{%[-+]?\s*raw\b.*?\bendraw\s*[-+]?%\})|\{\{.*?\}\}|\{%.*?%\}", re.DOTALL

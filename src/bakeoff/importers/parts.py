@@ -8,9 +8,9 @@ from typing import Any, Self, TypeVar
 
 from msgspec import Struct
 
-from bakeoff.core.errors import InvalidError, KeyPath, Problem, SuiteError, suggest
-from bakeoff.core.shapes import conform
-from bakeoff.suite.document import Document, Findings, Origin, Severity
+from bakeoff.suite.document import Document, Origin, ProblemCollector, Severity
+from bakeoff.support.errors import InvalidError, KeyPath, Problem, SuiteError, suggest
+from bakeoff.support.validation import conform
 
 S = TypeVar("S", bound=Struct)
 
@@ -29,8 +29,8 @@ class Reading:
 
     def __init__(self, document: Document, tool: str) -> None:
         self.document, self.tool, self.folder = document, tool, document.folder
-        self.findings = Findings(document)
-        self.unsupported = Findings(replace(document, problems=()))
+        self.findings = ProblemCollector(document)
+        self.unsupported = ProblemCollector(replace(document, problems=()))
         self.files: list[Path] = []
 
     @property
@@ -112,7 +112,7 @@ class Part:
         given = self.mapping().items()
         return conform({k: v for k, v in given if k in known and v is not None}, struct)
 
-    def note(self, findings: Findings, message: str, severity: Severity) -> None:
+    def note(self, findings: ProblemCollector, message: str, severity: Severity) -> None:
         findings.add_problem(self.origin.problem(message, severity), kind=(message, self.path[-1:]))
 
     def warn(self, message: str) -> None:

@@ -8,14 +8,14 @@ from datetime import datetime
 from pathlib import Path
 
 from bakeoff.core.attempt import Attempt
-from bakeoff.core.errors import Problem, SuiteError
 from bakeoff.core.run import ArmRecord, CaseRecord, Gate
 from bakeoff.core.score import Score
-from bakeoff.core.wording import quote
 from bakeoff.importers.foreign_run import ForeignRun
 from bakeoff.suite.casefiles import read_rows
 from bakeoff.suite.casefiles.row import CaseFile, Columns, Row, loosely
 from bakeoff.suite.textfile import UserFile
+from bakeoff.support.errors import Problem, SuiteError
+from bakeoff.support.wording import quote
 
 _COLUMNS = Columns(["id", "response", "experiment_name", "score"])
 _WORDS = {

@@ -5,11 +5,11 @@ from collections.abc import Collection
 from importlib.util import find_spec
 from typing import Any
 
-from bakeoff.core.errors import InvalidError, Mistakes
 from bakeoff.core.model import Request, Settings
 from bakeoff.core.outcome import Outcome
-from bakeoff.core.shapes import given_fields
 from bakeoff.providers.http import Http
+from bakeoff.support.errors import ErrorCollector, InvalidError
+from bakeoff.support.validation import given_fields
 
 
 class Backend(ABC):
@@ -59,7 +59,7 @@ def require_extra(extra: str, *libraries: str) -> None:
 
 def refuse_settings(settings: Settings, names: Collection[str], who: str, remedy: str) -> None:
     """A setting that is dropped in silence would make the run measure something else."""
-    mistakes = Mistakes()
+    mistakes = ErrorCollector()
     for name, value in given_fields(settings).items():
         if name in names and value is not False:
             mistakes.add(f"{who} cannot honour `{name}`. {remedy}", name)

@@ -7,7 +7,6 @@ from urllib.parse import urlsplit
 
 from msgspec.structs import replace
 
-from bakeoff.core.errors import InvalidError, suggest
 from bakeoff.core.model import Model
 from bakeoff.providers.backend import Backend
 from bakeoff.providers.custom import CustomModel, Provider
@@ -15,6 +14,7 @@ from bakeoff.providers.local.embedder import LocalEmbedder
 from bakeoff.providers.local.model import LocalModel
 from bakeoff.providers.remote import RemoteModel
 from bakeoff.providers.vendors import VENDORS, Vendor
+from bakeoff.support.errors import InvalidError, suggest
 
 
 def find_backend(

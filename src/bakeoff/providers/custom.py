@@ -3,13 +3,13 @@
 from collections.abc import Awaitable
 from typing import Any, Protocol
 
-from bakeoff.core.errors import InvalidError
-from bakeoff.core.function import UserFunction
 from bakeoff.core.model import Request
 from bakeoff.core.outcome import CallError, Outcome, outcome_of
 from bakeoff.providers.backend import Backend
 from bakeoff.providers.failures import failure
 from bakeoff.providers.http import Http, Response
+from bakeoff.support.errors import InvalidError
+from bakeoff.usercode.function import UserFunction
 
 _BUGS = (
     ArithmeticError,

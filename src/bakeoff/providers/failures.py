@@ -6,11 +6,11 @@ import time
 from contextlib import suppress
 from typing import Any
 
-from bakeoff.core.jsondata import parse_json
 from bakeoff.core.outcome import CallError, FailureKind
-from bakeoff.core.values import as_text
-from bakeoff.core.wording import clip
 from bakeoff.providers.http import Response
+from bakeoff.support.jsondata import parse_json
+from bakeoff.support.values import as_text
+from bakeoff.support.wording import clip
 
 # In order. Never "quota" or "billing" alone: Gemini's passing limit is worded, word for word, like
 # OpenAI's empty account.

@@ -9,9 +9,9 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import urlsplit
 
-from bakeoff.core import limits, privacy
-from bakeoff.core.errors import InvalidError, describe
 from bakeoff.core.outcome import CallError
+from bakeoff.support import limits, privacy
+from bakeoff.support.errors import InvalidError, describe
 
 if TYPE_CHECKING:
     import ssl

@@ -8,15 +8,15 @@ from typing import Any
 
 import msgspec
 
-from bakeoff.core import files
-from bakeoff.core.errors import StorageError
-from bakeoff.core.jsondata import digest, encode, parse_json
 from bakeoff.core.outcome import CallError
-from bakeoff.core.privacy import expand_variables
 from bakeoff.providers.catalogue import located
 from bakeoff.providers.failures import failure
 from bakeoff.providers.http import Http
 from bakeoff.providers.price_table import Listing
+from bakeoff.support import files
+from bakeoff.support.errors import StorageError
+from bakeoff.support.jsondata import digest, encode, parse_json
+from bakeoff.support.privacy import expand_variables
 
 _FRESH_SECONDS = 24 * 3600
 _TIMEOUT_SECONDS = 10

@@ -10,19 +10,19 @@ from urllib.parse import urlsplit
 
 from msgspec.structs import replace
 
-from bakeoff.core import privacy
-from bakeoff.core.errors import InvalidError
-from bakeoff.core.jsondata import encode, parse_json
 from bakeoff.core.model import Model, Request, Settings
 from bakeoff.core.outcome import CallError, Outcome, verified
 from bakeoff.providers.backend import Backend, refuse_settings
-from bakeoff.providers.events import read_events
 from bakeoff.providers.failures import excerpt, failure
 from bakeoff.providers.http import Http, Response, verify_headers, verify_url
 from bakeoff.providers.protocols import PROTOCOLS
 from bakeoff.providers.protocols.embeddings import Embeddings
 from bakeoff.providers.protocols.wire import Json
+from bakeoff.providers.sse import read_events
 from bakeoff.providers.vendors import Vendor
+from bakeoff.support import privacy
+from bakeoff.support.errors import InvalidError
+from bakeoff.support.jsondata import encode, parse_json
 
 _WRONG_SHAPE = (ValueError, LookupError, TypeError, AttributeError)
 

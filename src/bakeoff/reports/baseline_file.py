@@ -9,11 +9,11 @@ from msgspec import Meta, Struct
 
 from bakeoff.analysis.results import CaseResult, Tally
 from bakeoff.analysis.snapshot import ArmSnapshot, CaseFacts, Snapshot
-from bakeoff.core import files
-from bakeoff.core.errors import UsageError
-from bakeoff.core.jsondata import to_builtins
 from bakeoff.core.run import ArmRecord, Scoring
-from bakeoff.core.shapes import Count, Share
+from bakeoff.support import files
+from bakeoff.support.errors import UsageError
+from bakeoff.support.jsondata import to_builtins
+from bakeoff.support.validation import Count, Share
 
 
 class _Result(Struct, omit_defaults=True):

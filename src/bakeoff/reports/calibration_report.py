@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from bakeoff.analysis.calibration import Agreement, Figure
-from bakeoff.core.wording import UNDEFINED, clip, counted, percent
 from bakeoff.reports.blocks import Line, Section, Table, and_more
 from bakeoff.reports.phrases import order_sentence, rate_range
+from bakeoff.support.wording import UNDEFINED, clip, counted, percent
 
 _MOST_SHOWN = 10
 _FEW_LABELS = 30

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import get_args
 
 from bakeoff.core.change import Change, ChangeKind
-from bakeoff.core.wording import clip
 from bakeoff.reports.blocks import Line, Tone, and_more
+from bakeoff.support.wording import clip
 
 _KINDS: tuple[ChangeKind, ...] = get_args(ChangeKind)
 _CONFIRMATIONS = {

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from bakeoff.analysis.summary import Summary
-from bakeoff.core.wording import dollars, percent
 from bakeoff.reports.blocks import MOST_ROWS, Line, Section, Table, and_more
 from bakeoff.reports.phrases import order_sentence, rate_range, score, verdict_word
+from bakeoff.support.wording import dollars, percent
 
 
 def check_sections(summary: Summary, verbose: bool) -> Iterator[Section]:

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from bakeoff.analysis.stats.classification import Classification
 from bakeoff.analysis.summary import Summary
-from bakeoff.core.wording import clip
 from bakeoff.reports.blocks import MOST_ROWS, Line, Section, Table, and_more
 from bakeoff.reports.phrases import score
+from bakeoff.support.wording import clip
 
 _LARGEST_MATRIX = 8
 _LARGEST_VERBOSE_MATRIX = 40

@@ -9,8 +9,6 @@ from msgspec.structs import asdict
 
 from bakeoff.analysis.comparison import ArmChange, CheckChange, RunChange, Shift
 from bakeoff.analysis.snapshot import Snapshot
-from bakeoff.core import files
-from bakeoff.core.wording import counted, duration, percent, points
 from bakeoff.reports.blocks import Line, Section, Table
 from bakeoff.reports.changes import change_counts, change_lines
 from bakeoff.reports.phrases import (
@@ -22,6 +20,8 @@ from bakeoff.reports.phrases import (
     verdict_word,
 )
 from bakeoff.reports.spreadsheet import Sheet
+from bakeoff.support import files
+from bakeoff.support.wording import counted, duration, percent, points
 
 
 class SideBySide(NamedTuple):

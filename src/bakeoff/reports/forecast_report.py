@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from bakeoff.core.forecast import Estimate, Forecast
-from bakeoff.core.wording import UNDEFINED, UNKNOWN, counted, dollars
 from bakeoff.reports.blocks import Line, Section, Table
+from bakeoff.support.wording import UNDEFINED, UNKNOWN, counted, dollars
 
 
 def sections(forecast: Forecast) -> list[Section]:

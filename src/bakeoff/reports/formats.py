@@ -6,8 +6,6 @@ from pkgutil import resolve_name
 from typing import Any, BinaryIO, Generic, NamedTuple, TypeVar
 
 from bakeoff.analysis.summary import Summary
-from bakeoff.core import files
-from bakeoff.core.errors import UsageError
 from bakeoff.reports import (
     comparison_report,
     history_report,
@@ -19,6 +17,8 @@ from bakeoff.reports import (
 )
 from bakeoff.reports.comparison_report import SideBySide
 from bakeoff.reports.history_report import Runs
+from bakeoff.support import files
+from bakeoff.support.errors import UsageError
 
 Subject = TypeVar("Subject")
 

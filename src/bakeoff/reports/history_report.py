@@ -7,10 +7,10 @@ from msgspec.structs import asdict
 
 from bakeoff.analysis.figures import ArmSummary
 from bakeoff.core.run import Headline, RunRecord
-from bakeoff.core.wording import dollars, percent
 from bakeoff.reports.blocks import Line, Section, Table
 from bakeoff.reports.phrases import started
 from bakeoff.reports.spreadsheet import Sheet
+from bakeoff.support.wording import dollars, percent
 
 _RUN_KEYS = ("id", "name", "suite", "status", "started_at")
 _ARM_KEYS = ("pass_rate", "cases", "errors", "mean_score", "cost_per_attempt_usd")

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from bakeoff.core.wording import printable
 from bakeoff.reports.blocks import Line, Section, Table
+from bakeoff.support.wording import printable
 
 _MOST_CHARACTERS = 60_000  # GitHub takes 65,536 in a comment
 

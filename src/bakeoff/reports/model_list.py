@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from bakeoff.core.wording import UNKNOWN, dollars
 from bakeoff.providers.price_table import Listing
 from bakeoff.reports.blocks import Line, Section, Table
+from bakeoff.support.wording import UNKNOWN, dollars
 
 
 def sections(listings: Sequence[Listing]) -> list[Section]:

@@ -5,8 +5,8 @@ from bakeoff.analysis.pairing import Difference
 from bakeoff.analysis.results import Tally
 from bakeoff.analysis.stats.estimates import Interval
 from bakeoff.core.run import RunRecord
-from bakeoff.core.wording import UNDEFINED, counted, dollars, percent, points
 from bakeoff.reports.blocks import Line
+from bakeoff.support.wording import UNDEFINED, counted, dollars, percent, points
 
 _VERDICTS = {
     "better": Line("better", "good"),

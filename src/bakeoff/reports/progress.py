@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from bakeoff.core.progress import Progress
-from bakeoff.core.wording import counted
+from bakeoff.support.wording import counted
 
 _LOG_SECONDS = 10
 

@@ -2,8 +2,8 @@
 
 from bakeoff.analysis.race import RaceResult
 from bakeoff.analysis.summary import Summary
-from bakeoff.core.wording import counted, dollars, percent, points
 from bakeoff.reports.blocks import Line, Section, Table
+from bakeoff.support.wording import counted, dollars, percent, points
 
 
 def standings(race: RaceResult, summary: Summary) -> Section:

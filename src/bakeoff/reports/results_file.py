@@ -8,11 +8,11 @@ import msgspec
 
 from bakeoff.analysis.summary import Summary
 from bakeoff.analysis.trigger import trigger_rates
-from bakeoff.core import files
 from bakeoff.core.attempt import Attempt
-from bakeoff.core.errors import UsageError
-from bakeoff.core.jsondata import encode
 from bakeoff.core.run import CaseRecord, RunRecord
+from bakeoff.support import files
+from bakeoff.support.errors import UsageError
+from bakeoff.support.jsondata import encode
 
 
 def figures(summary: Summary) -> dict[str, Any]:

@@ -6,8 +6,8 @@ from itertools import chain, zip_longest
 
 from bakeoff.analysis.summary import Summary
 from bakeoff.core.attempt import Attempt
-from bakeoff.core.wording import clip, counted, quote
 from bakeoff.reports.blocks import Line, Section, and_more
+from bakeoff.support.wording import clip, counted, quote
 
 _MOST_SHOWN = 5
 

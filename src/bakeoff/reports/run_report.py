@@ -5,13 +5,13 @@ from collections.abc import Iterable, Iterator
 
 from bakeoff.analysis.pairing import Difference
 from bakeoff.analysis.summary import Summary
-from bakeoff.core.wording import counted, dollars, percent
 from bakeoff.reports import race_report
 from bakeoff.reports.blocks import Line, Section
 from bakeoff.reports.changes import change_counts, change_lines
 from bakeoff.reports.phrases import for_a_thousand, rate_range, verdict_sentence, verdict_word
 from bakeoff.reports.run_failures import run_failures
 from bakeoff.reports.run_tables import run_tables
+from bakeoff.support.wording import counted, dollars, percent
 
 _ERRORS_THAT_BIAS = 0.05
 _CHANGES_OF_A_KIND = 10

@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterator, Sequence
 from bakeoff.analysis.figures import ArmSummary, Quality
 from bakeoff.analysis.summary import Summary
 from bakeoff.analysis.trigger import trigger_rates
-from bakeoff.core.wording import UNDEFINED, UNKNOWN, clip, counted, dollars, duration, percent
 from bakeoff.reports.blocks import MOST_ROWS, Line, Section, Table
 from bakeoff.reports.check_tables import check_sections
 from bakeoff.reports.class_tables import class_sections
 from bakeoff.reports.phrases import rate_range, score
 from bakeoff.reports.tag_table import tag_section
 from bakeoff.reports.trigger_report import trigger_sections
+from bakeoff.support.wording import UNDEFINED, UNKNOWN, clip, counted, dollars, duration, percent
 
 
 def run_tables(summary: Summary, *, verbose: bool) -> Iterator[Section]:

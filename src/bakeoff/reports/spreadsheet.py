@@ -9,9 +9,9 @@ from typing import Any, BinaryIO, NamedTuple
 from msgspec.structs import astuple
 
 from bakeoff.analysis.summary import Summary
-from bakeoff.core.jsondata import to_builtins
 from bakeoff.core.outcome import Usage
-from bakeoff.core.values import as_text
+from bakeoff.support.jsondata import to_builtins
+from bakeoff.support.values import as_text
 
 _MOST_CHECKS = 100
 _FORMULA = re.compile(r"[\t\r]|\s*[=+@-]")

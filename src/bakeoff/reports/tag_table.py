@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from bakeoff.analysis.figures import ArmSummary, Rate
-from bakeoff.core.wording import UNDEFINED, percent
 from bakeoff.reports.blocks import MOST_ROWS, Line, Section, Table, and_more
+from bakeoff.support.wording import UNDEFINED, percent
 
 _WEAK_TAG = 0.7
 

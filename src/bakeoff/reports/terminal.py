@@ -8,8 +8,8 @@ from rich.cells import cell_len, chop_cells
 from rich.console import Console
 from rich.text import Text
 
-from bakeoff.core.wording import printable
 from bakeoff.reports.blocks import Line, Section, Table
+from bakeoff.support.wording import printable
 
 _STYLES = {
     "plain": "",

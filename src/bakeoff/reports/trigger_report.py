@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from bakeoff.analysis.trigger import PromptFiring, Share, TriggerRate
-from bakeoff.core.wording import UNKNOWN, clip, percent
 from bakeoff.reports.blocks import Line, Section, Table, and_more
 from bakeoff.reports.phrases import rate_range
+from bakeoff.support.wording import UNKNOWN, clip, percent
 
 _MOST_PROMPTS = 15
 

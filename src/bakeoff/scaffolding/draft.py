@@ -7,18 +7,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from bakeoff.core.errors import Problem, SuiteError
 from bakeoff.core.run import Selection
 from bakeoff.providers.suggested import LOCAL_MODEL, models_with_keys
 from bakeoff.scaffolding.new_files import SUITE_FILE, write_suite
 from bakeoff.suite.casefiles.row import loosely
 from bakeoff.suite.cases import RESERVED
-from bakeoff.suite.document import Document, Findings
+from bakeoff.suite.document import Document, ProblemCollector
 from bakeoff.suite.planner import Planner
 from bakeoff.suite.prompts import read_prompts
 from bakeoff.suite.textfile import UserFile
 from bakeoff.suite.yaml_reader import read_data
 from bakeoff.suite.yaml_writer import write_yaml
+from bakeoff.support.errors import Problem, SuiteError
 
 STARTER_FILE = "cases.csv"
 _ROOM_FOR_AN_ANSWER = {"label": 16, "number": 16, "labels": 48, "equals": 48, "contains": 48}
@@ -43,7 +43,7 @@ class Draft:
 
     def variables(self) -> list[str]:
         """Those that the prompts read."""
-        findings = Findings(Document({}, Path.cwd()))
+        findings = ProblemCollector(Document({}, Path.cwd()))
         prompts = read_prompts(self._prompts(Path()), (), findings)
         if findings.has_errors:
             raise SuiteError(*findings.problems())

@@ -3,8 +3,8 @@
 import stat
 from pathlib import Path
 
-from bakeoff.core.errors import UsageError, suggest
 from bakeoff.scaffolding.new_files import SUITE_FILE, write_suite
+from bakeoff.support.errors import UsageError, suggest
 
 _PACKAGE = Path(__file__).parent.parent
 _LEFT_BY_USE = {"__pycache__", ".bakeoff", ".env", ".pytest_cache"}

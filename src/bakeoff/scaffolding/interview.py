@@ -7,13 +7,13 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from bakeoff.core.errors import InvalidError, Problem, SuiteError, UsageError, suggest
 from bakeoff.providers.suggested import LOCAL_MODEL, models_with_keys
 from bakeoff.scaffolding.draft import STARTER_FILE, Draft
 from bakeoff.scaffolding.new_files import SUITE_FILE, refuse_taken
 from bakeoff.scaffolding.sample import Sample, read_sample
 from bakeoff.suite.casefiles.row import as_variable
 from bakeoff.suite.environment import load_environment
+from bakeoff.support.errors import InvalidError, Problem, SuiteError, UsageError, suggest
 
 _NONE = "none"
 _CHECKS = ("contains", "equals", "label", "labels", "number", "json_equals", "judge")

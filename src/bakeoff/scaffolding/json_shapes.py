@@ -1,4 +1,4 @@
-"""A declared type as JSON Schema, with the same leniency as `core.shapes.conform`."""
+"""A declared type as JSON Schema, with the same leniency as `support.validation.conform`."""
 
 import ast
 import inspect

@@ -4,9 +4,9 @@ import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from bakeoff.core import files
-from bakeoff.core.errors import UsageError
 from bakeoff.scaffolding.schema import MODELINE, SCHEMA_FILE, schema_text
+from bakeoff.support import files
+from bakeoff.support.errors import UsageError
 
 SUITE_FILE = "bakeoff.yaml"
 

@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 
 from bakeoff.checks.arguments import as_data
 from bakeoff.checks.numeric import read_number
-from bakeoff.core.errors import InvalidError, SuiteError
-from bakeoff.core.values import as_text, class_of
 from bakeoff.suite.casefiles.row import Columns, as_variable
 from bakeoff.suite.cases import RESERVED
-from bakeoff.suite.document import Document, Findings
+from bakeoff.suite.document import Document, ProblemCollector
 from bakeoff.suite.sources import read_sources
+from bakeoff.support.errors import InvalidError, SuiteError
+from bakeoff.support.values import as_text, class_of
 
 _ROWS = 500
 _MOST_CLASSES = 30
@@ -89,7 +89,7 @@ def _structured(value: Any) -> list[Any] | dict[str, Any] | None:
 
 
 def read_sample(path: Path) -> Sample:
-    findings = Findings(Document({}, Path.cwd()))
+    findings = ProblemCollector(Document({}, Path.cwd()))
     usual = Columns([*RESERVED, *_INPUT_WORDS, *_ANSWER_WORDS])
     columns: dict[str, list[Any]] = {}
     cases = list(islice(read_sources(path, usual, findings), _ROWS + 1))

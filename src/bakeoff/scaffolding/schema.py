@@ -8,7 +8,6 @@ from bakeoff.checks.check import SharedOptions
 from bakeoff.checks.kind import KINDS, Kind
 from bakeoff.checks.pairwise import PairwiseSpec
 from bakeoff.core.model import Model
-from bakeoff.core.shapes import Name, Share
 from bakeoff.scaffolding.json_shapes import (
     Schema,
     describe,
@@ -24,6 +23,7 @@ from bakeoff.suite.prompts import MessageEntry, Role
 from bakeoff.suite.providers import Endpoint, OwnProvider
 from bakeoff.suite.sources import FileEntry
 from bakeoff.suite.spec import Spec
+from bakeoff.support.validation import Name, Share
 from bakeoff.targets.prompt import Prompt
 
 SCHEMA_FILE = "bakeoff.schema.json"

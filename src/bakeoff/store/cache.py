@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import NamedTuple, Protocol
 
-from bakeoff.core.wording import counted
 from bakeoff.store.database import Database, Writer
+from bakeoff.support.wording import counted
 
 
 class Cache(Protocol):

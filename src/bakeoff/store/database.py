@@ -11,7 +11,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 
-from bakeoff.core.errors import StorageError
+from bakeoff.support.errors import StorageError
 
 FORMAT = 1
 

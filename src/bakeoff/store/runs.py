@@ -9,11 +9,11 @@ import msgspec
 from msgspec.structs import replace
 
 from bakeoff.core.attempt import Attempt
-from bakeoff.core.errors import StorageError, UsageError, suggest
-from bakeoff.core.jsondata import encode
-from bakeoff.core.privacy import encode_scrubbed
 from bakeoff.core.run import CaseRecord, RunRecord
 from bakeoff.store.database import Database, Writer
+from bakeoff.support.errors import StorageError, UsageError, suggest
+from bakeoff.support.jsondata import encode
+from bakeoff.support.privacy import encode_scrubbed
 
 T = TypeVar("T")
 

@@ -4,21 +4,21 @@ from collections.abc import Sequence
 
 from bakeoff.checks.check import Check
 from bakeoff.checks.trace import EVENT_NEEDED
-from bakeoff.core.errors import KeyPath
 from bakeoff.engine.plan import Arm
-from bakeoff.suite.document import Findings
-from bakeoff.suite.intake import Intake
+from bakeoff.suite.case_loader import CaseLoader
+from bakeoff.suite.document import ProblemCollector
 from bakeoff.suite.trigger import TriggerSpec, verify_model
+from bakeoff.support.errors import KeyPath
 
 
 def verify_agent_checks(
     arms: Sequence[tuple[KeyPath, Arm]],
-    intake: Intake,
+    loader: CaseLoader,
     trigger: TriggerSpec | None,
-    findings: Findings,
+    findings: ProblemCollector,
 ) -> None:
     for path, (name, target) in arms:
-        for check in intake.checks:
+        for check in loader.checks:
             if not target.is_agent and _needs_workspace(check):
                 findings.add(f"is no agent, so it leaves no files for check `{check.name}`.", *path)
             elif (kind := EVENT_NEEDED.get(check.kind.name)) in target.unreported:

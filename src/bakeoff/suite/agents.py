@@ -4,20 +4,20 @@ import tomllib
 from collections.abc import Mapping
 from typing import Any
 
+from bakeoff.agents.adapter import AgentAdapter, OwnCli
 from bakeoff.agents.claude_code import ClaudeCode
-from bakeoff.agents.cli import Cli, OwnCli
 from bakeoff.agents.codex import Codex
-from bakeoff.core.errors import InvalidError, describe, suggest
-from bakeoff.core.shapes import conform
-from bakeoff.core.values import plain
 from bakeoff.suite.code import CodeLoader
 from bakeoff.suite.textfile import find_file
 from bakeoff.suite.yaml_reader import read_data
+from bakeoff.support.errors import InvalidError, describe, suggest
+from bakeoff.support.validation import conform
+from bakeoff.support.values import plain
 
-AGENTS: dict[str, Cli] = {each.name: each for each in (ClaudeCode(), Codex())}
+AGENTS: dict[str, AgentAdapter] = {each.name: each for each in (ClaudeCode(), Codex())}
 
 
-def read_cli(value: Any, code: CodeLoader) -> Cli:
+def read_cli(value: Any, code: CodeLoader) -> AgentAdapter:
     """A built-in name, or a driver: `file.py:Name`, its class or an instance."""
     if isinstance(value, str) and ":" not in value:
         if value not in AGENTS:

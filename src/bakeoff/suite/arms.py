@@ -9,36 +9,41 @@ from msgspec.structs import replace
 
 from bakeoff.agents.options import AgentOptions
 from bakeoff.core.case import Case
-from bakeoff.core.errors import InvalidError, KeyPath, Mistakes, suggest
-from bakeoff.core.process import Arguments
 from bakeoff.core.run import Selection
-from bakeoff.core.shapes import Name, conform
-from bakeoff.core.template import DataTemplate
 from bakeoff.engine.plan import Arm
 from bakeoff.suite.code import CodeLoader
-from bakeoff.suite.document import Findings
+from bakeoff.suite.consumers import CaseConsumer
+from bakeoff.suite.document import ProblemCollector
 from bakeoff.suite.models import Models
 from bakeoff.suite.prompts import read_prompts
-from bakeoff.suite.readers import Reader
 from bakeoff.suite.spec import Spec
+from bakeoff.support.errors import ErrorCollector, InvalidError, KeyPath, suggest
+from bakeoff.support.template import DataTemplate
+from bakeoff.support.validation import Name, conform
 from bakeoff.targets.command import CommandOptions, CommandTarget
 from bakeoff.targets.http import HttpSpec, HttpTarget
 from bakeoff.targets.prompt import PromptTarget
 from bakeoff.targets.python import PythonTarget
 from bakeoff.targets.recorded import RecordedOptions, RecordedTarget
 from bakeoff.targets.target import CallOptions, Target
+from bakeoff.usercode.process import Arguments
 
 
 class Arms:
     def __init__(
-        self, spec: Spec, selection: Selection, models: Models, code: CodeLoader, findings: Findings
+        self,
+        spec: Spec,
+        selection: Selection,
+        models: Models,
+        code: CodeLoader,
+        findings: ProblemCollector,
     ) -> None:
         self.names: list[str] = []
         """Of every arm, with or without mistakes."""
         self.usable: list[tuple[KeyPath, Arm]] = []
         self.own: list[str] = []
         """The names that the suite itself gives, whatever --model and --prompt made of them."""
-        self.readers: list[Reader] = []
+        self.consumers: list[CaseConsumer] = []
         self._findings = findings
         self._cross(spec, selection, models)
         context = _Context(code, findings.document.folder, spec.trigger is not None)
@@ -47,7 +52,7 @@ class Arms:
                 self._claim(name)
                 target = _read_target(entry, context)
                 self.usable.append((("arms", name), Arm(name, target)))
-                self.readers.append(Reader.of_target(("arms", name), target, {name}))
+                self.consumers.append(CaseConsumer.of_target(("arms", name), target, {name}))
         if not self.names and not findings.has_errors:
             findings.add("there is nothing to run. Give `models` and `prompts`, or `arms`.")
 
@@ -73,16 +78,16 @@ class Arms:
         for prompt_name, (path, prompt) in prompts.items():
             if prompt:
                 arms = {f"{model_name}@{prompt_name}" for model_name in routes}
-                self.readers.append(
-                    Reader(path, prompt.variables, prompt.render, arms, prompt.templates)
+                self.consumers.append(
+                    CaseConsumer(path, prompt.variables, prompt.render, arms, prompt.templates)
                 )
 
     def _add_prompt_arm(self, path: KeyPath, name: str, target: PromptTarget) -> None:
         self.usable.append((path, Arm(name, target)))
         for result in target.toolbox.results.values():
             fill = partial(_filled, result)
-            self.readers.append(
-                Reader((*path, "tools"), result.variables, fill, {name}, result.templates)
+            self.consumers.append(
+                CaseConsumer((*path, "tools"), result.variables, fill, {name}, result.templates)
             )
 
     def _claim(self, name: str) -> None:
@@ -128,7 +133,7 @@ def _agent(value: Any, options: AgentOptions, context: _Context) -> Target:
     from bakeoff.agents.target import AgentTarget
     from bakeoff.suite.agents import read_cli, read_settings
 
-    mistakes = Mistakes()
+    mistakes = ErrorCollector()
     with mistakes.at("agent"):
         cli = read_cli(value, context.code)
     with mistakes.at("settings"):
@@ -168,7 +173,7 @@ def _read_target(entry: Any, context: _Context) -> Target:
     if len(kinds) != 1:
         raise InvalidError(f"needs exactly one of: {', '.join(ARM_KINDS)}.")
     build, _, option_type, checks_options = ARM_KINDS[kinds[0]]
-    mistakes, options = Mistakes(), option_type()
+    mistakes, options = ErrorCollector(), option_type()
     with mistakes.at():
         options = conform({key: entry[key] for key in entry if key != kinds[0]}, option_type)
     with mistakes.at() if checks_options else mistakes.at(kinds[0]):

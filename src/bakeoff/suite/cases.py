@@ -6,29 +6,29 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from bakeoff.core import limits
 from bakeoff.core.case import Case
-from bakeoff.core.errors import InvalidError, Mistakes, SuiteError, suggest
-from bakeoff.core.jsondata import digest
-from bakeoff.core.shapes import Share, conform
-from bakeoff.core.values import as_text
-from bakeoff.core.wording import quote
 from bakeoff.suite.casefiles.row import Place
-from bakeoff.suite.readers import Reader
+from bakeoff.suite.consumers import CaseConsumer
 from bakeoff.suite.sources import RawCase
 from bakeoff.suite.textfile import UserFile
 from bakeoff.suite.yaml_reader import read_data
+from bakeoff.support import limits
+from bakeoff.support.errors import ErrorCollector, InvalidError, SuiteError, suggest
+from bakeoff.support.jsondata import digest
+from bakeoff.support.validation import Share, conform
+from bakeoff.support.values import as_text
+from bakeoff.support.wording import quote
 
 RESERVED = ("id", "tags", "checks", "pass_score", "arms")
 
 
 class CaseMaker:
-    def __init__(self, readers: Sequence[Reader], arms: Collection[str]) -> None:
+    def __init__(self, consumers: Sequence[CaseConsumer], arms: Collection[str]) -> None:
         self._arms = arms
-        live = [r for r in readers if r.arms is not None and not r.reads_answers]
+        live = [r for r in consumers if r.arms is not None and not r.reads_answers]
         self._inputs = {name for reader in live for name in reader.variables}
         self._reads_all = any(reader.reads_whole_case for reader in live)
-        self.not_inputs = {name for r in readers if r not in live for name in r.variables}
+        self.not_inputs = {name for r in consumers if r not in live for name in r.variables}
         self._places: dict[str, Place] = {}
         self._repeats: Counter[str] = Counter()
         self.derived_ids = 0
@@ -38,7 +38,7 @@ class CaseMaker:
         return self._places.keys()
 
     def make(self, raw: RawCase) -> Case:
-        values, mistakes = raw.fields, Mistakes()
+        values, mistakes = raw.fields, ErrorCollector()
         if (
             sum(len(value) for value in values.values() if isinstance(value, str))
             > limits.TEXT_SIZE

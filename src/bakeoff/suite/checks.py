@@ -8,17 +8,17 @@ from bakeoff.checks.check import Check
 from bakeoff.checks.kind import Kind
 from bakeoff.checks.meaning import DEFAULT_EMBEDDER
 from bakeoff.checks.structured import valid_json
-from bakeoff.core.errors import InvalidError, Mistakes
-from bakeoff.core.jsondata import digest
-from bakeoff.core.process import Arguments
-from bakeoff.core.shapes import Name, conform
 from bakeoff.core.tree import Tree
-from bakeoff.core.wording import quote
 from bakeoff.gateway.route import Route
 from bakeoff.suite.code import CodeLoader
 from bakeoff.suite.models import Models
 from bakeoff.suite.textfile import find_file
 from bakeoff.suite.yaml_reader import read_data
+from bakeoff.support.errors import ErrorCollector, InvalidError
+from bakeoff.support.jsondata import digest
+from bakeoff.support.validation import Name, conform
+from bakeoff.support.wording import quote
+from bakeoff.usercode.process import Arguments
 
 
 class CheckReader:
@@ -28,7 +28,7 @@ class CheckReader:
     def read(
         self,
         entries: Sequence[Any],
-        mistakes: Mistakes,
+        mistakes: ErrorCollector,
         after: Sequence[Check] = (),
         *,
         is_trusted: bool = True,
@@ -46,7 +46,7 @@ class CheckReader:
 
     def _resolved(self, entry: Mapping[str, Any], is_trusted: bool) -> Mapping[str, Any]:
         """With the function, file or models that it names looked up."""
-        found, mistakes = dict(entry), Mistakes()
+        found, mistakes = dict(entry), ErrorCollector()
         schema = entry.get("json_schema")
         if is_trusted and isinstance(schema, str) and schema.endswith((".json", ".yaml", ".yml")):
             found["json_schema"] = read_data(find_file(self._code.folder, schema))
@@ -105,7 +105,9 @@ def _verify_command(arguments: Any, is_trusted: bool) -> None:
         raise InvalidError("the program cannot come from a case; only its arguments can.")
 
 
-def _name_apart(checks: Mapping[int, Check], after: Sequence[Check], mistakes: Mistakes) -> None:
+def _name_apart(
+    checks: Mapping[int, Check], after: Sequence[Check], mistakes: ErrorCollector
+) -> None:
     taken = {check.name for check in after}
     for number, check in checks.items():
         if check.is_named:

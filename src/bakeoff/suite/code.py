@@ -8,9 +8,9 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from bakeoff.core.errors import InvalidError, describe, suggest
-from bakeoff.core.wording import quote
 from bakeoff.suite.textfile import UserFile, find_file
+from bakeoff.support.errors import InvalidError, describe, suggest
+from bakeoff.support.wording import quote
 
 
 class CodeLoader:

@@ -7,13 +7,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from bakeoff.core import limits
-from bakeoff.core.errors import InvalidError, KeyPath, Problem, SuiteError
-from bakeoff.core.jsondata import show_path
-from bakeoff.core.privacy import scrub
 from bakeoff.core.run import Selection
 from bakeoff.suite.textfile import UserFile
 from bakeoff.suite.yaml_reader import YamlReader
+from bakeoff.support import limits
+from bakeoff.support.errors import InvalidError, KeyPath, Problem, SuiteError
+from bakeoff.support.jsondata import show_path
+from bakeoff.support.privacy import scrub
 
 Severity = Literal["error", "warning"]
 
@@ -77,7 +77,7 @@ def read_document(path: Path) -> Document:
     return Document(data, file.path.parent, file, lines, tuple(problems))
 
 
-class Findings:
+class ProblemCollector:
     """Gathers problems, and gives each its file and line."""
 
     def __init__(self, document: Document) -> None:

@@ -3,8 +3,8 @@
 import io
 from pathlib import Path
 
-from bakeoff.core import privacy
 from bakeoff.suite.textfile import UserFile
+from bakeoff.support import privacy
 
 
 def load_environment() -> None:

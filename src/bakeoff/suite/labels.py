@@ -4,12 +4,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from bakeoff.core.errors import InvalidError, SuiteError, suggest
-from bakeoff.core.values import as_text
-from bakeoff.core.wording import quote
 from bakeoff.suite.casefiles.row import Columns, Place
-from bakeoff.suite.document import Document, Findings
+from bakeoff.suite.document import Document, ProblemCollector
 from bakeoff.suite.sources import read_sources
+from bakeoff.support.errors import InvalidError, SuiteError, suggest
+from bakeoff.support.values import as_text
+from bakeoff.support.wording import quote
 
 PASS_OR_FAIL = {
     **dict.fromkeys(["pass", "passed", "yes", "y", "true", "1", "correct", "good"], "pass"),
@@ -36,7 +36,7 @@ def read_columns(
     document: Document, columns: Sequence[str], words: Mapping[str, str], where: Mapping[str, str]
 ) -> list[tuple[str, list[str | None], dict[str, Any]]]:
     """The id, the label in each of `columns`, and all the fields, of each row that fits `where`."""
-    findings, rows = Findings(document), []
+    findings, rows = ProblemCollector(document), []
     for place, fields in _rows(document, [*columns, *where], findings):
         if all(as_text(fields.get(name)).strip() == value for name, value in where.items()):
             try:
@@ -52,7 +52,7 @@ def read_columns(
 
 
 def _rows(
-    document: Document, names: Sequence[str], findings: Findings
+    document: Document, names: Sequence[str], findings: ProblemCollector
 ) -> Iterator[tuple[Place, dict[str, Any]]]:
     seen: dict[str, None] = {}
     for place, fields, _ in read_sources(

@@ -5,24 +5,24 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from bakeoff.core import privacy
-from bakeoff.core.errors import InvalidError, KeyPath, suggest
-from bakeoff.core.jsondata import digest
 from bakeoff.core.model import Model, Settings, Tool
-from bakeoff.core.shapes import conform, given_fields
 from bakeoff.gateway.route import Route
 from bakeoff.providers.catalogue import find_backend
 from bakeoff.suite.code import CodeLoader
-from bakeoff.suite.document import Findings
+from bakeoff.suite.document import ProblemCollector
 from bakeoff.suite.providers import read_providers
 from bakeoff.suite.spec import Spec
+from bakeoff.support import privacy
+from bakeoff.support.errors import InvalidError, KeyPath, suggest
+from bakeoff.support.jsondata import digest
+from bakeoff.support.validation import conform, given_fields
 
 _CONNECTION = ("headers", "timeout", "retries", "requests_per_minute", "price")
 _CHARACTER = ("model", "api_key", "protocol", "temperature", "top_p", "seed", "effort", "extra")
 
 
 class Models:
-    def __init__(self, spec: Spec, code: CodeLoader, findings: Findings) -> None:
+    def __init__(self, spec: Spec, code: CodeLoader, findings: ProblemCollector) -> None:
         self._defaults, self._findings = given_fields(spec.defaults), findings
         self._code = code
         self._helpers: dict[str, Route] = {}

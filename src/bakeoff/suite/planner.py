@@ -4,24 +4,24 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from bakeoff.core.errors import KeyPath, Problem, SuiteError, suggest
-from bakeoff.core.function import code_fingerprint
-from bakeoff.core.jsondata import digest
 from bakeoff.core.run import Gate, Scoring, Selection
-from bakeoff.core.template import Template
-from bakeoff.core.values import as_written
 from bakeoff.engine.plan import Arm, Plan
 from bakeoff.suite.agent_checks import verify_agent_checks
 from bakeoff.suite.arms import Arms
+from bakeoff.suite.case_loader import CaseLoader
 from bakeoff.suite.code import CodeLoader
-from bakeoff.suite.document import Document, Findings
+from bakeoff.suite.document import Document, ProblemCollector
 from bakeoff.suite.environment import load_environment
 from bakeoff.suite.inputs import Inputs
-from bakeoff.suite.intake import Intake
 from bakeoff.suite.models import Models
-from bakeoff.suite.needs import Needs
+from bakeoff.suite.requirements import Requirements
 from bakeoff.suite.spec import Spec, read_spec
 from bakeoff.suite.trigger import trigger_cases
+from bakeoff.support.errors import KeyPath, Problem, SuiteError, suggest
+from bakeoff.support.jsondata import digest
+from bakeoff.support.template import Template
+from bakeoff.support.values import as_written
+from bakeoff.usercode.function import code_fingerprint
 
 _AGENTS_AT_ONCE = 4  # each is a large program, and runs builds and tests
 
@@ -32,7 +32,7 @@ class Planner:
     ) -> None:
         load_environment()
         self._selection, document = selection, document.for_run(selection)
-        self._findings = findings = Findings(document)
+        self._findings = findings = ProblemCollector(document)
         self._spec = spec = _with_trigger(read_spec(findings), findings)
         self._cap = spec.max_cost_usd if selection.max_cost_usd is None else selection.max_cost_usd
         code = CodeLoader(document.folder)
@@ -46,12 +46,12 @@ class Planner:
         # Choosing among the suite's arms leaves the rest out. A new model or prompt replaces them.
         known = arms.own if set(arms.names) <= set(arms.own) else arms.names
         self._left_out_arms = set(known) - set(names)
-        self._answer_columns = {n for r in arms.readers if r.reads_answers for n in r.variables}
-        self._intake = Intake(spec, arms, self._models, code, findings)
+        self._answer_columns = {n for r in arms.consumers if r.reads_answers for n in r.variables}
+        self._loader = CaseLoader(spec, arms, self._models, code, findings)
         if reads_cases and (spec.cases or "trigger" not in document.data):
-            self._intake.read(selection, selection.arms or arms.names)
+            self._loader.read(selection, selection.arms or arms.names)
         self._verify_judges()
-        verify_agent_checks(self._chosen, self._intake, spec.trigger, findings)
+        verify_agent_checks(self._chosen, self._loader, spec.trigger, findings)
         if selection.race and reads_cases:
             self._verify_race()
         live = [
@@ -59,9 +59,9 @@ class Planner:
             for path, arm in self._chosen
             if not (selection.replay and arm.target.is_replayed)
         ]
-        helpers = {} if selection.replay else self._intake.helpers
+        helpers = {} if selection.replay else self._loader.helpers
         skill = spec.trigger.skill if spec.trigger else None
-        self.needs = Needs(live, helpers, self._intake.spool, skill, findings)
+        self.needs = Requirements(live, helpers, self._loader.spool, skill, findings)
         self.save = [] if findings.document.measured else _read_save(spec, findings)
 
     def problems(self) -> list[Problem]:
@@ -80,22 +80,22 @@ class Planner:
         if will_call:
             self._verify_needs("error")
         self._raise_errors()
-        spec, intake = self._spec, self._intake
+        spec, loader = self._spec, self._loader
         arms = [arm for _, arm in self._chosen]
         trials = self._selection.trials or spec.trials
         scoring = Scoring(
-            {check.name: digest(as_written(dict(check.spec)))[:12] for check in intake.checks},
+            {check.name: digest(as_written(dict(check.spec)))[:12] for check in loader.checks},
             digest(as_written(spec.vars))[:12],
             spec.pass_score,
         )
-        functions = [each.function for each in intake.checks if each.function]
-        functions += [each.function for each in intake.measures]
+        functions = [each.function for each in loader.checks if each.function]
+        functions += [each.function for each in loader.measures]
         parts = {
             "arms": [
                 (name, target.definition(), code_fingerprint(target.code_files()))
                 for name, target in arms
             ],
-            "cases": intake.fingerprint,
+            "cases": loader.fingerprint,
             "checks": [
                 scoring,
                 list(spec.measures),
@@ -106,23 +106,23 @@ class Planner:
         plan = Plan(
             suite=suite_name(self._findings.document),
             arms=arms,
-            cases=intake.spool,
-            check_kinds=intake.check_kinds,
-            measures=intake.measures,
-            pairwise=intake.pairwise,
+            cases=loader.spool,
+            check_kinds=loader.check_kinds,
+            measures=loader.measures,
+            pairwise=loader.pairwise,
             routes=[route for _, route in self.needs.routes()],
             find_model=self._models.helper,
-            inputs=Inputs({*intake.not_inputs, self._findings.document.truth}),
+            inputs=Inputs({*loader.not_inputs, self._findings.document.truth}),
             trials=trials,
-            attempts=intake.pairs * trials,
+            attempts=loader.pairs * trials,
             concurrency=concurrency or self._concurrency(),
             pass_score=spec.pass_score,
             reference_arm=spec.reference_arm,
             cluster_by=spec.cluster_by,
             answer_columns=tuple(sorted(self._answer_columns)),
-            has_derived_ids=intake.has_derived_ids,
+            has_derived_ids=loader.has_derived_ids,
             left_out_arms=self._left_out_arms,
-            left_out_cases=intake.left_out,
+            left_out_cases=loader.left_out,
             max_cost_usd=self._cap,
             gate=self._gate([arm.name for arm in arms]),
             selection=self._selection,
@@ -151,7 +151,7 @@ class Planner:
     def pairs(self) -> list[tuple[str, str]]:
         """The arm and case id of everything that a run would try, or a `SuiteError`."""
         self._raise_errors()
-        cases = [(item.case.id, item.case.arms) for item in self._intake.spool.items()]
+        cases = [(item.case.id, item.case.arms) for item in self._loader.spool.items()]
         return [
             (arm.name, case)
             for _, arm in self._chosen
@@ -160,20 +160,20 @@ class Planner:
         ]
 
     def _verify_judges(self) -> None:
-        if self._intake.pairwise and len(self._own_arms) < 2 and len(self._chosen) < 2:
+        if self._loader.pairwise and len(self._own_arms) < 2 and len(self._chosen) < 2:
             self._findings.warn("there is only one arm, so nothing to compare.", "pairwise")
         candidates = {route.maker: route for _, arm in self._chosen for route in arm.target.routes}
-        for judge, path in self._intake.helpers.items():
+        for judge, path in self._loader.helpers.items():
             if judge.maker in candidates and not judge.backend.embeds:
                 rival = candidates[judge.maker].model.model
                 names = f"{judge.model.model} shares a vendor with {rival}"
                 self._findings.warn(f"the judge {names}, and may favour its answers.", *path)
 
     def _verify_race(self) -> None:
-        intake, findings, gate = self._intake, self._findings, self._spec.gate
-        if intake.pairs != intake.cases * len(self._chosen) and not findings.has_errors:
+        loader, findings, gate = self._loader, self._findings, self._spec.gate
+        if loader.pairs != loader.cases * len(self._chosen) and not findings.has_errors:
             findings.add("a race needs every arm on every case, and some name `arms`.", "cases")
-        if not intake.check_kinds and not findings.has_errors:
+        if not loader.check_kinds and not findings.has_errors:
             findings.add("a race needs checks, since it goes by pass rates.", "checks")
         if gate.baseline or gate.min_pass_rate is not None:
             findings.warn("a race applies only `max_error_rate`. The rest needs a run.", "gate")
@@ -203,7 +203,7 @@ class Planner:
                     )
 
 
-def _with_trigger(spec: Spec, findings: Findings) -> Spec:
+def _with_trigger(spec: Spec, findings: ProblemCollector) -> Spec:
     if spec.trigger is None:
         return spec
     for key in ("cases", "checks"):
@@ -221,7 +221,7 @@ def suite_name(document: Document) -> str:
     return document.folder.resolve().name if stem == "bakeoff" else stem
 
 
-def _read_save(spec: Spec, findings: Findings) -> list[Template]:
+def _read_save(spec: Spec, findings: ProblemCollector) -> list[Template]:
     templates = []
     for number, name in enumerate([spec.save] if isinstance(spec.save, str) else spec.save):
         with findings.at("save", number):

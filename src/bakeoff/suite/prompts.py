@@ -6,13 +6,13 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from bakeoff.core.errors import InvalidError, KeyPath, Mistakes, Problem, SuiteError
-from bakeoff.core.jsondata import show_path
-from bakeoff.core.shapes import Name, conform, given_fields
-from bakeoff.core.template import Template, TemplateSyntaxError
-from bakeoff.suite.document import Document, Findings
+from bakeoff.suite.document import Document, ProblemCollector
 from bakeoff.suite.textfile import UserFile, find_file
 from bakeoff.suite.yaml_reader import YamlReader
+from bakeoff.support.errors import ErrorCollector, InvalidError, KeyPath, Problem, SuiteError
+from bakeoff.support.jsondata import show_path
+from bakeoff.support.template import Template, TemplateSyntaxError
+from bakeoff.support.validation import Name, conform, given_fields
 from bakeoff.targets.prompt import ChatTemplate, Prompt
 
 Role = Literal["system", "developer", "user", "assistant"]
@@ -21,7 +21,7 @@ _MESSAGE_FILES = (".yaml", ".yml", ".json")
 
 
 def read_prompts(
-    entries: Mapping[str, Any], files: Sequence[str], findings: Findings
+    entries: Mapping[str, Any], files: Sequence[str], findings: ProblemCollector
 ) -> dict[str, tuple[KeyPath, ChatTemplate | None]]:
     """Each prompt by name; `None` where it has a mistake. `files` replace the suite's."""
     placed = {name: (("prompts", name), entry) for name, entry in entries.items()}
@@ -70,7 +70,7 @@ class MessageEntry(Struct):
     content: str
 
 
-def _read_prompt(name: str, entry: Any, findings: Findings) -> ChatTemplate:
+def _read_prompt(name: str, entry: Any, findings: ProblemCollector) -> ChatTemplate:
     folder = findings.document.folder
     if isinstance(entry, ChatTemplate):  # an importer's
         return entry
@@ -82,7 +82,7 @@ def _read_prompt(name: str, entry: Any, findings: Findings) -> ChatTemplate:
     openings = sum(part is not None for part in (prompt.template, prompt.file, prompt.messages))
     if openings > 1 or not (openings or prompt.turns):
         raise InvalidError("needs exactly one of `template`, `file` and `messages`, or `turns`.")
-    mistakes = Mistakes()
+    mistakes = ErrorCollector()
     turns: _Turns = []
     with mistakes.at("system"):
         turns += [("system", Template(prompt.system))] if prompt.system else []
@@ -102,7 +102,7 @@ def _read_prompt(name: str, entry: Any, findings: Findings) -> ChatTemplate:
 def _read_messages(entries: Any) -> _Turns:
     if not isinstance(entries, list) or not entries:
         raise InvalidError("must be a list of messages, such as `- user: Hello`.")
-    mistakes = Mistakes()
+    mistakes = ErrorCollector()
     turns: _Turns = []
     for number, entry in enumerate(entries):
         with mistakes.at(number):

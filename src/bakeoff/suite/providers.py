@@ -5,15 +5,15 @@ from typing import Any, get_args
 
 from msgspec import Struct
 
-from bakeoff.core import privacy
-from bakeoff.core.errors import InvalidError, describe
 from bakeoff.core.model import ProtocolName
-from bakeoff.core.shapes import Name, conform
 from bakeoff.providers.custom import Provider
 from bakeoff.providers.http import verify_url
 from bakeoff.providers.vendors import Vendor
 from bakeoff.suite.code import CodeLoader
-from bakeoff.suite.document import Findings
+from bakeoff.suite.document import ProblemCollector
+from bakeoff.support import privacy
+from bakeoff.support.errors import InvalidError, describe
+from bakeoff.support.validation import Name, conform
 
 
 class Endpoint(Struct, frozen=True):
@@ -28,7 +28,7 @@ class OwnProvider(Struct, frozen=True):
 
 
 def read_providers(
-    entries: Mapping[str, Any], code: CodeLoader, findings: Findings
+    entries: Mapping[str, Any], code: CodeLoader, findings: ProblemCollector
 ) -> dict[str, Vendor | Provider]:
     providers: dict[str, Vendor | Provider] = {}
     for name, entry in entries.items():

@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 from msgspec import Struct
 
 from bakeoff.core.case import Case
-from bakeoff.core.errors import InvalidError, KeyPath, Problem
-from bakeoff.core.shapes import Name, conform
-from bakeoff.core.wording import quote
 from bakeoff.suite.casefiles import read_rows
 from bakeoff.suite.casefiles.row import CaseFile, Columns, Place
-from bakeoff.suite.document import Findings
+from bakeoff.suite.document import ProblemCollector
 from bakeoff.suite.textfile import find_file
+from bakeoff.support.errors import InvalidError, KeyPath, Problem
+from bakeoff.support.validation import Name, conform
+from bakeoff.support.wording import quote
 
 
 class FileEntry(Struct, frozen=True):
@@ -30,7 +30,7 @@ class RawCase(NamedTuple):
     """Written in the suite itself, and so trusted like it."""
 
 
-def read_sources(cases: Any, columns: Columns, findings: Findings) -> Iterator[RawCase]:
+def read_sources(cases: Any, columns: Columns, findings: ProblemCollector) -> Iterator[RawCase]:
     is_list = isinstance(cases, list | tuple)
     for number, entry in enumerate(cases if is_list else [cases]):
         path: KeyPath = ("cases", number) if is_list else ("cases",)
@@ -70,7 +70,7 @@ def _unwrapped(fields: dict[str, Any]) -> list[dict[str, Any]]:
     return list(fields["cases"]) if is_wrapper else [fields]
 
 
-def _read_file(entry: FileEntry, columns: Columns, findings: Findings) -> Iterator[RawCase]:
+def _read_file(entry: FileEntry, columns: Columns, findings: ProblemCollector) -> Iterator[RawCase]:
     file = find_file(findings.document.folder, entry.file, entry.encoding)
     findings.files_read.append(file.path)
     name, is_empty = file.name, True

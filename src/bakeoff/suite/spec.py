@@ -5,13 +5,13 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct
 
-from bakeoff.core import limits
-from bakeoff.core.errors import Mistakes
 from bakeoff.core.model import Settings
 from bakeoff.core.run import Gate
-from bakeoff.core.shapes import Amount, Name, Positive, Share, conform, refuse_unknown_keys
-from bakeoff.suite.document import Findings
+from bakeoff.suite.document import ProblemCollector
 from bakeoff.suite.trigger import TriggerSpec
+from bakeoff.support import limits
+from bakeoff.support.errors import ErrorCollector
+from bakeoff.support.validation import Amount, Name, Positive, Share, conform, refuse_unknown_keys
 
 Concurrency = Annotated[int, Meta(ge=1, le=limits.CONCURRENCY)]
 
@@ -64,11 +64,11 @@ class Spec(Struct, frozen=True):
     """Files to write after every run. `{{ run }}` is its timestamped name."""
 
 
-def read_spec(findings: Findings) -> Spec:
+def read_spec(findings: ProblemCollector) -> Spec:
     """A key with a mistake falls back to its default, so that the rest can still be checked."""
     data = findings.document.data
     with findings.at():
-        unknown = Mistakes()
+        unknown = ErrorCollector()
         refuse_unknown_keys(data, Spec.__struct_fields__, unknown)
         unknown.raise_any()
     fitted = {}

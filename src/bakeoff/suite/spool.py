@@ -12,12 +12,12 @@ from msgspec.structs import replace
 
 from bakeoff.checks.check import Check
 from bakeoff.core.case import Case
-from bakeoff.core.errors import Mistakes, StorageError
 from bakeoff.core.run import CaseRecord
-from bakeoff.core.values import FrozenDict, FrozenList, as_text, as_written, freeze
-from bakeoff.engine.plan import Item
+from bakeoff.engine.plan import PlannedCase
 from bakeoff.suite.checks import CheckReader
 from bakeoff.suite.spec import Spec
+from bakeoff.support.errors import ErrorCollector, StorageError
+from bakeoff.support.values import FrozenDict, FrozenList, as_text, as_written, freeze
 
 _BATCH_SIZE = 2**18  # characters of text, roughly
 
@@ -82,11 +82,14 @@ class Spool:
                 cluster or None,
             )
 
-    def items(self) -> Iterator[Item]:
+    def items(self) -> Iterator[PlannedCase]:
         for case in self._cases():
-            yield Item(self.with_variables(case), self.checks_for(case))
+            yield PlannedCase(self.with_variables(case), self.checks_for(case))
 
     def checks_for(self, case: Case) -> Sequence[Check]:
         if not case.checks:
             return self._checks
-        return [*self._checks, *self._reader.read(case.checks, Mistakes(), self._checks).values()]
+        return [
+            *self._checks,
+            *self._reader.read(case.checks, ErrorCollector(), self._checks).values(),
+        ]

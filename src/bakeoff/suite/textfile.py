@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from bakeoff.core import limits
-from bakeoff.core.errors import InvalidError, Problem, SuiteError, suggest
+from bakeoff.support import limits
+from bakeoff.support.errors import InvalidError, Problem, SuiteError, suggest
 
 
 class UserFile(NamedTuple):

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct
 
-from bakeoff.core.errors import InvalidError, Problem
 from bakeoff.core.run import SHOULD, SHOULD_NOT, TRIGGER_CHECK
-from bakeoff.core.shapes import Name, Positive, Share
-from bakeoff.core.wording import counted, quote
-from bakeoff.suite.document import Findings
+from bakeoff.suite.document import ProblemCollector
 from bakeoff.suite.textfile import find_file
+from bakeoff.support.errors import InvalidError, Problem
+from bakeoff.support.validation import Name, Positive, Share
+from bakeoff.support.wording import counted, quote
 
 _LADDERS = (("haiku", "sonnet", "opus"), ("nano", "mini", "gpt"))
 """The words that rank each maker's models, smallest first. The first that a name holds counts."""
@@ -32,7 +32,7 @@ class _Prompt(NamedTuple):
     line: int | None
 
 
-def trigger_cases(spec: TriggerSpec, findings: Findings) -> list[dict[str, Any]]:
+def trigger_cases(spec: TriggerSpec, findings: ProblemCollector) -> list[dict[str, Any]]:
     cases: dict[str, dict[str, Any]] = {}
     for tag, given in ((SHOULD, spec.should), (SHOULD_NOT, spec.should_not)):
         if given is None:
@@ -58,7 +58,7 @@ def trigger_cases(spec: TriggerSpec, findings: Findings) -> list[dict[str, Any]]
     return list(cases.values())
 
 
-def _read(given: str | list[str], tag: str, findings: Findings) -> Iterator[_Prompt]:
+def _read(given: str | list[str], tag: str, findings: ProblemCollector) -> Iterator[_Prompt]:
     """A list, or a file with one on each line."""
     if isinstance(given, list):
         for number, text in enumerate(given):
@@ -71,7 +71,9 @@ def _read(given: str | list[str], tag: str, findings: Findings) -> Iterator[_Pro
             yield _Prompt(line.strip(), file.name, number)
 
 
-def _refuse_near_duplicates(prompts: Sequence[_Prompt], least: float, findings: Findings) -> None:
+def _refuse_near_duplicates(
+    prompts: Sequence[_Prompt], least: float, findings: ProblemCollector
+) -> None:
     """By the edits between their sorted words, so that case, punctuation and order do not count."""
     from rapidfuzz import process
     from rapidfuzz.distance import Levenshtein

@@ -12,10 +12,10 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from bakeoff.core import limits
-from bakeoff.core.errors import KeyPath, Problem, SuiteError
-from bakeoff.core.values import as_typed
 from bakeoff.suite.textfile import UserFile
+from bakeoff.support import limits
+from bakeoff.support.errors import KeyPath, Problem, SuiteError
+from bakeoff.support.values import as_typed
 
 _Parser = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import yaml
 
-from bakeoff.core.values import Spelled
 from bakeoff.suite.yaml_reader import read_scalar
+from bakeoff.support.values import Spelled
 
 _WIDTH = 100
 _SHORT = 72

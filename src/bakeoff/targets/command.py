@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from bakeoff.core.case import Case
-from bakeoff.core.errors import InvalidError, Mistakes
 from bakeoff.core.outcome import CallError, Outcome
-from bakeoff.core.process import last_words, run
-from bakeoff.core.template import Template, render_all
-from bakeoff.gateway.tab import Tab
+from bakeoff.gateway.session import CallSession
 from bakeoff.providers.http import Http
+from bakeoff.support.errors import ErrorCollector, InvalidError
+from bakeoff.support.template import Template, render_all
 from bakeoff.targets.target import CallOptions, OwnCodeTarget
+from bakeoff.usercode.process import last_words, run
 
 
 class CommandOptions(CallOptions, frozen=True, kw_only=True):
@@ -25,7 +25,7 @@ class CommandTarget(OwnCodeTarget):
         super().__init__(options)
         self._folder = folder
         self._program, *arguments = command
-        mistakes = Mistakes()
+        mistakes = ErrorCollector()
         if "{{" in self._program:
             mistakes.add("the program cannot come from a case; only its arguments can.", 0)
         self.templates: list[Template] = []
@@ -62,7 +62,7 @@ class CommandTarget(OwnCodeTarget):
             raise InvalidError(f"cannot run `{self._program}`. {remedy}")
         self._executable = os.fspath(found)
 
-    async def send(self, request: list[str], http: Http, tab: Tab) -> Outcome:
+    async def send(self, request: list[str], http: Http, session: CallSession) -> Outcome:
         stdin, *arguments = request
         ended = await run([self._executable, *arguments], self._folder, stdin=stdin)
         if ended.code:

@@ -8,9 +8,9 @@ from msgspec.structs import replace
 from bakeoff.core.case import Case
 from bakeoff.core.message import Event, Message, show_open_calls, without_image_data
 from bakeoff.core.outcome import Outcome, added_up
-from bakeoff.gateway.question import ModelCall
+from bakeoff.gateway.calls import ModelCall
 from bakeoff.gateway.route import Route
-from bakeoff.gateway.tab import Tab
+from bakeoff.gateway.session import CallSession
 from bakeoff.targets.toolbox import Toolbox
 
 DEFAULT_MAX_TURNS = 10
@@ -23,15 +23,17 @@ class Script(NamedTuple):
 
 
 class Conversation:
-    def __init__(self, route: Route, toolbox: Toolbox, template: str, case: Case, tab: Tab) -> None:
+    def __init__(
+        self, route: Route, toolbox: Toolbox, template: str, case: Case, session: CallSession
+    ) -> None:
         self._route, self._toolbox, self._template = route, toolbox, template
-        self._case, self._tab = case, tab
+        self._case, self._session = case, session
         self._history: list[Message] = []
         self._events: list[Event] = []
 
     async def play(self, script: Script) -> Outcome:
         if not script.later_turns and not self._toolbox:
-            reply = await self._tab.call(ModelCall(self._route, script.opening, self._template))
+            reply = await self._session.call(ModelCall(self._route, script.opening, self._template))
             return replace(reply, messages=without_image_data(script.opening), as_received=None)
         self._history += script.opening
         reply = await self._respond()
@@ -45,7 +47,7 @@ class Conversation:
             reply = await self._respond()
         shown = [replace(each, as_received=None) for each in without_image_data(self._history)]
         return replace(
-            added_up(self._tab.outcomes, reply),
+            added_up(self._session.outcomes, reply),
             events=self._events,
             messages=shown,
             as_received=None,
@@ -56,10 +58,10 @@ class Conversation:
         self._events.append(Event("user", input=self._history[-1].content))
         route = self._route
         for _ in range(route.model.max_turns or DEFAULT_MAX_TURNS):
-            reply = await self._tab.call(ModelCall(route, list(self._history), self._template))
+            reply = await self._session.call(ModelCall(route, list(self._history), self._template))
             self._events.append(Event("turn", output=reply.text))
             calls = [event for event in reply.events if event.kind == "tool_call"]
-            if not calls or not self._toolbox.answers(calls, is_dry=self._tab.is_dry):
+            if not calls or not self._toolbox.answers(calls, is_dry=self._session.is_dry):
                 self._events += reply.events
                 return reply
             answered = [await self._toolbox.answer(call, self._case) for call in calls]

@@ -4,17 +4,17 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct
 
-from bakeoff.core import privacy
 from bakeoff.core.case import Case
-from bakeoff.core.errors import InvalidError, Mistakes
-from bakeoff.core.jsondata import encode, parse_json, parse_path, pick, to_builtins
 from bakeoff.core.outcome import CallError, Outcome
-from bakeoff.core.shapes import Name, given_fields
-from bakeoff.core.template import DataTemplate, Template, in_url, render_all
-from bakeoff.core.values import as_text
-from bakeoff.gateway.tab import Tab
+from bakeoff.gateway.session import CallSession
 from bakeoff.providers.failures import excerpt, failure
 from bakeoff.providers.http import Http, verify_headers, verify_url
+from bakeoff.support import privacy
+from bakeoff.support.errors import ErrorCollector, InvalidError
+from bakeoff.support.jsondata import encode, parse_json, parse_path, pick, to_builtins
+from bakeoff.support.template import DataTemplate, Template, in_url, render_all
+from bakeoff.support.validation import Name, given_fields
+from bakeoff.support.values import as_text
 from bakeoff.targets.target import CallOptions, OwnCodeTarget
 
 
@@ -42,7 +42,7 @@ class HttpTarget(OwnCodeTarget):
         self._spec = spec
         has_body = spec.json is not None or spec.body is not None
         self._method = (spec.method or ("POST" if has_body else "GET")).upper()
-        mistakes = Mistakes()
+        mistakes = ErrorCollector()
         if spec.json is not None and spec.body is not None:
             mistakes.add("give `json` or `body`, not both.", "body")
         if self._method not in ("GET", "POST", "PUT", "PATCH", "DELETE"):
@@ -106,7 +106,7 @@ class HttpTarget(OwnCodeTarget):
             return _Request(url, headers, text.encode(errors="replace"))
         return _Request(url, headers, None)
 
-    async def send(self, request: _Request, http: Http, tab: Tab) -> Outcome:
+    async def send(self, request: _Request, http: Http, session: CallSession) -> Outcome:
         response = await http.send(self._method, *request)
         if not 200 <= response.status < 300:
             raise failure(response)

@@ -5,10 +5,10 @@ import os
 import re
 from pathlib import Path
 
-from bakeoff.core import limits
-from bakeoff.core.errors import InvalidError
 from bakeoff.core.message import Image
-from bakeoff.core.wording import quote
+from bakeoff.support import limits
+from bakeoff.support.errors import InvalidError
+from bakeoff.support.wording import quote
 
 _SIGNATURES = {
     "image/png": rb"\x89PNG",

@@ -9,17 +9,17 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from bakeoff.core.case import Case
-from bakeoff.core.errors import InvalidError, Mistakes
-from bakeoff.core.jsondata import digest, parse_json, to_builtins
 from bakeoff.core.message import Image, Message
 from bakeoff.core.outcome import Outcome
 from bakeoff.core.run import ArmRecord
-from bakeoff.core.shapes import Name
-from bakeoff.core.template import DataTemplate, Template, render_all
-from bakeoff.core.values import as_text, freeze_fields
-from bakeoff.core.wording import quote
 from bakeoff.gateway.route import Route
-from bakeoff.gateway.tab import Tab
+from bakeoff.gateway.session import CallSession
+from bakeoff.support.errors import ErrorCollector, InvalidError
+from bakeoff.support.jsondata import digest, parse_json, to_builtins
+from bakeoff.support.template import DataTemplate, Template, render_all
+from bakeoff.support.validation import Name
+from bakeoff.support.values import as_text, freeze_fields
+from bakeoff.support.wording import quote
 from bakeoff.targets.conversation import Conversation, Script
 from bakeoff.targets.images import read_image
 from bakeoff.targets.target import Target
@@ -57,7 +57,7 @@ class ChatTemplate:
         self.name, self._folder = name, folder
         self._roles = [role for role, _ in messages]
         self._contents = [template for _, template in messages]
-        mistakes = Mistakes()
+        mistakes = ErrorCollector()
         with mistakes.at("turns"):
             self._turns = DataTemplate(turns)
         with mistakes.at("images"):
@@ -127,6 +127,8 @@ class PromptTarget(Target):
     def request(self, case: Case) -> Script:
         return self.prompt.render(case)
 
-    async def run(self, case: Case, tab: Tab) -> Outcome:
-        conversation = Conversation(self.route, self.toolbox, self.prompt.fingerprint, case, tab)
+    async def run(self, case: Case, session: CallSession) -> Outcome:
+        conversation = Conversation(
+            self.route, self.toolbox, self.prompt.fingerprint, case, session
+        )
         return await conversation.play(self.request(case))

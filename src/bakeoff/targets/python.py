@@ -8,12 +8,12 @@ from typing import Any
 from msgspec.structs import replace
 
 from bakeoff.core.case import Case
-from bakeoff.core.function import UserFunction
 from bakeoff.core.outcome import Outcome, added_up, outcome_of
 from bakeoff.gateway.ask import Ask
-from bakeoff.gateway.tab import Tab
+from bakeoff.gateway.session import CallSession
 from bakeoff.providers.http import Http
 from bakeoff.targets.target import CallOptions, OwnCodeTarget
+from bakeoff.usercode.function import UserFunction
 
 
 class PythonTarget(OwnCodeTarget):
@@ -34,18 +34,18 @@ class PythonTarget(OwnCodeTarget):
     def request(self, case: Case) -> dict[str, Any]:
         return self._function.arguments(case)
 
-    async def send(self, request: Any, http: Http, tab: Tab) -> Outcome:
+    async def send(self, request: Any, http: Http, session: CallSession) -> Outcome:
         function = self._function
         if not self.asks:
             return outcome_of(await function.call(request), function.name)
-        ask, started = Ask(tab), time.perf_counter()
+        ask, started = Ask(session), time.perf_counter()
         result = await function.call(
             {**request, "ask": ask.for_function(is_async=function.is_async)}
         )
         outcome = outcome_of(result, function.name)
-        if not tab.outcomes:
+        if not session.outcomes:
             return outcome
         # As long as it would take with no queue and no cache, and no less than its slowest call.
         elapsed = (time.perf_counter() - started) * 1000 - ask.overhead_ms
-        latency = max(elapsed, *(each.latency_ms or 0 for each in tab.outcomes))
-        return replace(added_up(tab.outcomes, outcome), latency_ms=round(latency, 3))
+        latency = max(elapsed, *(each.latency_ms or 0 for each in session.outcomes))
+        return replace(added_up(session.outcomes, outcome), latency_ms=round(latency, 3))

@@ -5,12 +5,12 @@ from typing import Any
 from msgspec import Struct
 
 from bakeoff.core.case import Case
-from bakeoff.core.errors import InvalidError
-from bakeoff.core.jsondata import parse_path, pick
 from bakeoff.core.outcome import CallError, Outcome, separate_reasoning
-from bakeoff.core.template import MissingVariablesError
-from bakeoff.core.values import as_text
-from bakeoff.gateway.tab import Tab
+from bakeoff.gateway.session import CallSession
+from bakeoff.support.errors import InvalidError
+from bakeoff.support.jsondata import parse_path, pick
+from bakeoff.support.template import MissingVariablesError
+from bakeoff.support.values import as_text
 from bakeoff.targets.target import Target
 
 
@@ -39,7 +39,7 @@ class RecordedTarget(Target):
         except LookupError:
             raise InvalidError(f"there is nothing at `{self._column}`.") from None
 
-    async def run(self, case: Case, tab: Tab) -> Outcome:
+    async def run(self, case: Case, session: CallSession) -> Outcome:
         if (answer := self.request(case)) is None:
             raise CallError(f"`{self._column}` is null: no answer was recorded")
         # Like a cached answer, it was paid for some other time.

@@ -10,17 +10,17 @@ from msgspec import Struct
 
 from bakeoff.core.attempt import ErrorSource
 from bakeoff.core.case import Case
-from bakeoff.core.function import code_fingerprint
-from bakeoff.core.jsondata import digest
 from bakeoff.core.outcome import Outcome, separate_reasoning
 from bakeoff.core.run import ArmRecord
-from bakeoff.core.shapes import Count, Seconds
-from bakeoff.core.template import Template
-from bakeoff.core.values import as_written
-from bakeoff.gateway.question import OwnCall, Question
+from bakeoff.gateway.calls import RecordingKey, TargetCall
 from bakeoff.gateway.route import Route
-from bakeoff.gateway.tab import Tab
+from bakeoff.gateway.session import CallSession
 from bakeoff.providers.http import Http
+from bakeoff.support.jsondata import digest
+from bakeoff.support.template import Template
+from bakeoff.support.validation import Count, Seconds
+from bakeoff.support.values import as_written
+from bakeoff.usercode.function import code_fingerprint
 
 
 class Target(ABC):
@@ -63,8 +63,8 @@ class Target(ABC):
         """Try it for free. Raise `InvalidError` if it is not as declared, or lacks `skill`."""
 
     @abstractmethod
-    async def run(self, case: Case, tab: Tab) -> Outcome:
-        """Make its calls through `tab`. Raises `CallError` if there is no answer."""
+    async def run(self, case: Case, session: CallSession) -> Outcome:
+        """Make its calls through `session`. Raises `CallError` if there is no answer."""
 
 
 class CallOptions(Struct, frozen=True, kw_only=True):
@@ -87,7 +87,7 @@ class OwnCodeTarget(Target):
         self._options, self.is_replayed = options, options.record
 
     @abstractmethod
-    async def send(self, request: Any, http: Http, tab: Tab) -> Outcome:
+    async def send(self, request: Any, http: Http, session: CallSession) -> Outcome:
         """Make one call with what `request` returned."""
 
     def address(self) -> Any:
@@ -99,20 +99,20 @@ class OwnCodeTarget(Target):
         code = code_fingerprint(self.code_files())
         return self.definition() | ({"code": code} if code else {})
 
-    async def run(self, case: Case, tab: Tab) -> Outcome:
+    async def run(self, case: Case, session: CallSession) -> Outcome:
         async def send(http: Http) -> Outcome:
-            return separate_reasoning(await self.send(self.request(case), http, tab))
+            return separate_reasoning(await self.send(self.request(case), http, session))
 
         options = self._options
         names = (
             case.values if self.reads_whole_case else sorted(self.variables & case.values.keys())
         )
         # The arm's name tells apart two closures or partials of one function.
-        question = Question(
-            {**self._description, "arm": tab.caller.arm},
+        question = RecordingKey(
+            {**self._description, "arm": session.origin.arm},
             {name: as_written(case[name]) for name in names},
         )
-        call = OwnCall(
+        call = TargetCall(
             send,
             timeout=options.timeout,
             retries=self.default_retries if options.retries is None else options.retries,
@@ -120,4 +120,4 @@ class OwnCodeTarget(Target):
             cache_view=[question, self.address()] if options.cache and not self.asks else None,
             is_billed=not self.asks,
         )
-        return await tab.call(call)
+        return await session.call(call)

@@ -9,15 +9,15 @@ from typing import Any
 from msgspec.structs import replace
 
 from bakeoff.core.case import Case
-from bakeoff.core.errors import Mistakes
-from bakeoff.core.function import UserFunction
-from bakeoff.core.jsondata import to_builtins
 from bakeoff.core.message import Event
 from bakeoff.core.model import Model
 from bakeoff.core.outcome import CallError
-from bakeoff.core.template import DataTemplate
-from bakeoff.core.values import plain
-from bakeoff.gateway.lane import DEFAULT_TIMEOUT
+from bakeoff.gateway.policy import DEFAULT_TIMEOUT
+from bakeoff.support.errors import ErrorCollector
+from bakeoff.support.jsondata import to_builtins
+from bakeoff.support.template import DataTemplate
+from bakeoff.support.values import plain
+from bakeoff.usercode.function import UserFunction
 
 
 def _misfit(arguments: Any, schema: dict[str, Any] | None) -> str | None:
@@ -38,7 +38,7 @@ class Toolbox:
         self._timeout = model.timeout or DEFAULT_TIMEOUT
         self.results: dict[str, DataTemplate] = {}
         self.functions: dict[str, UserFunction] = {}
-        mistakes = Mistakes()
+        mistakes = ErrorCollector()
         for number, tool in enumerate(model.tools or ()):
             with mistakes.at("tools", number):
                 if tool.python is not None:

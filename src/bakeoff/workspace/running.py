@@ -8,9 +8,9 @@ from contextlib import suppress
 
 import psutil
 
-from bakeoff.core.errors import InvalidError
 from bakeoff.core.outcome import CallError
-from bakeoff.core.process import Exit, started
+from bakeoff.support.errors import InvalidError
+from bakeoff.usercode.process import Exit, started
 from bakeoff.workspace import sandbox
 from bakeoff.workspace.scratch import Scratch
 

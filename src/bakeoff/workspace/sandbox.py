@@ -8,8 +8,8 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
 
-from bakeoff.core.errors import InvalidError
-from bakeoff.core.process import last_words
+from bakeoff.support.errors import InvalidError
+from bakeoff.usercode.process import last_words
 from bakeoff.workspace.scratch import Scratch
 
 PROGRAM = "bwrap"

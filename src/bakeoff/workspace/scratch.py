@@ -10,11 +10,11 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from bakeoff.core import limits
 from bakeoff.core.outcome import CallError
-from bakeoff.core.privacy import scrub
-from bakeoff.core.threads import in_thread
 from bakeoff.core.tree import File, Tree
+from bakeoff.support import limits
+from bakeoff.support.privacy import scrub
+from bakeoff.support.threads import in_thread
 from bakeoff.workspace import trees
 
 CHANGES_BYTES = 128 * limits.MB

@@ -9,10 +9,10 @@ from fnmatch import fnmatchcase
 from functools import lru_cache
 from pathlib import Path, PurePosixPath
 
-from bakeoff.core.errors import InvalidError
-from bakeoff.core.jsondata import digest
 from bakeoff.core.tree import File, Tree
-from bakeoff.core.wording import quote
+from bakeoff.support.errors import InvalidError
+from bakeoff.support.jsondata import digest
+from bakeoff.support.wording import quote
 
 FOLDER = File(is_folder=True)
 

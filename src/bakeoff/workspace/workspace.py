@@ -7,9 +7,9 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from bakeoff.core.process import COMMAND_SECONDS, Exit
-from bakeoff.core.threads import in_thread
 from bakeoff.core.tree import Tree, WorkspaceState
+from bakeoff.support.threads import in_thread
+from bakeoff.usercode.process import COMMAND_SECONDS, Exit
 from bakeoff.workspace import trees
 from bakeoff.workspace.running import run_in
 from bakeoff.workspace.scratch import Scratch, lay, new_scratch

@@ -4,12 +4,12 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 from msgspec import Meta, Struct
 
-from bakeoff.core.errors import InvalidError
 from bakeoff.core.run import Gate
-from bakeoff.core.shapes import Amount, Name, Positive, Share
-from bakeoff.core.values import as_text
 from bakeoff.importers.parts import Part, Reading
 from bakeoff.suite.spec import Concurrency
+from bakeoff.support.errors import InvalidError
+from bakeoff.support.validation import Amount, Name, Positive, Share
+from bakeoff.support.values import as_text
 
 FIELDS = ("use_case", "percent", "order")
 _LOW_MAX_TOKENS = 100

@@ -5,17 +5,17 @@ from typing import Any
 
 from msgspec import Struct
 
-from bakeoff.core import files
 from bakeoff.core.attempt import Attempt
-from bakeoff.core.errors import UsageError
 from bakeoff.core.outcome import Usage
 from bakeoff.core.run import ArmRecord, CaseRecord
 from bakeoff.core.score import Score
-from bakeoff.core.values import as_text
-from bakeoff.core.wording import quote
 from bakeoff.importers.evalblink.benchmark import gate_at
 from bakeoff.importers.foreign_check import within_range
 from bakeoff.importers.foreign_run import ForeignRun
+from bakeoff.support import files
+from bakeoff.support.errors import UsageError
+from bakeoff.support.values import as_text
+from bakeoff.support.wording import quote
 
 _NEWEST = 1
 

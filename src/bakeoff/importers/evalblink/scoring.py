@@ -10,15 +10,15 @@ from bakeoff.checks.judging import verdicts
 from bakeoff.checks.kind import Scorer
 from bakeoff.checks.shown import judge_messages
 from bakeoff.checks.verdict_reader import read_verdict, unusable
-from bakeoff.core.jsondata import digest, to_builtins
 from bakeoff.core.outcome import Outcome
 from bakeoff.core.score import Score
-from bakeoff.core.values import as_text, plain
-from bakeoff.core.wording import quote
-from bakeoff.gateway.question import ModelCall
+from bakeoff.gateway.calls import ModelCall
 from bakeoff.gateway.route import Route
 from bakeoff.importers.evalblink.benchmark import FIELDS, Item, Weight
 from bakeoff.importers.foreign_check import within_range
+from bakeoff.support.jsondata import digest, to_builtins
+from bakeoff.support.values import as_text, plain
+from bakeoff.support.wording import quote
 
 _REPLY = '{"reasoning": "...", "score": N}, where N runs from 1 (not met at all) to 5 (fully met).'
 
@@ -89,7 +89,7 @@ def llm_judge(route: Route, criteria: str, reference: str | None, threshold: flo
             answer=answer.text,
         )
         call = ModelCall(route, messages, digest([criteria, _REPLY])[:12])
-        [(reason, value)] = await verdicts(answer.tab, [call], _read_judgement)
+        [(reason, value)] = await verdicts(answer.session, [call], _read_judgement)
         return Score(value >= threshold, value, reason, reference)
 
     return score

@@ -9,11 +9,7 @@ from typing import Any
 from msgspec import structs
 
 from bakeoff.checks.kind import Scorer
-from bakeoff.core.errors import KeyPath, SuiteError
 from bakeoff.core.run import Selection
-from bakeoff.core.shapes import given_fields
-from bakeoff.core.template import Template
-from bakeoff.core.values import as_text, plain
 from bakeoff.gateway.route import Route
 from bakeoff.importers.evalblink import scoring
 from bakeoff.importers.evalblink.benchmark import (
@@ -31,6 +27,10 @@ from bakeoff.suite.document import Document
 from bakeoff.suite.models import Models
 from bakeoff.suite.planner import Planner
 from bakeoff.suite.spec import Spec
+from bakeoff.support.errors import KeyPath, SuiteError
+from bakeoff.support.template import Template
+from bakeoff.support.validation import given_fields
+from bakeoff.support.values import as_text, plain
 from bakeoff.targets.prompt import ChatTemplate
 
 _DIFFERENCES = {

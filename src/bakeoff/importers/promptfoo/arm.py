@@ -7,12 +7,10 @@ from typing import Any
 from msgspec.structs import asdict
 
 from bakeoff.core.case import Case
-from bakeoff.core.errors import InvalidError
-from bakeoff.core.jsondata import digest
 from bakeoff.core.message import Message
 from bakeoff.core.outcome import CallError, Outcome
 from bakeoff.core.run import ArmRecord
-from bakeoff.gateway.tab import Tab
+from bakeoff.gateway.session import CallSession
 from bakeoff.importers.promptfoo.callers import Call, Reply, given_reply
 from bakeoff.importers.promptfoo.config import Config, Pairing
 from bakeoff.importers.promptfoo.grade import Response, Scene
@@ -21,6 +19,8 @@ from bakeoff.importers.promptfoo.models import ModelCaller
 from bakeoff.importers.promptfoo.prompts import run_prompt_script
 from bakeoff.importers.promptfoo.providers import Provider
 from bakeoff.importers.promptfoo.tests import Test
+from bakeoff.support.errors import InvalidError
+from bakeoff.support.jsondata import digest
 from bakeoff.targets.target import Target
 
 
@@ -83,13 +83,13 @@ class PairingTarget(Target):
         context = {"vars": values, "prompt": prompt, "test": test.written}
         return Call(self._config.renderer.render(raw, values), context, settings, self._fingerprint)
 
-    async def run(self, case: Case, tab: Tab) -> Outcome:
+    async def run(self, case: Case, session: CallSession) -> Outcome:
         try:
-            return await self._run(self._tests[case.id], tab)
+            return await self._run(self._tests[case.id], session)
         except InvalidError as error:  # in what a script gave
             raise CallError(str(error)) from None
 
-    async def _run(self, test: Test, tab: Tab) -> Response:
+    async def _run(self, test: Test, session: CallSession) -> Response:
         provider, raw = self._provider_for(test), self._prompt.raw
         about = {"id": provider.id, "label": provider.name}
         values = await test.variables.for_prompt(raw)
@@ -101,10 +101,10 @@ class PairingTarget(Target):
         if given := test.written.get("providerOutput"):
             reply = given_reply(given)
         else:
-            reply = await provider.caller.call(call, tab)
+            reply = await provider.caller.call(call, session)
         outcome, response = reply.outcome, _response(reply)
         context = {**call.context, "provider": about, "metadata": response.get("metadata")}
-        if outcome.cached or not tab.is_dry:  # a made-up answer is not worth a script's time
+        if outcome.cached or not session.is_dry:  # a made-up answer is not worth a script's time
             for transform in filter(None, [self._provider.transform, test.transform]):
                 try:
                     response["output"] = await transform(response["output"], context)
@@ -118,7 +118,7 @@ class PairingTarget(Target):
             "messages": outcome.messages or [Message("user", call.prompt)],
             "as_received": None,
         }
-        scene = Scene(response["output"], context, outcome, tab)
+        scene = Scene(response["output"], context, outcome, session)
         return Response(**asdict(outcome) | shown, scene=scene)
 
 

@@ -5,9 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from bakeoff.core.errors import InvalidError, suggest
 from bakeoff.core.outcome import CallError
-from bakeoff.core.shapes import conform
 from bakeoff.gateway.route import Route
 from bakeoff.importers.parts import Part, UnsupportedError
 from bakeoff.importers.promptfoo.grade import Grade, Rule, Scene
@@ -19,6 +17,8 @@ from bakeoff.importers.promptfoo.providers import Providers
 from bakeoff.importers.promptfoo.scripted import script_rule
 from bakeoff.importers.promptfoo.scripts import Script, Scripts, names_script
 from bakeoff.importers.promptfoo.sources import contents, entries, names_file, opened
+from bakeoff.support.errors import InvalidError, suggest
+from bakeoff.support.validation import conform
 
 SUPPORTED = (*MATCHERS, *JUDGED, "javascript", "python", "assert-set")
 UNSUPPORTED = (
@@ -66,7 +66,7 @@ class Assertion:
     async def grade(self, scene: Scene) -> Grade:
         if self.options.config is not None:
             scene = replace(scene, context={**scene.context, "config": self.options.config})
-        if self.transform and not scene.tab.is_dry:
+        if self.transform and not scene.session.is_dry:
             prompt = {"label": scene.context["prompt"]}
             output = await self.transform(scene.output, {**scene.context, "prompt": prompt})
             scene = replace(scene, output=output)

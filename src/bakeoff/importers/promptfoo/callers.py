@@ -11,16 +11,10 @@ from urllib.parse import urlencode
 
 from msgspec import Struct
 
-from bakeoff.core import privacy
-from bakeoff.core.errors import InvalidError
-from bakeoff.core.function import code_fingerprint
-from bakeoff.core.jsondata import parse_path, pick
 from bakeoff.core.outcome import CallError, Outcome, Usage, verified
-from bakeoff.core.shapes import Count, Name
-from bakeoff.core.wording import quote
-from bakeoff.gateway.question import OwnCall, Question
+from bakeoff.gateway.calls import RecordingKey, TargetCall
 from bakeoff.gateway.route import Route
-from bakeoff.gateway.tab import Tab
+from bakeoff.gateway.session import CallSession
 from bakeoff.importers.parts import Part
 from bakeoff.importers.promptfoo.jsvalues import output_text, to_json
 from bakeoff.importers.promptfoo.nunjucks import Nunjucks, map_texts
@@ -28,7 +22,13 @@ from bakeoff.importers.promptfoo.prompts import as_json
 from bakeoff.importers.promptfoo.scripts import Script, Scripts
 from bakeoff.providers.failures import excerpt, failure
 from bakeoff.providers.http import Http, verify_headers, verify_url
+from bakeoff.support import privacy
+from bakeoff.support.errors import InvalidError
+from bakeoff.support.jsondata import parse_path, pick
+from bakeoff.support.validation import Count, Name
+from bakeoff.support.wording import quote
 from bakeoff.targets.command import CommandOptions, CommandTarget
+from bakeoff.usercode.function import code_fingerprint
 
 _PLAIN_PATH = re.compile(r"\s*(json(\.[A-Za-z_]\w*|\[\d+\])*|text);?\s*")
 
@@ -66,7 +66,7 @@ class Caller(ABC):
         """Raise `InvalidError` if the call could not be made."""
 
     @abstractmethod
-    async def call(self, call: Call, tab: Tab) -> Reply: ...
+    async def call(self, call: Call, session: CallSession) -> Reply: ...
 
 
 class OwnCaller(Caller):
@@ -76,15 +76,15 @@ class OwnCaller(Caller):
     timeout: float | None = None
 
     @abstractmethod
-    async def respond(self, call: Call, http: Http, tab: Tab) -> Any: ...
+    async def respond(self, call: Call, http: Http, session: CallSession) -> Any: ...
 
-    async def call(self, call: Call, tab: Tab) -> Reply:
+    async def call(self, call: Call, session: CallSession) -> Reply:
         async def send(http: Http) -> Outcome:
-            return outcome_of(await self.respond(call, http, tab))
+            return outcome_of(await self.respond(call, http, session))
 
         to = {**self.definition(), "code": code_fingerprint(self.files)}
-        question = Question(to, [call.prompt, call.context["vars"], call.config], call.template)
-        outcome = await tab.call(OwnCall(send, self.timeout, self.retries, question, None))
+        question = RecordingKey(to, [call.prompt, call.context["vars"], call.config], call.template)
+        outcome = await session.call(TargetCall(send, self.timeout, self.retries, question, None))
         return Reply(outcome, outcome.as_received or {"output": outcome.text})
 
 
@@ -113,7 +113,7 @@ class Echo(Caller):
     def definition(self) -> dict[str, Any]:
         return {"echo": True}
 
-    async def call(self, call: Call, tab: Tab) -> Reply:
+    async def call(self, call: Call, session: CallSession) -> Reply:
         return given_reply(call.prompt)
 
 
@@ -129,7 +129,7 @@ class ScriptCaller(OwnCaller):
     def definition(self) -> dict[str, Any]:
         return {"script": self._options["id"], "config": _public(self._options["config"])}
 
-    async def respond(self, call: Call, http: Http, tab: Tab) -> Any:
+    async def respond(self, call: Call, http: Http, session: CallSession) -> Any:
         if self._script.is_python:
             return await self._script(call.prompt, self._options, call.context)
         return await self._script(call.prompt, call.context)
@@ -152,10 +152,10 @@ class ExecCaller(OwnCaller):
     def require(self) -> None:
         self._command.require()
 
-    async def respond(self, call: Call, http: Http, tab: Tab) -> Any:
+    async def respond(self, call: Call, http: Http, session: CallSession) -> Any:
         self.require()  # a judge's is not asked beforehand
         arguments = [*self.words[1:], call.prompt, to_json(self._options), to_json(call.context)]
-        outcome = await self._command.send(["", *arguments], http, tab)
+        outcome = await self._command.send(["", *arguments], http, session)
         return {"output": re.sub(r"\x1b\[[0-9;]*[A-Za-z]", "", outcome.text).strip()}
 
 
@@ -246,7 +246,7 @@ class HttpCaller(OwnCaller):
 
         return map_texts(body, filled)
 
-    async def respond(self, call: Call, http: Http, tab: Tab) -> Any:
+    async def respond(self, call: Call, http: Http, session: CallSession) -> Any:
         prompt, variables = call.prompt, call.context["vars"]
         if self._writer:
             prompt = await self._writer(prompt, variables, call.context)

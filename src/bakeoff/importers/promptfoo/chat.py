@@ -7,13 +7,13 @@ import re
 from pathlib import Path
 from typing import Any
 
-from bakeoff.core.errors import InvalidError, SuiteError
 from bakeoff.core.message import Image, Message
-from bakeoff.core.values import as_text
-from bakeoff.core.wording import quote
 from bakeoff.importers.promptfoo.prompts import as_json
 from bakeoff.suite.textfile import UserFile
 from bakeoff.suite.yaml_reader import read_data
+from bakeoff.support.errors import InvalidError, SuiteError
+from bakeoff.support.values import as_text
+from bakeoff.support.wording import quote
 
 _ROLES = ("system", "developer", "user", "assistant")
 

@@ -6,10 +6,6 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct
 
-from bakeoff.core import privacy
-from bakeoff.core.errors import suggest
-from bakeoff.core.shapes import Amount, Positive
-from bakeoff.core.values import as_text
 from bakeoff.importers.parts import Part, Reading, hint
 from bakeoff.importers.promptfoo.nunjucks import Nunjucks
 from bakeoff.importers.promptfoo.prompts import Prompt, Renderer, has_unclosed_tag, read_prompts
@@ -18,6 +14,10 @@ from bakeoff.importers.promptfoo.scripts import Scripts
 from bakeoff.importers.promptfoo.sources import with_refs
 from bakeoff.importers.promptfoo.tests import Test, TestReader
 from bakeoff.suite.spec import Concurrency
+from bakeoff.support import privacy
+from bakeoff.support.errors import suggest
+from bakeoff.support.validation import Amount, Positive
+from bakeoff.support.values import as_text
 
 _READ = (
     *("description", "prompts", "providers", "targets", "tests", "scenarios", "defaultTest"),

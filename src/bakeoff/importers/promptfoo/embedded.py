@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from xml.parsers import expat
 
-from bakeoff.core import limits
-from bakeoff.core.errors import SuiteError
-from bakeoff.core.jsondata import is_too_deep
 from bakeoff.core.outcome import CallError
 from bakeoff.suite.textfile import UserFile
 from bakeoff.suite.yaml_reader import YamlReader
+from bakeoff.support import limits
+from bakeoff.support.errors import SuiteError
+from bakeoff.support.jsondata import is_too_deep
 
 _LONGEST_OBJECT = 100_000
 _MOST_FALSE_STARTS = 1000

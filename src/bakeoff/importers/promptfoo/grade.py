@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
 from bakeoff.core.outcome import Outcome
-from bakeoff.gateway.tab import Tab
+from bakeoff.gateway.session import CallSession
 from bakeoff.importers.promptfoo.jsvalues import output_text
 
 
@@ -16,7 +16,7 @@ class Scene:
     context: Mapping[str, Any]
     """As scripts get it: `prompt`, `vars`, `test`, `provider` and `providerResponse`."""
     outcome: Outcome
-    tab: Tab
+    session: CallSession
     metrics: dict[str, list[tuple[float, float]]] = field(default_factory=dict)
     """The scores and weights that the attempt's assertions have given each named metric."""
 

@@ -10,21 +10,21 @@ from msgspec.structs import replace
 
 from bakeoff.checks.shown import judge_messages
 from bakeoff.checks.verdict_reader import read_verdict, unusable
-from bakeoff.core.errors import InvalidError
-from bakeoff.core.jsondata import to_builtins
 from bakeoff.core.message import Message
 from bakeoff.core.outcome import CallError, Outcome
 from bakeoff.core.score import ROUNDING
-from bakeoff.core.shapes import conform
-from bakeoff.core.values import as_text
-from bakeoff.core.wording import quote
-from bakeoff.gateway.question import ModelCall
+from bakeoff.gateway.calls import ModelCall
 from bakeoff.importers.promptfoo.callers import Call
 from bakeoff.importers.promptfoo.grade import Grade, Rule, Scene
 from bakeoff.importers.promptfoo.jsvalues import output_text, to_json
 from bakeoff.importers.promptfoo.matchers import Options, text_value
 from bakeoff.importers.promptfoo.prompts import Renderer
 from bakeoff.importers.promptfoo.providers import Provider
+from bakeoff.support.errors import InvalidError
+from bakeoff.support.jsondata import to_builtins
+from bakeoff.support.validation import conform
+from bakeoff.support.values import as_text
+from bakeoff.support.wording import quote
 
 T = TypeVar("T")
 
@@ -69,7 +69,7 @@ class Judge(NamedTuple):
             return read(replace(reply, messages=messages))
 
         call = Call(prompt, {"vars": scene.context["vars"]}, {}, accept=accept)
-        return accept((await self.provider.caller.call(call, scene.tab)).outcome)
+        return accept((await self.provider.caller.call(call, scene.session)).outcome)
 
 
 def _found(outcome: Outcome, key: str) -> tuple[str, Any]:
@@ -184,8 +184,8 @@ def _similar(value: Any, options: Options, judge: Judge) -> Rule:
 
     async def cosine(scene: Scene, text: str) -> float:
         pair = [Message("user", text), Message("user", scene.text)]
-        reply = await scene.tab.call(ModelCall(route, pair))
-        return 0.0 if scene.tab.is_dry else float(reply.text)
+        reply = await scene.session.call(ModelCall(route, pair))
+        return 0.0 if scene.session.is_dry else float(reply.text)
 
     async def rule(scene: Scene) -> Grade:
         if not scene.text.strip():

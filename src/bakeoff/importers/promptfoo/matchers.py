@@ -16,17 +16,17 @@ from rapidfuzz.distance import Levenshtein
 
 from bakeoff.checks.arguments import listed
 from bakeoff.checks.structured import misfit_finder
-from bakeoff.core.errors import InvalidError
-from bakeoff.core.jsondata import parse_json
 from bakeoff.core.outcome import CallError
-from bakeoff.core.shapes import Amount, Name, conform
-from bakeoff.core.values import plain
-from bakeoff.core.wording import counted, dollars, quote
 from bakeoff.importers.promptfoo import embedded, wordlists
 from bakeoff.importers.promptfoo.grade import Grade, Rule, Scene
 from bakeoff.importers.promptfoo.jsvalues import SPACE, in_units, is_number, to_json, to_string
 from bakeoff.importers.promptfoo.patterns import PatternError, compile_pattern, is_found
 from bakeoff.importers.promptfoo.schemas import read_schema
+from bakeoff.support.errors import InvalidError
+from bakeoff.support.jsondata import parse_json
+from bakeoff.support.validation import Amount, Name, conform
+from bakeoff.support.values import plain
+from bakeoff.support.wording import counted, dollars, quote
 
 
 class Options(Struct, frozen=True, rename="camel"):

@@ -9,15 +9,11 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from bakeoff.core import privacy
-from bakeoff.core.errors import InvalidError
-from bakeoff.core.jsondata import digest, to_builtins
 from bakeoff.core.message import Event, without_image_data
 from bakeoff.core.model import Model
-from bakeoff.core.shapes import Amount, conform
-from bakeoff.gateway.question import ModelCall
+from bakeoff.gateway.calls import ModelCall
 from bakeoff.gateway.route import Route
-from bakeoff.gateway.tab import Tab
+from bakeoff.gateway.session import CallSession
 from bakeoff.importers.parts import UnsupportedError
 from bakeoff.importers.promptfoo.callers import Call, Caller, Reply
 from bakeoff.importers.promptfoo.chat import messages_of
@@ -26,6 +22,10 @@ from bakeoff.importers.promptfoo.prompts import as_json
 from bakeoff.providers.catalogue import find_backend, located
 from bakeoff.providers.remote import RemoteModel
 from bakeoff.providers.vendors import VENDORS
+from bakeoff.support import privacy
+from bakeoff.support.errors import InvalidError
+from bakeoff.support.jsondata import digest, to_builtins
+from bakeoff.support.validation import Amount, conform
 
 _VENDORS = {
     **{name: name for name in VENDORS if name not in ("llamacpp", "vllm")},
@@ -249,9 +249,9 @@ class ModelCaller(Caller):
         if has_images and not self.routes(call.config)[0].backend.takes_images:
             raise InvalidError("this model cannot see images.")
 
-    async def call(self, call: Call, tab: Tab) -> Reply:
+    async def call(self, call: Call, session: CallSession) -> Reply:
         [route], messages = self.routes(call.config), messages_of(call.prompt)
-        outcome = await tab.call(ModelCall(route, messages, call.template, call.accept))
+        outcome = await session.call(ModelCall(route, messages, call.template, call.accept))
         output: Any = outcome.text or outcome.refusal or ""
         if calls := [_tool_call(each) for each in outcome.events if each.kind == "tool_call"]:
             output = (

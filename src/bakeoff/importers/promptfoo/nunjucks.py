@@ -15,12 +15,12 @@ from jinja2.lexer import Token, TokenStream
 from jinja2.runtime import Context
 from jinja2.visitor import NodeTransformer
 
-from bakeoff.core.errors import InvalidError, describe
-from bakeoff.core.template import Sandbox, TemplateSyntaxError
-from bakeoff.core.wording import quote
 from bakeoff.importers.parts import UnsupportedError
 from bakeoff.importers.promptfoo.filters import FILTERS, METHODS, SAME_IN_JINJA, text_of, to_number
 from bakeoff.importers.promptfoo.jsvalues import in_units, is_true
+from bakeoff.support.errors import InvalidError, describe
+from bakeoff.support.template import Sandbox, TemplateSyntaxError
+from bakeoff.support.wording import quote
 
 _OPENING = re.compile(r"\{[{%#]")
 _STRICTLY = "__strictly__"

@@ -6,9 +6,9 @@ from functools import lru_cache
 
 import regex
 
-from bakeoff.core import limits
 from bakeoff.core.outcome import CallError
 from bakeoff.importers.promptfoo.jsvalues import SPACE, in_units
+from bakeoff.support import limits
 
 _ESCAPE = r"\\(?:x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|c[a-zA-Z]|[0-3][0-7]{0,2}|[4-7][0-7]?|.)"
 _TOKEN = re.compile(

@@ -11,12 +11,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from bakeoff.core.errors import InvalidError, SuiteError
-from bakeoff.core.jsondata import parse_json
 from bakeoff.core.outcome import CallError
-from bakeoff.core.shapes import Name
-from bakeoff.core.values import plain
-from bakeoff.core.wording import quote
 from bakeoff.importers.parts import Part, UnsupportedError
 from bakeoff.importers.promptfoo.jsvalues import SPACE, output_text, to_json
 from bakeoff.importers.promptfoo.nunjucks import Nunjucks, has_tags, map_texts
@@ -32,6 +27,11 @@ from bakeoff.importers.promptfoo.sources import (
 from bakeoff.suite.casefiles.row import CaseFile, Columns
 from bakeoff.suite.textfile import UserFile
 from bakeoff.suite.yaml_reader import read_data
+from bakeoff.support.errors import InvalidError, SuiteError
+from bakeoff.support.jsondata import parse_json
+from bakeoff.support.validation import Name
+from bakeoff.support.values import plain
+from bakeoff.support.wording import quote
 
 _PATH = re.compile(r"\S+\.(txt|md|j2|jsonl?|ya?ml|csv|py|[cm]?[jt]s|\{\S+\})(:\w+)?|\S*\*\S*")
 _UNCLOSED_TAG = re.compile(r"(\{%[^%\n]*|\{\{[^}\n]*|\{#[^#\n]*)$", re.MULTILINE)

@@ -8,10 +8,6 @@ from typing import Any
 
 from msgspec import Struct
 
-from bakeoff.core import privacy
-from bakeoff.core.errors import InvalidError
-from bakeoff.core.jsondata import digest
-from bakeoff.core.shapes import Name
 from bakeoff.importers.parts import Part, hint
 from bakeoff.importers.promptfoo import models
 from bakeoff.importers.promptfoo.callers import (
@@ -26,6 +22,10 @@ from bakeoff.importers.promptfoo.nunjucks import Nunjucks, has_tags, map_texts
 from bakeoff.importers.promptfoo.scripts import Script, Scripts, is_script_path, names_script
 from bakeoff.importers.promptfoo.sources import contents, entries, names_file, opened
 from bakeoff.providers.suggested import models_with_keys
+from bakeoff.support import privacy
+from bakeoff.support.errors import InvalidError
+from bakeoff.support.jsondata import digest
+from bakeoff.support.validation import Name
 
 FROM_ENVIRONMENT = re.compile(r"\{\{-?\s*env(?:\.|\[['\"])(\w+)[^{}]*\}\}")
 _EMBEDDER = "openai:embedding:text-embedding-3-large"

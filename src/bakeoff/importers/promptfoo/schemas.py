@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from bakeoff.core.errors import InvalidError, SuiteError
-from bakeoff.core.values import plain
 from bakeoff.importers.parts import UnsupportedError
 from bakeoff.suite.textfile import UserFile
 from bakeoff.suite.yaml_reader import read_data
+from bakeoff.support.errors import InvalidError, SuiteError
+from bakeoff.support.values import plain
 
 _DRAFT = "http://json-schema.org/draft-07/schema#"
 _CHECKED_ONLY_BY_PROMPTFOO = (

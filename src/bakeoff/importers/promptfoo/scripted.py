@@ -4,14 +4,14 @@ import re
 from contextlib import suppress
 from typing import Any
 
-from bakeoff.core.jsondata import parse_json
-from bakeoff.core.values import plain
-from bakeoff.core.wording import quote
 from bakeoff.importers.promptfoo.grade import Grade, Rule, Scene
 from bakeoff.importers.promptfoo.jsvalues import is_number
 from bakeoff.importers.promptfoo.matchers import Options
 from bakeoff.importers.promptfoo.node import ThrownError
 from bakeoff.importers.promptfoo.scripts import Script
+from bakeoff.support.jsondata import parse_json
+from bakeoff.support.values import plain
+from bakeoff.support.wording import quote
 
 
 def script_rule(script: Script, options: Options) -> Rule:

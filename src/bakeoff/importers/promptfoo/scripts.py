@@ -10,17 +10,17 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from bakeoff.core.errors import InvalidError, describe
-from bakeoff.core.function import UserFunction
-from bakeoff.core.jsondata import to_builtins
 from bakeoff.core.outcome import CallError
 from bakeoff.engine.blocking import run_blocking
-from bakeoff.gateway.lane import DEFAULT_TIMEOUT
+from bakeoff.gateway.policy import DEFAULT_TIMEOUT
 from bakeoff.importers.parts import Part
 from bakeoff.importers.promptfoo.jsvalues import to_json
 from bakeoff.importers.promptfoo.node import MISSING, Node, ThrownError
 from bakeoff.suite.code import CodeLoader
 from bakeoff.suite.textfile import find_file
+from bakeoff.support.errors import InvalidError, describe
+from bakeoff.support.jsondata import to_builtins
+from bakeoff.usercode.function import UserFunction
 
 _SCRIPT_FILE = re.compile(r"(?:file://)?(?P<file>.+\.(?:py|[cm]?[jt]s))(?::(?P<name>[\w$.]+))?")
 

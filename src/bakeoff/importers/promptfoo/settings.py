@@ -6,14 +6,14 @@ from typing import Annotated, Any
 
 from msgspec import Meta
 
-from bakeoff.core.errors import InvalidError
-from bakeoff.core.shapes import conform
-from bakeoff.core.values import as_text
-from bakeoff.core.wording import clip
 from bakeoff.importers.parts import Part
 from bakeoff.importers.promptfoo.config import Config
 from bakeoff.reports.formats import RUN_FORMATS
 from bakeoff.suite.document import Document
+from bakeoff.support.errors import InvalidError
+from bakeoff.support.validation import conform
+from bakeoff.support.values import as_text
+from bakeoff.support.wording import clip
 
 _PASS_RATE = "PROMPTFOO_PASS_RATE_THRESHOLD"
 

@@ -4,11 +4,11 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from bakeoff.core.errors import InvalidError
-from bakeoff.core.shapes import conform
 from bakeoff.importers.parts import Part, hint
 from bakeoff.importers.promptfoo.assertions import SUPPORTED, UNSUPPORTED
 from bakeoff.importers.promptfoo.scripts import names_script
+from bakeoff.support.errors import InvalidError
+from bakeoff.support.validation import conform
 
 COLUMNS = ("__expected", "__expected1", "__description", "__metric", "__threshold")
 _OTHERS = ("__prefix", "__suffix", "__providerOutput", "__metadata", "__config")

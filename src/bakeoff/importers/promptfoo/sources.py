@@ -10,10 +10,6 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-from bakeoff.core import limits
-from bakeoff.core.errors import InvalidError, Problem
-from bakeoff.core.jsondata import pick
-from bakeoff.core.values import plain
 from bakeoff.importers.parts import Part, UnsupportedError
 from bakeoff.importers.promptfoo.jsvalues import SPACE
 from bakeoff.suite.casefiles import read_rows
@@ -21,6 +17,10 @@ from bakeoff.suite.casefiles.row import CaseFile, Columns
 from bakeoff.suite.document import Document
 from bakeoff.suite.textfile import UserFile, find_file
 from bakeoff.suite.yaml_reader import YamlReader, read_data
+from bakeoff.support import limits
+from bakeoff.support.errors import InvalidError, Problem
+from bakeoff.support.jsondata import pick
+from bakeoff.support.values import plain
 
 DATA_FILES = (".yaml", ".yml", ".json")
 

@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any
 
 from bakeoff.checks.answer import Answer
-from bakeoff.core.errors import KeyPath
 from bakeoff.core.outcome import Outcome
 from bakeoff.core.run import Selection
 from bakeoff.core.score import Score
@@ -21,6 +20,7 @@ from bakeoff.importers.promptfoo.native.suite import to_native
 from bakeoff.importers.promptfoo.settings import run_settings, suite_name
 from bakeoff.importers.promptfoo.tests import Test
 from bakeoff.suite.document import Document
+from bakeoff.support.errors import KeyPath
 
 __all__ = ["open_suite", "to_native"]
 
@@ -98,7 +98,7 @@ def _scene(outcome: Outcome) -> Scene:
 
 def _scorer(rule: Rule, expected: Any) -> Callable[[Answer], Awaitable[Score]]:
     async def score(answer: Answer) -> Score:
-        grade = await graded(rule, replace(_scene(answer.outcome), tab=answer.tab))
+        grade = await graded(rule, replace(_scene(answer.outcome), session=answer.session))
         return Score(grade.passed, within_range(grade.score), grade.reason, expected)
 
     return score

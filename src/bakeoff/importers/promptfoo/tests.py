@@ -6,9 +6,6 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from bakeoff.core.errors import InvalidError
-from bakeoff.core.jsondata import digest
-from bakeoff.core.wording import clip
 from bakeoff.importers.parts import Part
 from bakeoff.importers.promptfoo import sheet
 from bakeoff.importers.promptfoo.assertions import Assertion, AssertionReader, refuse_loose_ref
@@ -26,6 +23,9 @@ from bakeoff.importers.promptfoo.sources import (
 )
 from bakeoff.importers.promptfoo.variables import Variables, expanded, read_variables
 from bakeoff.suite.casefiles.row import CaseFile, Columns
+from bakeoff.support.errors import InvalidError
+from bakeoff.support.jsondata import digest
+from bakeoff.support.wording import clip
 
 _KEYS = (
     *("description", "vars", "assert", "threshold", "metadata", "options", "provider"),

@@ -10,11 +10,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from bakeoff.core.outcome import CallError
-from bakeoff.core.wording import quote
 from bakeoff.importers.parts import Part, UnsupportedError
 from bakeoff.importers.promptfoo.jsvalues import SPACE, to_json, to_string
 from bakeoff.importers.promptfoo.scripts import Script, Scripts, names_script
 from bakeoff.importers.promptfoo.sources import find_files, names_file, open_data
+from bakeoff.support.wording import quote
 
 _NAME = re.compile(r"\{\{\s*(\w+)\s*\}\}")
 _ROUNDS = 5

@@ -5,8 +5,8 @@ import re
 import sys
 from pathlib import Path
 
-from bakeoff.core.errors import InvalidError
-from bakeoff.core.jsondata import digest
+from bakeoff.support.errors import InvalidError
+from bakeoff.support.jsondata import digest
 
 # Pinned, so that a cached answer and a fresh one come from the same weights.
 _SHORT_NAMES = {

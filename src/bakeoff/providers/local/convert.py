@@ -14,8 +14,8 @@ from ctranslate2.specs import common_spec, transformer_spec
 from safetensors import SafetensorError, safe_open
 from tokenizers import Tokenizer
 
-from bakeoff.core.errors import InvalidError, describe
 from bakeoff.providers.local.checkpoint import USE_OLLAMA, WEIGHTS, Checkpoint
+from bakeoff.support.errors import InvalidError, describe
 
 _KEPT_FILES = ("tokenizer.json", "tokenizer_config.json")
 _UNSUPPORTED = ("rope_scaling", "attention_bias", "mlp_bias", "quantization_config")

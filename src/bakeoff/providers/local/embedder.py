@@ -4,14 +4,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from bakeoff.core.errors import InvalidError
 from bakeoff.core.model import Request
 from bakeoff.core.outcome import Outcome
-from bakeoff.core.threads import in_thread
 from bakeoff.providers.backend import Backend, require_extra
 from bakeoff.providers.http import Http
 from bakeoff.providers.local.checkpoint import MINILM, Checkpoint
 from bakeoff.providers.protocols.embeddings import cosine
+from bakeoff.support.errors import InvalidError
+from bakeoff.support.threads import in_thread
 
 _WEIGHTS = "onnx/model.onnx"
 _MOST_TOKENS = 256  # what the model was trained on

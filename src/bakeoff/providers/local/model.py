@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 from bakeoff.core.model import Request, Settings, answer_shaping
 from bakeoff.core.outcome import Outcome
-from bakeoff.core.threads import in_thread
 from bakeoff.providers.backend import Backend, refuse_settings, require_extra
 from bakeoff.providers.http import Http
 from bakeoff.providers.local.checkpoint import USE_OLLAMA, Checkpoint
+from bakeoff.support.threads import in_thread
 
 if TYPE_CHECKING:
     from bakeoff.providers.local.generator import Generator

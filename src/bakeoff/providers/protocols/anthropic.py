@@ -7,7 +7,6 @@ from typing import Any
 from bakeoff.core.message import Message
 from bakeoff.core.model import Request, Settings
 from bakeoff.core.outcome import Finish, Outcome, Usage
-from bakeoff.core.values import as_text
 from bakeoff.providers.protocols.wire import (
     NO_PARAMETERS,
     Json,
@@ -21,6 +20,7 @@ from bakeoff.providers.protocols.wire import (
     tool_call,
     total,
 )
+from bakeoff.support.values import as_text
 
 # The newer version answers 400 to `temperature` on every model.
 _VERSION = "2023-06-01"

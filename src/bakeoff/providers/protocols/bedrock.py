@@ -7,7 +7,6 @@ from urllib.parse import quote
 from bakeoff.core.message import Message
 from bakeoff.core.model import Request, Settings
 from bakeoff.core.outcome import Finish, Outcome, Usage
-from bakeoff.core.values import as_text, plain
 from bakeoff.providers.protocols import anthropic
 from bakeoff.providers.protocols.wire import (
     NO_PARAMETERS,
@@ -21,6 +20,7 @@ from bakeoff.providers.protocols.wire import (
     tool_call,
     total,
 )
+from bakeoff.support.values import as_text, plain
 
 _FINISHES: dict[Any, Finish] = {
     **anthropic.FINISHES,

@@ -6,7 +6,6 @@ from typing import Any
 from bakeoff.core.message import Message
 from bakeoff.core.model import Request, Settings
 from bakeoff.core.outcome import Finish, Outcome, Usage
-from bakeoff.core.values import as_text
 from bakeoff.providers.protocols.wire import (
     Json,
     Wire,
@@ -16,6 +15,7 @@ from bakeoff.providers.protocols.wire import (
     of_type,
     tool_call,
 )
+from bakeoff.support.values import as_text
 
 _FINISHES: dict[str, Finish] = {
     "length": "length",

@@ -6,7 +6,6 @@ from typing import Any
 from bakeoff.core.message import Message
 from bakeoff.core.model import Request, Settings
 from bakeoff.core.outcome import Finish, Outcome, Usage
-from bakeoff.core.values import as_text
 from bakeoff.providers.protocols.openai_chat import named_schema, reported_cost
 from bakeoff.providers.protocols.wire import (
     NO_PARAMETERS,
@@ -18,6 +17,7 @@ from bakeoff.providers.protocols.wire import (
     of_type,
     tool_call,
 )
+from bakeoff.support.values import as_text
 
 _FINISHES: dict[Any, Finish] = {"max_output_tokens": "length", "content_filter": "refusal"}
 _CLOSING = ("response.completed", "response.incomplete", "response.failed")

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 
-from bakeoff.core.jsondata import parse_json
 from bakeoff.core.message import Event, Message
 from bakeoff.core.model import Request, Settings
 from bakeoff.core.outcome import Outcome
+from bakeoff.support.jsondata import parse_json
 
 Json = dict[str, Any]
 

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from bakeoff.analysis.summary import Summary
-from bakeoff.core.wording import percent
 from bakeoff.reports import comparison_report, run_report
 from bakeoff.reports.blocks import Line, Section, Table
 from bakeoff.reports.comparison_report import SideBySide
 from bakeoff.reports.html.columns import Column
 from bakeoff.reports.html.latency import Spread, spread
+from bakeoff.support.wording import percent
 
 _MOST_NESTED_ROWS = 16
 

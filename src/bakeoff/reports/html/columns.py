@@ -8,10 +8,10 @@ from bakeoff.analysis.results import Results, Tallies, overall_tallies
 from bakeoff.analysis.snapshot import Snapshot
 from bakeoff.analysis.summary import Summary
 from bakeoff.core.run import RunData, RunRecord
-from bakeoff.core.wording import percent
 from bakeoff.reports.blocks import Line
 from bakeoff.reports.comparison_report import SideBySide
 from bakeoff.reports.phrases import verdict_word
+from bakeoff.support.wording import percent
 
 
 def gives_fair_rates(record: RunRecord) -> bool:

@@ -12,8 +12,8 @@ from urllib.parse import urlencode
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from bakeoff.core.wording import printable
 from bakeoff.reports.blocks import Line, Table
+from bakeoff.support.wording import printable
 
 _STYLES = ("theme", "page", "blocks", "charts", "grid", "case")
 # They become one module, so each may use the names that the others declare.

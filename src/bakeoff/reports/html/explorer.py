@@ -10,14 +10,14 @@ from msgspec import Struct
 from bakeoff.analysis.diff import standing
 from bakeoff.analysis.results import CaseResult
 from bakeoff.core.change import Change
-from bakeoff.core.jsondata import encode
 from bakeoff.core.run import CaseRecord, RunData
-from bakeoff.core.wording import counted, printable
 from bakeoff.reports.changes import change_detail, change_word
 from bakeoff.reports.html import replies
 from bakeoff.reports.html.columns import Column
 from bakeoff.reports.html.texts import Fields, fields, text
 from bakeoff.reports.phrases import status_word
+from bakeoff.support.jsondata import encode
+from bakeoff.support.wording import counted, printable
 
 MOST_ATTEMPTS = 100_000
 MOST_BYTES = 64_000_000

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from bakeoff.analysis.figures import Latency
-from bakeoff.core.wording import duration
 from bakeoff.reports.html.plot import Scale, Tick, round_time
+from bakeoff.support.wording import duration
 
 _BINS = 60
 

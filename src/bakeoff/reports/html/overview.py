@@ -7,7 +7,6 @@ from typing import NamedTuple
 from bakeoff.analysis.pairing import Difference
 from bakeoff.analysis.summary import Summary
 from bakeoff.analysis.trigger import trigger_rates
-from bakeoff.core.wording import UNDEFINED, counted, percent, points
 from bakeoff.reports import check_tables, comparison_report, run_report
 from bakeoff.reports.blocks import Line, Section, Table
 from bakeoff.reports.comparison_report import SideBySide
@@ -20,6 +19,7 @@ from bakeoff.reports.phrases import (
 )
 from bakeoff.reports.run_failures import run_failures
 from bakeoff.reports.trigger_report import trigger_sections
+from bakeoff.support.wording import UNDEFINED, counted, percent, points
 
 _WHERE_ALL_ARE = "see Cases"
 _CHANGES_OF_A_KIND = 6

@@ -5,7 +5,6 @@ from typing import BinaryIO
 
 from bakeoff.analysis.summary import Summary
 from bakeoff.core.run import CaseRecord
-from bakeoff.core.wording import counted
 from bakeoff.reports import comparison_report, history_report, run_report
 from bakeoff.reports.blocks import Section
 from bakeoff.reports.comparison_report import SideBySide
@@ -17,6 +16,7 @@ from bakeoff.reports.html.ranking import ranking
 from bakeoff.reports.html.tradeoff import tradeoffs
 from bakeoff.reports.html.trends import trends
 from bakeoff.reports.phrases import started
+from bakeoff.support.wording import counted
 
 
 def write_run(summary: Summary, file: BinaryIO) -> None:

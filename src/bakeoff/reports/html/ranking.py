@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from bakeoff.core.wording import duration, percent
 from bakeoff.reports.blocks import Line
 from bakeoff.reports.html.columns import Column
 from bakeoff.reports.html.plot import Scale, Tick
 from bakeoff.reports.phrases import for_a_thousand, rate_range
+from bakeoff.support.wording import duration, percent
 
 
 class Place(NamedTuple):

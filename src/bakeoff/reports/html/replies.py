@@ -8,12 +8,12 @@ from bakeoff.core.attempt import Attempt
 from bakeoff.core.duel import Duel
 from bakeoff.core.message import Message
 from bakeoff.core.score import Score
-from bakeoff.core.values import as_text
-from bakeoff.core.wording import counted, dollars, duration, printable
 from bakeoff.reports.html.texts import LONGEST_GIST, LONGEST_TEXT, Fields, text
 from bakeoff.reports.html.timeline import Step, steps
 from bakeoff.reports.phrases import score
 from bakeoff.reports.run_failures import endings
+from bakeoff.support.values import as_text
+from bakeoff.support.wording import counted, dollars, duration, printable
 
 _PREFERENCES = {"arm": "Won", "reference": "Lost", "tie": "Tied"}
 _DECIDED: Mapping[str | None, str] = {"arm": "won", "reference": "lost"}

@@ -4,8 +4,8 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from bakeoff.core.values import as_text
-from bakeoff.core.wording import counted, printable
+from bakeoff.support.values import as_text
+from bakeoff.support.wording import counted, printable
 
 LONGEST_TEXT = 50_000
 LONGEST_GIST = 60

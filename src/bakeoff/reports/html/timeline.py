@@ -6,9 +6,9 @@ from typing import Any
 from msgspec import Struct
 
 from bakeoff.core.message import Event
-from bakeoff.core.values import as_text
-from bakeoff.core.wording import clip
 from bakeoff.reports.html.texts import LONGEST_GIST, LONGEST_TEXT, Fields, fields, text
+from bakeoff.support.values import as_text
+from bakeoff.support.wording import clip
 
 _SPEAKERS = {"user": "user", "turn": "model", "message": "model"}
 # Each of an agent's requests repeats its whole history, which would crowd out the other cases.

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple, Self, get_args
 
 from bakeoff.analysis.stats.choice import pareto_front
-from bakeoff.core.wording import clip, duration, percent
 from bakeoff.reports.html.columns import Column
 from bakeoff.reports.html.plot import Dot, Plot, Scale, Side, rate_dot, round_cost, round_time
 from bakeoff.reports.phrases import for_a_thousand
+from bakeoff.support.wording import clip, duration, percent
 
 _LONGEST_LABEL = 26
 

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from bakeoff.analysis.figures import ArmSummary
 from bakeoff.core.run import RunRecord
-from bakeoff.core.wording import counted, percent
 from bakeoff.reports.blocks import Section, Table
 from bakeoff.reports.history_report import PastRun
 from bakeoff.reports.html.columns import gives_fair_rates
 from bakeoff.reports.html.plot import Dot, Plot, Scale, Tick, rate_dot, round_cost
 from bakeoff.reports.phrases import for_a_thousand, rate_range
+from bakeoff.support.wording import counted, percent
 
 _MOST_RUNS_NAMED = 6
 _LONGEST_NAME = 12

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from bakeoff.core.errors import InvalidError
 from bakeoff.suite.casefiles import delimited, excel, structured
 from bakeoff.suite.casefiles.row import CaseFile, Rows
+from bakeoff.support.errors import InvalidError
 
 _FORMATS: dict[str, Callable[[CaseFile], Rows]] = {
     ".csv": delimited.read,

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain, islice
 
-from bakeoff.core import limits
 from bakeoff.suite.casefiles.row import CaseFile, Row, Rows
 from bakeoff.suite.casefiles.table import HEADER_WITHIN, filled, find_header, rows_under
+from bakeoff.support import limits
 
 _SEPARATORS = {".csv": ",;\t|", ".tsv": "\t,;|"}  # the likeliest first
 

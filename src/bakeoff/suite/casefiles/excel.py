@@ -5,9 +5,9 @@ from datetime import datetime, time
 from itertools import islice
 from typing import Any
 
-from bakeoff.core.errors import InvalidError, suggest
 from bakeoff.suite.casefiles.row import CaseFile, Row, Rows
 from bakeoff.suite.casefiles.table import HEADER_WITHIN, Header, find_header, rows_under
+from bakeoff.support.errors import InvalidError, suggest
 
 
 def read(source: CaseFile) -> Rows:

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from bakeoff.core.errors import Problem
 from bakeoff.suite.textfile import UserFile
+from bakeoff.support.errors import Problem
 
 
 class Place(NamedTuple):

@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from bakeoff.core import limits
-from bakeoff.core.errors import Problem
-from bakeoff.core.jsondata import is_too_deep, parse_json, spelled_float
 from bakeoff.suite.casefiles.row import CaseFile, Row, Rows
 from bakeoff.suite.yaml_reader import YamlReader
+from bakeoff.support import limits
+from bakeoff.support.errors import Problem
+from bakeoff.support.jsondata import is_too_deep, parse_json, spelled_float
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

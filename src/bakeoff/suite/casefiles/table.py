@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from bakeoff.core.errors import Problem
-from bakeoff.core.wording import counted
 from bakeoff.suite.casefiles.row import CaseFile, Columns, Row, Rows, loosely
+from bakeoff.support.errors import Problem
+from bakeoff.support.wording import counted
 
 HEADER_WITHIN = 30
 """How many rows may stand above the header."""

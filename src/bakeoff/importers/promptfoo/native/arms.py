@@ -6,8 +6,6 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from bakeoff.core.errors import InvalidError
-from bakeoff.core.template import Template
 from bakeoff.importers.native import Notes, with_free_names
 from bakeoff.importers.parts import UnsupportedError
 from bakeoff.importers.promptfoo import models
@@ -19,6 +17,8 @@ from bakeoff.importers.promptfoo.prompts import Prompt, as_json
 from bakeoff.importers.promptfoo.providers import FROM_ENVIRONMENT, Provider
 from bakeoff.importers.promptfoo.tests import Test
 from bakeoff.providers.catalogue import located
+from bakeoff.support.errors import InvalidError
+from bakeoff.support.template import Template
 
 _ADDRESS = ("apiBaseUrl", "apiHost", "apiKey", "apiKeyEnvar", "apiKeyRequired")
 _MAY_NAME_VARIABLES = ("apiBaseUrl", "apiHost", "apiKey", "headers", "url")

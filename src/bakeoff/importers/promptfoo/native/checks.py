@@ -6,8 +6,6 @@ from contextlib import suppress
 from typing import Any
 
 from bakeoff.checks.check import Check
-from bakeoff.core.errors import InvalidError
-from bakeoff.core.template import compile_template
 from bakeoff.importers.native import Notes, literal, with_free_names
 from bakeoff.importers.parts import Part, UnsupportedError
 from bakeoff.importers.promptfoo.assertions import Assertion
@@ -18,6 +16,8 @@ from bakeoff.importers.promptfoo.patterns import is_valid, readable_in_python
 from bakeoff.importers.promptfoo.schemas import read_schema
 from bakeoff.importers.promptfoo.scripts import names_script
 from bakeoff.importers.promptfoo.tests import Test
+from bakeoff.support.errors import InvalidError
+from bakeoff.support.template import compile_template
 
 _UNFINISHED = "lost-a-check"
 _FIELD = re.compile(r"JSON\.parse\(output\)\.?((?:\.?[A-Za-z_]\w*|\[\d+\])+);?")

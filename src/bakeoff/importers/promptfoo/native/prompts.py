@@ -4,15 +4,15 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from bakeoff.core.errors import InvalidError
 from bakeoff.core.message import Message
-from bakeoff.core.template import compile_template
 from bakeoff.importers.native import Notes, free_name, with_free_names
 from bakeoff.importers.parts import UnsupportedError
 from bakeoff.importers.promptfoo.chat import messages_of
 from bakeoff.importers.promptfoo.config import Config
 from bakeoff.importers.promptfoo.prompts import Prompt
 from bakeoff.importers.promptfoo.tests import Test
+from bakeoff.support.errors import InvalidError
+from bakeoff.support.template import compile_template
 
 Values = dict[str, dict[str, Any]]
 """Each case's, by its id."""

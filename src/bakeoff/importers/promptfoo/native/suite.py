@@ -4,7 +4,6 @@ import os
 from pathlib import Path
 from typing import Any
 
-from bakeoff.core import privacy
 from bakeoff.importers.native import NativeSuite, Notes, free_name
 from bakeoff.importers.parts import Reading
 from bakeoff.importers.promptfoo.config import Config, read_config
@@ -15,6 +14,7 @@ from bakeoff.importers.promptfoo.native.prompts import Values, blanks, write_pro
 from bakeoff.importers.promptfoo.settings import run_settings, suite_name
 from bakeoff.importers.promptfoo.tests import Test
 from bakeoff.suite.document import Document
+from bakeoff.support import privacy
 
 
 def to_native(document: Document, folder: Path) -> NativeSuite:

@@ -12,12 +12,12 @@ from pathlib import Path
 from typing import Any
 
 from bakeoff.core.case import Case
-from bakeoff.core.errors import InvalidError, describe
 from bakeoff.core.outcome import CallError
-from bakeoff.core.shapes import conform
-from bakeoff.core.template import MissingVariablesError
-from bakeoff.core.threads import in_thread
-from bakeoff.core.values import plain
+from bakeoff.support.errors import InvalidError, describe
+from bakeoff.support.template import MissingVariablesError
+from bakeoff.support.threads import in_thread
+from bakeoff.support.validation import conform
+from bakeoff.support.values import plain
 
 _LIBRARIES = (
     "<frozen",

@@ -12,10 +12,10 @@ from jinja2 import meta, nodes
 from jinja2.runtime import Context
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from bakeoff.core import limits
-from bakeoff.core.errors import InvalidError, Mistakes, describe
-from bakeoff.core.values import as_text, plain
-from bakeoff.core.wording import quote
+from bakeoff.support import limits
+from bakeoff.support.errors import ErrorCollector, InvalidError, describe
+from bakeoff.support.values import as_text, plain
+from bakeoff.support.wording import quote
 
 Values = Mapping[str, Any]
 
@@ -183,7 +183,7 @@ class DataTemplate:
             return self.templates[-1]
         if not isinstance(data, Mapping | list | tuple):
             return data
-        mistakes, compiled = Mistakes(), {}
+        mistakes, compiled = ErrorCollector(), {}
         for key, item in data.items() if isinstance(data, Mapping) else enumerate(data):
             with mistakes.at(key):
                 compiled[key] = self._compile(item)

@@ -9,48 +9,48 @@ from bakeoff.checks.check import Check
 from bakeoff.checks.measure import Measure
 from bakeoff.checks.pairwise import Pairwise, PairwiseSpec
 from bakeoff.core.case import Case
-from bakeoff.core.errors import InvalidError, KeyPath, Mistakes, SuiteError, suggest
-from bakeoff.core.jsondata import encode, show_path
 from bakeoff.core.run import Selection
-from bakeoff.core.shapes import conform
 from bakeoff.gateway.route import Route
 from bakeoff.suite.arms import Arms
 from bakeoff.suite.casefiles.row import Columns
 from bakeoff.suite.cases import RESERVED, CaseMaker
 from bakeoff.suite.checks import CheckReader
 from bakeoff.suite.code import CodeLoader
-from bakeoff.suite.document import Findings
+from bakeoff.suite.consumers import CaseConsumer
+from bakeoff.suite.document import ProblemCollector
 from bakeoff.suite.models import Models
-from bakeoff.suite.readers import Reader
 from bakeoff.suite.sources import RawCase, read_sources
 from bakeoff.suite.spec import Spec
 from bakeoff.suite.spool import Spool
+from bakeoff.support.errors import ErrorCollector, InvalidError, KeyPath, SuiteError, suggest
+from bakeoff.support.jsondata import encode, show_path
+from bakeoff.support.validation import conform
 
 
-class Intake:
+class CaseLoader:
     def __init__(
-        self, spec: Spec, arms: Arms, models: Models, code: CodeLoader, findings: Findings
+        self, spec: Spec, arms: Arms, models: Models, code: CodeLoader, findings: ProblemCollector
     ) -> None:
         self._spec, self._findings = spec, findings
         self._reader = CheckReader(code, models)
         with findings.at("checks"):
-            mistakes = Mistakes()
+            mistakes = ErrorCollector()
             checks = self._reader.read(spec.checks, mistakes)
             mistakes.raise_any()
         measured = findings.document.measured
         self.checks = [each for each in checks.values() if measured in ("", each.name)]
         self._placed_checks = {("checks", number): check for number, check in checks.items()}
-        self._readers = [
-            *arms.readers,
-            *(Reader.of_check(*each) for each in self._placed_checks.items()),
+        self._consumers = [
+            *arms.consumers,
+            *(CaseConsumer.of_check(*each) for each in self._placed_checks.items()),
         ]
         self.measures: list[Measure] = []
         for name, reference in spec.measures.items():
             with findings.at("measures", name):
                 self.measures.append(Measure(name, code.function(reference)))
                 function = self.measures[-1].function
-                self._readers.append(
-                    Reader(("measures", name), function.variables, function.arguments)
+                self._consumers.append(
+                    CaseConsumer(("measures", name), function.variables, function.arguments)
                 )
         self.helpers: dict[Route, KeyPath] = {
             route: (*path, "model")
@@ -63,7 +63,7 @@ class Intake:
         if spec.pairwise is not None and measured in ("", "pairwise"):
             with findings.at("pairwise"):
                 self._read_pairwise(conform(spec.pairwise, PairwiseSpec), models)
-        self._maker = CaseMaker(self._readers, arms.names)
+        self._maker = CaseMaker(self._consumers, arms.names)
         self.not_inputs = self._maker.not_inputs | spec.vars.keys()
         self.has_derived_ids = False
         self._columns = set(spec.vars)
@@ -79,8 +79,8 @@ class Intake:
     def _read_pairwise(self, spec: PairwiseSpec, models: Models) -> None:
         self.pairwise = judge = Pairwise(spec, models.helper(spec.model))
         self.helpers[judge.route] = ("pairwise", "model")
-        self._readers.append(
-            Reader(("pairwise",), judge.variables, judge.render, None, judge.templates)
+        self._consumers.append(
+            CaseConsumer(("pairwise",), judge.variables, judge.render, None, judge.templates)
         )
 
     @property
@@ -95,7 +95,7 @@ class Intake:
         if sources is None or sources in ([], ()):
             findings.add("there are no cases. Name a file, or list them here.", "cases")
             return
-        read = [name for reader in self._readers for name in reader.variables]
+        read = [name for reader in self._consumers for name in reader.variables]
         wanted = Columns([*RESERVED, *read, *filter(None, [self._spec.cluster_by])])
         for raw in read_sources(sources, wanted, findings):
             try:
@@ -106,7 +106,7 @@ class Intake:
                     findings.add_problem(raw.place.problem(text), kind=path[:1] or "case")
             else:
                 self._keep_if_wanted(case, raw, selection, arms)
-        for reader in self._readers:
+        for reader in self._consumers:
             reader.report(self._columns, findings)
         for path, check in self._placed_checks.items():
             argument = check.spec[check.kind.name]
@@ -135,7 +135,7 @@ class Intake:
         self._columns.update(case.values)
         self._tags.update(case.tags)
         whole = self.spool.with_variables(case)
-        for reader in self._readers:
+        for reader in self._consumers:
             reader.try_on(whole, raw.place, self._findings)
         if case.checks:
             for check in self._own_checks(whole, raw):
@@ -146,7 +146,7 @@ class Intake:
         return case
 
     def _own_checks(self, case: Case, raw: RawCase) -> Sequence[Check]:
-        outer, mistakes = Mistakes(), Mistakes()
+        outer, mistakes = ErrorCollector(), ErrorCollector()
         with outer.at("checks"):
             try:
                 checks = self._reader.read(

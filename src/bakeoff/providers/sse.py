@@ -5,8 +5,8 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from typing import Any
 
-from bakeoff.core.jsondata import parse_json
 from bakeoff.providers.http import Response
+from bakeoff.support.jsondata import parse_json
 
 _LINE = re.compile(rb"([^\r\n]*)(?:\r\n|\r|\n|\Z)")
 

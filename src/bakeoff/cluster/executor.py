@@ -16,10 +16,10 @@ from bakeoff.core.case import Case
 from bakeoff.core.model import Request
 from bakeoff.core.outcome import Outcome
 from bakeoff.core.score import Score
-from bakeoff.engine.site import Site
-from bakeoff.gateway.question import Caller, ModelCall, OwnCall
+from bakeoff.engine.executor import Executor
+from bakeoff.gateway.calls import CallOrigin, ModelCall, TargetCall
 from bakeoff.gateway.route import Route
-from bakeoff.gateway.tab import Tab
+from bakeoff.gateway.session import CallSession
 from bakeoff.providers.backend import Backend
 from bakeoff.providers.http import Http
 from bakeoff.targets.http import HttpTarget
@@ -28,18 +28,18 @@ from bakeoff.targets.target import Target
 _WORKERS_KEEP_TIME = math.inf  # waiting in Ray's queue must not count towards a time-out
 
 
-class Cluster(Site):
+class RayExecutor(Executor):
     def __init__(self, batches: Batches) -> None:
         self._batches = batches
         self._far_route = cache(partial(_far_route, batches))
 
-    def run(self, target: Target, case: Case, tab: Tab) -> Awaitable[Outcome]:
-        tab.divert = partial(self._divert, target, case, tab.caller)
-        return target.run(case, tab)
+    def run(self, target: Target, case: Case, session: CallSession) -> Awaitable[Outcome]:
+        session.divert = partial(self._divert, target, case, session.origin)
+        return target.run(case, session)
 
     def _divert(
-        self, target: Target, case: Case, caller: Caller, call: ModelCall | OwnCall
-    ) -> ModelCall | OwnCall:
+        self, target: Target, case: Case, caller: CallOrigin, call: ModelCall | TargetCall
+    ) -> ModelCall | TargetCall:
         if isinstance(call, ModelCall):
             is_local = call.route.backend.in_process
             return call._replace(route=self._far_route(call.route)) if is_local else call
@@ -52,13 +52,13 @@ class Cluster(Site):
         runs_code = check.function or check.kind.name == "command"
         if check.calls_models or not runs_code:
             return check.score(answer)
-        step = ScoreCheck(answer.tab.caller, answer.case, answer.outcome, check.name)
+        step = ScoreCheck(answer.session.origin, answer.case, answer.outcome, check.name)
         return self._batches.do(step)
 
     def take(self, measure: Measure, answer: Answer) -> Awaitable[float | None]:
         if "ask" in measure.function.takes:
             return measure.take(answer)
-        step = TakeMeasure(answer.tab.caller, answer.case, answer.outcome, measure.name)
+        step = TakeMeasure(answer.session.origin, answer.case, answer.outcome, measure.name)
         return self._batches.do(step)
 
 

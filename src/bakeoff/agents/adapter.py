@@ -10,11 +10,11 @@ from msgspec.structs import replace
 
 from bakeoff.agents.driver import Driver, Invocation, Job
 from bakeoff.agents.options import AgentOptions
-from bakeoff.core.errors import InvalidError, describe
 from bakeoff.core.message import Event
 from bakeoff.core.outcome import CallError, Outcome, outcome_of
-from bakeoff.core.process import Exit
 from bakeoff.core.tree import Tree
+from bakeoff.support.errors import InvalidError, describe
+from bakeoff.usercode.process import Exit
 
 DRIVER_KEYS = frozenset(["model", "effort", "settings", "plugin_dir", "allowed_tools", "tools"]) | {
     "max_turns",
@@ -47,7 +47,7 @@ class Wiring(NamedTuple):
     """Whether a stand-in answers, in which case no request may go anywhere else."""
 
 
-class Cli(ABC):
+class AgentAdapter(ABC):
     name: str
     program: str
     package: str = ""
@@ -101,7 +101,7 @@ class Cli(ABC):
         return None
 
 
-class OwnCli(Cli):
+class OwnCli(AgentAdapter):
     """A user's driver."""
 
     def __init__(self, driver: Driver) -> None:

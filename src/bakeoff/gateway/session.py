@@ -3,45 +3,47 @@
 from collections.abc import Callable
 from typing import Any, Protocol
 
-from bakeoff.core.errors import StorageError
 from bakeoff.core.outcome import CallError, Outcome
 from bakeoff.gateway.budget import OverBudgetError
-from bakeoff.gateway.question import Caller, ModelCall, OwnCall
+from bakeoff.gateway.calls import CallOrigin, ModelCall, TargetCall
 from bakeoff.gateway.route import Route
+from bakeoff.support.errors import StorageError
 
 FindModel = Callable[[Any, dict[str, Any]], Route]
 """From a model's name, id or settings, and more settings to lay over them."""
 
 
-class Road(Protocol):
+class CallHandler(Protocol):
     """The gateway, or the forecaster that stands in for it in a dry run."""
 
     is_dry: bool
 
-    async def answer(self, call: ModelCall | OwnCall, caller: Caller) -> Outcome: ...
+    async def answer(self, call: ModelCall | TargetCall, origin: CallOrigin) -> Outcome: ...
 
 
-class Tab:
-    def __init__(self, road: Road, caller: Caller, find_model: FindModel) -> None:
-        self.caller, self.find_model, self.is_dry = caller, find_model, road.is_dry
-        self._road = road
+class CallSession:
+    def __init__(self, handler: CallHandler, origin: CallOrigin, find_model: FindModel) -> None:
+        self.origin, self.find_model, self.is_dry = origin, find_model, handler.is_dry
+        self._handler = handler
         self.outcomes: list[Outcome] = []
         """All that was paid for, now or before, whether or not it led to an answer."""
-        self.branches: list[Tab] = []
-        self.divert: Callable[[ModelCall | OwnCall], ModelCall | OwnCall] | None = None
+        self.branches: list[CallSession] = []
+        self.divert: Callable[[ModelCall | TargetCall], ModelCall | TargetCall] | None = None
         """Rewrites each call so that it is made on another machine."""
         self._halt: OverBudgetError | StorageError | None = None
 
-    def for_check(self, name: str) -> "Tab":
-        self.branches.append(Tab(self._road, self.caller._replace(check=name), self.find_model))
+    def for_check(self, name: str) -> "CallSession":
+        self.branches.append(
+            CallSession(self._handler, self.origin._replace(check=name), self.find_model)
+        )
         self.branches[-1].divert = self.divert
         return self.branches[-1]
 
-    async def call(self, call: ModelCall | OwnCall) -> Outcome:
+    async def call(self, call: ModelCall | TargetCall) -> Outcome:
         if self.divert:
             call = self.divert(call)
         try:
-            outcome = await self._road.answer(call, self.caller)
+            outcome = await self._handler.answer(call, self.origin)
         except CallError as error:
             if error.billed:
                 self.outcomes.append(error.billed)
@@ -55,24 +57,24 @@ class Tab:
 
     def raise_if_halted(self) -> None:
         """What stops the run must get through, even if a user's function caught it."""
-        for tab in (self, *self.branches):
-            if tab._halt:
-                raise tab._halt
+        for session in (self, *self.branches):
+            if session._halt:
+                raise session._halt
 
     @property
     def spent_usd(self) -> float | None:
         return add_costs(
             [
                 each.cost_usd
-                for tab in (self, *self.branches)
-                for each in tab.outcomes
+                for session in (self, *self.branches)
+                for each in session.outcomes
                 if not each.cached
             ]
         )
 
     @property
     def judge_cost_usd(self) -> float | None:
-        return add_costs([each.cost_usd for tab in self.branches for each in tab.outcomes])
+        return add_costs([each.cost_usd for session in self.branches for each in session.outcomes])
 
 
 def add_costs(costs: list[float | None]) -> float | None:

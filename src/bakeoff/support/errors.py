@@ -56,7 +56,7 @@ class InvalidError(ValueError):
         self.mistakes: list[tuple[KeyPath, str]] = [(path, message)]
 
 
-class Mistakes:
+class ErrorCollector:
     """Collects `InvalidError`s, so that one mistake does not hide the next.
 
     `with mistakes.at("key"):` notes what its block raises as lying under that key, and goes on.
@@ -79,7 +79,7 @@ class Mistakes:
 
 
 class _Catcher:
-    def __init__(self, mistakes: Mistakes, path: KeyPath) -> None:
+    def __init__(self, mistakes: ErrorCollector, path: KeyPath) -> None:
         self._mistakes, self._path = mistakes, path
 
     def __enter__(self) -> None:

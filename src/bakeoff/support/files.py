@@ -10,7 +10,7 @@ from typing import BinaryIO, TypeVar
 
 import msgspec
 
-from bakeoff.core.errors import StorageError, UsageError
+from bakeoff.support.errors import StorageError, UsageError
 
 T = TypeVar("T")
 

@@ -4,8 +4,8 @@ import json
 import re
 from typing import Any
 
-from bakeoff.core.privacy import scrub
-from bakeoff.core.values import as_text
+from bakeoff.support.privacy import scrub
+from bakeoff.support.values import as_text
 
 UNDEFINED = "-"
 UNKNOWN = "unknown"

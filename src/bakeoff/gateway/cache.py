@@ -4,13 +4,13 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from bakeoff.core.jsondata import digest
 from bakeoff.core.outcome import Outcome, decode_outcome
-from bakeoff.core.privacy import encode_scrubbed
 from bakeoff.store.cache import Cache
+from bakeoff.support.jsondata import digest
+from bakeoff.support.privacy import encode_scrubbed
 
 
-class Answers:
+class OutcomeCache:
     def __init__(self, cache: Cache) -> None:
         self._cache = cache
 

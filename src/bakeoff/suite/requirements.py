@@ -5,17 +5,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal
 
 from bakeoff.core.case import Case
-from bakeoff.core.errors import KeyPath, SuiteError
 from bakeoff.engine.blocking import run_blocking
 from bakeoff.engine.plan import Arm, Cases
 from bakeoff.gateway.route import Route
-from bakeoff.suite.document import Findings
+from bakeoff.suite.document import ProblemCollector
+from bakeoff.support.errors import KeyPath, SuiteError
 from bakeoff.targets.target import OwnCodeTarget
 
 _REHEARSALS_AT_ONCE = 4
 
 
-class Needs:
+class Requirements:
     """`arms` and `helpers` (judges and embedders) are those that will really be called.
 
     `skill` is one that every arm must have installed.
@@ -27,7 +27,7 @@ class Needs:
         helpers: Mapping[Route, KeyPath],
         cases: Cases,
         skill: str | None,
-        findings: Findings,
+        findings: ProblemCollector,
     ) -> None:
         self._cases, self._skill = cases, skill
         self._arms, self._helpers, self._findings = arms, helpers, findings

@@ -8,12 +8,12 @@ from collections.abc import Awaitable, Callable, Sequence
 
 from msgspec.structs import replace
 
-from bakeoff.core import limits
 from bakeoff.core.outcome import CallError, Outcome, added_up
-from bakeoff.core.wording import printable
 from bakeoff.gateway.breaker import Breaker
 from bakeoff.gateway.slots import Slots
 from bakeoff.gateway.throttle import Throttle
+from bakeoff.support import limits
+from bakeoff.support.wording import printable
 
 Send = Callable[[], Awaitable[Outcome]]
 
@@ -55,7 +55,7 @@ async def timed(send: Send, timeout: float | None) -> Outcome:
     return outcome
 
 
-class Lane:
+class CallPolicy:
     def __init__(
         self,
         name: str,

@@ -14,9 +14,9 @@ import msgspec
 from msgspec import Meta, Struct
 from msgspec import inspect as types
 
-from bakeoff.core.errors import InvalidError, Mistakes, suggest
-from bakeoff.core.values import as_text, plain
-from bakeoff.core.wording import quote
+from bakeoff.support.errors import ErrorCollector, InvalidError, suggest
+from bakeoff.support.values import as_text, plain
+from bakeoff.support.wording import quote
 
 Name = Annotated[str, Meta(min_length=1)]
 Share = Annotated[float, Meta(ge=0, le=1)]
@@ -50,7 +50,9 @@ def given_fields(struct: Struct) -> dict[str, Any]:
     return {name: value for name, value in pairs if value is not None}
 
 
-def refuse_unknown_keys(given: Collection[Any], known: Collection[str], mistakes: Mistakes) -> None:
+def refuse_unknown_keys(
+    given: Collection[Any], known: Collection[str], mistakes: ErrorCollector
+) -> None:
     for key in given:
         if key not in known:
             mistakes.add(f"unknown key. {suggest(str(key), known)}", key)
@@ -125,7 +127,7 @@ def _alternative(value: Any, union: types.UnionType) -> types.Type:
 
 
 def _fit_each(items: Mapping[Any, Any], shape: types.Type, from_text: bool) -> dict[Any, Any]:
-    mistakes, fitted = Mistakes(), {}
+    mistakes, fitted = ErrorCollector(), {}
     for key, item in items.items():
         with mistakes.at(key):
             fitted[key] = _fit(item, shape, from_text)
@@ -134,7 +136,7 @@ def _fit_each(items: Mapping[Any, Any], shape: types.Type, from_text: bool) -> d
 
 
 def _fit_struct(given: Mapping[str, Any], shape: types.StructType, from_text: bool) -> Struct:
-    mistakes, fitted = Mistakes(), {}
+    mistakes, fitted = ErrorCollector(), {}
     refuse_unknown_keys(given, [field.encode_name for field in shape.fields], mistakes)
     for field in shape.fields:
         if field.encode_name in given:

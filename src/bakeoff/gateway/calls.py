@@ -11,7 +11,7 @@ from bakeoff.gateway.route import Route
 from bakeoff.providers.http import Http
 
 
-class Caller(NamedTuple):
+class CallOrigin(NamedTuple):
     """The attempt that a call is made for."""
 
     arm: str
@@ -21,7 +21,7 @@ class Caller(NamedTuple):
     """The check that asks, if it is not the target."""
 
 
-class Question(Struct, frozen=True):
+class RecordingKey(Struct, frozen=True):
     to: dict[str, Any]
     """Who is asked and how, in terms that hold on any machine: a vendor, not an address."""
     asked: Any
@@ -39,21 +39,21 @@ class ModelCall(NamedTuple):
     repeat: int = 0
     """How often this attempt has asked the same before, each time wanting a fresh answer."""
 
-    def question(self) -> Question:
+    def question(self) -> RecordingKey:
         to = self.route.description | ({"repeat": self.repeat} if self.repeat else {})
-        return Question(to, without_image_data(self.messages), self.template)
+        return RecordingKey(to, without_image_data(self.messages), self.template)
 
     def cache_view(self) -> object:
         return [self.route.fingerprint, without_image_data(self.messages), self.repeat]
 
 
-class OwnCall(NamedTuple):
+class TargetCall(NamedTuple):
     """To the user's own function, service or command, or to a coding agent."""
 
     send: Callable[[Http], Awaitable[Outcome]]
     timeout: float | None
     retries: int | None
-    question: Question | None
+    question: RecordingKey | None
     """`None` keeps it out of recordings."""
     cache_view: object
     """`None` keeps it out of the cache."""

@@ -7,9 +7,9 @@ from typing import Any, NoReturn
 
 import msgspec
 
-from bakeoff.core import limits
-from bakeoff.core.errors import InvalidError, KeyPath
-from bakeoff.core.values import Spelled, as_typed, plain
+from bakeoff.support import limits
+from bakeoff.support.errors import InvalidError, KeyPath
+from bakeoff.support.values import Spelled, as_typed, plain
 
 
 def _refuse_constant(name: str) -> NoReturn:

@@ -8,15 +8,15 @@ from bakeoff.checks.measure import Measure
 from bakeoff.core.case import Case
 from bakeoff.core.outcome import Outcome
 from bakeoff.core.score import Score
-from bakeoff.gateway.tab import Tab
+from bakeoff.gateway.session import CallSession
 from bakeoff.targets.target import Target
 
 
-class Site:
+class Executor:
     """This process. A cluster overrides it."""
 
-    def run(self, target: Target, case: Case, tab: Tab) -> Awaitable[Outcome]:
-        return target.run(case, tab)
+    def run(self, target: Target, case: Case, session: CallSession) -> Awaitable[Outcome]:
+        return target.run(case, session)
 
     def score(self, check: Check, answer: Answer) -> Awaitable[Score]:
         return check.score(answer)

@@ -7,12 +7,12 @@ from typing import Self
 
 from bakeoff.checks.check import Check
 from bakeoff.core.case import Case
-from bakeoff.core.errors import InvalidError, KeyPath, suggest
-from bakeoff.core.jsondata import show_path
-from bakeoff.core.template import MissingVariablesError, Template
-from bakeoff.core.wording import counted, quote
 from bakeoff.suite.casefiles.row import Place, as_variable
-from bakeoff.suite.document import Findings
+from bakeoff.suite.document import ProblemCollector
+from bakeoff.support.errors import InvalidError, KeyPath, suggest
+from bakeoff.support.jsondata import show_path
+from bakeoff.support.template import MissingVariablesError, Template
+from bakeoff.support.wording import counted, quote
 from bakeoff.targets.recorded import RecordedTarget
 from bakeoff.targets.target import Target
 
@@ -27,7 +27,7 @@ class _Lack:
 
 
 @dataclass
-class Reader:
+class CaseConsumer:
     """A part of the suite that takes values from cases."""
 
     path: KeyPath
@@ -57,7 +57,7 @@ class Reader:
     def of_check(cls, path: KeyPath, check: Check) -> Self:
         return cls(path, check.variables, check.scorer, None, check.templates)
 
-    def try_on(self, case: Case, place: Place, findings: Findings) -> None:
+    def try_on(self, case: Case, place: Place, findings: ProblemCollector) -> None:
         if case.arms and self.arms is not None and not any(arm in self.arms for arm in case.arms):
             return
         try:
@@ -71,7 +71,7 @@ class Reader:
             message = f"case {quote(case.id)} does not fit {show_path(self.path)}: {error}"
             findings.add_problem(place.problem(message), kind=self.path)
 
-    def report(self, columns: Collection[str], findings: Findings) -> None:
+    def report(self, columns: Collection[str], findings: ProblemCollector) -> None:
         """Call once every case has been tried. `columns` are the names that any case has."""
         for name, lack in self._lacks.items():
             others = f" and {counted(lack.cases - 1, 'other')} lack" if lack.cases > 1 else " lacks"

@@ -11,9 +11,9 @@ from typing import Annotated, cast
 
 from msgspec import Meta, Struct
 
-from bakeoff.core import limits
 from bakeoff.core.outcome import CallError
-from bakeoff.core.privacy import scrub
+from bakeoff.support import limits
+from bakeoff.support.privacy import scrub
 
 Arguments = Annotated[list[str], Meta(min_length=1)]
 

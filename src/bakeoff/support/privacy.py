@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from bakeoff.core.errors import InvalidError
-from bakeoff.core.jsondata import encode, to_builtins
+from bakeoff.support.errors import InvalidError
+from bakeoff.support.jsondata import encode, to_builtins
 
 MASK = "[hidden]"
 

@@ -16,7 +16,7 @@ Reopen = Callable[[], Document]
 """Gives the suite, in a process whose current folder holds the project's files."""
 
 
-class Workshop:
+class WorkerState:
     def __init__(self, reopen: Reopen, selection: Selection) -> None:
         document = reopen()
         self.plan, _ = Planner(document, selection, reads_cases=False).plan(None, will_call=False)

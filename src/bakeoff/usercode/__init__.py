@@ -1,0 +1,1 @@
+"""Calls the user's own functions and programs, and turns their failures into call errors."""
