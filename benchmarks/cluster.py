@@ -9,7 +9,7 @@ from pathlib import Path
 from measuring import BAKEOFF, measure
 
 sys.path.append(str(Path(__file__).parent.parent / "tests"))
-from two_nodes import ADDRESS, head_node
+from support.two_nodes import ADDRESS, head_node
 
 CASES = 400
 APP = """

@@ -16,7 +16,7 @@ from job import write_job
 from measuring import BAKEOFF, measure
 
 sys.path.append(str(Path(__file__).parent.parent / "tests"))
-from stand_in import StandIn
+from support.stand_in import StandIn
 
 RUNS, CASES = int(sys.argv[1]) if sys.argv[1:] else 50, 600
 COST = (10 * 100 + 5 * 1000) / 1e6  # of a call, by the stand-in's usage and the price below

@@ -4,7 +4,7 @@ import sys
 import pytest
 from hypothesis import HealthCheck, settings
 
-from stand_in import StandIn
+from support.stand_in import StandIn
 
 settings.register_profile(
     "seeded",

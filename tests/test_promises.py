@@ -9,8 +9,8 @@ import pytest
 
 import bakeoff
 
-from helpers import PROJECT, cli, cli_json
-from public_surface import surface
+from support.helpers import PROJECT, cli, cli_json
+from support.public_surface import surface
 
 RELEASED = PROJECT / "tests" / "released"
 

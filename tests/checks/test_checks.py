@@ -1,0 +1,275 @@
+import json
+import math
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bakeoff import Outcome, Score, Suite, checks
+
+from support.helpers import only, refusal, write
+
+
+def attempt(output, *check_list, **values):
+    cases = [{"out": output, **values}]
+    return only(
+        Suite(cases=cases, arms={"a": {"recorded": "out"}}, checks=check_list).run().attempts
+    )
+
+
+def score(output, check, **values):
+    return only(attempt(output, check, **values).scores)
+
+
+SCHEMA = {"type": "object", "required": ["n"], "properties": {"n": {"type": "integer"}}}
+
+
+@pytest.mark.parametrize(
+    ("check", "passing", "failing"),
+    [
+        (checks.equals("Oslo"), ["Oslo", " Oslo\n"], ["oslo", "Oslo.", ""]),
+        (checks.equals("caf\u00e9"), ["cafe\u0301"], ["cafe"]),
+        (checks.equals("stra\u00dfe", ignore_case=True), ["STRASSE"], ["STRASE"]),
+        (checks.equals("Oslo"), ["<think>Not Bergen.</think>Oslo"], ["<think>Oslo"]),
+        (checks.not_contains("Bergen"), ["<think>Not Bergen.</think>Oslo"], ["Bergen"]),
+        (checks.contains("oslo", ignore_case=True), ["In OSLO."], ["Os lo"]),
+        (checks.contains_all(["1,000", "in stock"]), ["1,000 in stock"], ["1 000 in stock"]),
+        (checks.contains_all("a;b", separator=";"), ["b a"], ["a"]),
+        (checks.not_contains(["x", "y"]), ["z"], ["y"]),
+        (checks.contains_any(["x", "y"]), ["y"], ["z"]),
+        (checks.starts_with("Dear"), ["\nDear Sam"], ["Oh Dear"]),
+        (checks.matches(r"^\d{3}$"), ["123"], ["1234"]),
+        (checks.min_length(2), ["ab"], ["a", "e\u0301"]),
+        (checks.max_length(2), ["", "ab"], ["abc"]),
+        (checks.number(5), ["5.0", "+5", " 5.\n"], ["25", "-5", "It is (5)!", "five", "5,0"]),
+        (checks.number(5, extract=r"-?\d+"), ["It is (5)!", "4, no, 5"], ["5, no, 4", "none"]),
+        (checks.number(1200), ["1,200", "$1200.00", "1.2e3"], ["1.200", "12,00", "1e999"]),
+        (checks.number(-3), ["-$3", "$-3", "\u22123"], ["3", "--3"]),
+        (checks.number(0.7, tolerance=0.2), ["0.9", ".5"], ["0.91"]),
+        (checks.number(2**63 + 1), [str(2**63 + 1)], [str(2**63)]),
+        (
+            checks.valid_json(),
+            ['{"a": 1}', '```json\n{"a": 1}\n```', "```\n7\n```", "null"],
+            ["Sure, the city is Oslo", '{"a": NaN}', "[" * 100_000, "[" * 101 + "]" * 101, ""],
+        ),
+        (checks.json_equals({"n": 1}), ['{"n": 1.0}'], ["null", "7", "[1]", '{"n": true}', "{}"]),
+        (checks.json_equals({"a": 1, "b": 2}), ['{"b":2,"a":1}'], ['{"a":1,"b":2,"c":3}']),
+        (checks.json_equals("P1", field="p"), ['{"p": "P1"}'], ['{"p": 1}']),
+        (checks.json_schema(SCHEMA), ['{"n": 1}'], ['{"n": "1"}', "{}", "n"]),
+        (checks.label("Billing"), [" BILLING\n"], ["Billing issue"]),
+        (checks.labels("a;b"), ["B, a", '["b", "A", "a"]', "a\nb"], ["a", "a, b, c", ""]),
+        (checks.labels("x, y|z", separator="|"), ["z | x, y"], ["x|y|z"]),
+        (checks.labels([]), ["", "[]"], ["a"]),
+        (checks.edit_distance("necessary"), ["neccessary"], ["nasty"]),
+        (checks.edit_distance("cat", max_distance=1), ["cut"], ["cub"]),
+        (
+            checks.equals("x", field="items[-1].sku"),
+            ['{"items": [{"sku": "x"}]}'],
+            ['{"items": []}', "x"],
+        ),
+        (checks.equals("1.10", field="v"), ['{"v": 1.10}'], ['{"v": 1.1}']),
+        (checks.contains("sorry", not_=True), ["fine"], ["sorry"]),
+        (
+            checks.equals("x", field="a", not_=True),
+            ['{"a": "y"}'],
+            ['{"a": "x"}', "not JSON", "{}"],
+        ),
+        (checks.contains_all(["a", "b", "c"], threshold=2 / 3), ["a b"], ["a"]),
+    ],
+    ids=lambda value: next(iter(value)) if isinstance(value, dict) else "",
+)
+def test_each_kind_passes_and_fails_what_it_should(check, passing, failing):
+    cases = [{"out": output} for output in passing + failing]
+    attempts = list(
+        Suite(cases=cases, arms={"a": {"recorded": "out"}}, checks=[check]).run().attempts
+    )
+    assert [each.status for each in attempts] == ["pass"] * len(passing) + ["fail"] * len(failing)
+    assert all(each.scores[0].reason for each in attempts)
+
+
+@pytest.mark.parametrize(
+    ("check", "output", "reason"),
+    [
+        (checks.equals("Oslo"), "oslo", "only the letter case differs"),
+        (checks.number(5), "about 5", "`extract` can pick one out"),
+        (checks.json_equals({"a": [1, 2]}), '{"a": [1, 3]}', "at `a[1]`: expected 2, found 3"),
+        (checks.json_schema(SCHEMA), '{"n": "x"}', "at `n`: 'x' is not of type 'integer'"),
+        (checks.labels("a;b"), "a;c", 'missing "b"; unexpected "c"'),
+        (checks.equals("x", field="b"), '{"a": 1}', 'no field `b` in {"a": 1}'),
+    ],
+)
+def test_a_reason_says_what_to_mend(check, output, reason):
+    assert reason in score(output, check).reason
+
+
+def test_a_lone_variable_keeps_its_type():
+    assert score('{"n": [1]}', checks.json_equals("{{ want }}"), want={"n": [1]}).passed
+    assert score("b, a", checks.contains_all("{{ want.all }}"), want={"all": ["a", "b"]}).passed
+
+
+def test_a_spreadsheet_cell_serves_as_a_number_a_list_or_an_object():
+    assert score("abc", checks.max_length("{{ most }}"), most="3").passed
+    assert score("b a", checks.contains_all("{{ want }}"), want='["a", "b"]').passed
+    assert score('{"n":1}', checks.json_equals("{{ want }}"), want='{"n": 1}').passed
+
+
+@pytest.mark.parametrize(
+    ("found", "expected_score"),
+    [
+        ([("A", 0.7, 1), ("B", 0.3, 2)], 1),
+        ([("B", 0.6, 1), ("A", 0.4, 2)], 0.5),
+        ([("A", 0.8, 1)], 0.5 * 2 / 3 + 0.25),
+        ([("A", 0.6, 1), ("B", 0.2, 3), ("C", 0.2, 2)], 0.775),
+        ([("A", 0.9, 1), ("B", 0.1, 2)], 1),
+        ([("A", "many", 1), ("B", None, 2)], 0.75),
+        ([], 0),
+    ],
+)
+def test_records_weigh_keys_and_fields(found, expected_score):
+    def objects(rows):
+        return [dict(zip(("use", "share", "order"), row, strict=True)) for row in rows]
+
+    fields = {"use": {"weight": 2}, "share": {"tolerance": 0.2}, "order": {}}
+    check = checks.records(objects([("A", 0.7, 1), ("B", 0.3, 2)]), key="use", fields=fields)
+    result = score(json.dumps(objects(found)), check)
+    assert (result.score, result.passed) == (pytest.approx(expected_score), expected_score == 1)
+
+
+def test_weights_shape_the_mean_and_pass_score_lets_it_pass():
+    both = checks.contains("a", weight=3), checks.contains("b")
+    assert (attempt("a", *both).status, attempt("a", *both).score) == ("fail", 0.75)
+    assert attempt("a", *both, pass_score=0.75).status == "pass"
+    assert attempt("b", *both, pass_score=0.75).status == "fail"
+
+
+def test_a_case_adds_checks_of_its_own_and_repeats_are_numbered():
+    result = attempt("ab", checks.contains("a"), checks.contains("b"), checks=[{"contains": "c"}])
+    named = [(each.check, each.passed) for each in result.scores]
+    assert named == [("contains", True), ("contains_2", True), ("contains_3", False)]
+
+
+def test_a_function_gets_its_parameters_by_name():
+    async def sees_all(output, outcome, case, order_id: str, count: int, absent="default"):
+        assert isinstance(outcome, Outcome)
+        return Score(True, 0.9, f"{output} {case['order_id']} {order_id!r} {count + 1} {absent}")
+
+    result = score("hi", sees_all, order_id=7, count="2", outcome="a column")
+    assert (result.check, result.score, result.reason) == ("sees_all", 0.9, "hi 7 '7' 3 default")
+
+
+@pytest.mark.parametrize(
+    ("value", "passed"), [(True, True), (False, False), (0.5, True), (0.49, False)]
+)
+def test_a_function_may_return_a_bool_or_a_number(value, passed):
+    result = score("", lambda output: value)
+    assert (result.passed, result.score) == (passed, float(value))
+
+
+@pytest.mark.parametrize("bad", [None, math.nan, 1.5, "yes", ZeroDivisionError(), SystemExit(1)])
+def test_a_broken_check_is_an_error_on_that_case_alone(bad):
+    def fragile(output):
+        if output == "good":
+            return True
+        if isinstance(bad, BaseException):
+            raise bad
+        return bad
+
+    cases = [{"out": "bad"}, {"out": "good"}]
+    run = Suite(cases=cases, arms={"a": {"recorded": "out"}}, checks=[fragile]).run()
+    broken, _ = run.attempts
+    assert (broken.status, broken.error_source, broken.output) == ("error", "check", "bad")
+    assert "`fragile`" in broken.error
+    assert (run.arms["a"].pass_rate, run.arms["a"].mean_score, run.arms["a"].errors) == (1, 1, 1)
+
+
+def test_a_runaway_pattern_is_stopped():
+    result = attempt("a" * 60 + "!", checks.matches("^(a|aa)+(?<!b)\\1$"))
+    assert "limit of 2 s" in result.error
+
+
+@pytest.mark.parametrize(
+    ("check", "message"),
+    [
+        (checks.json_schema({"$ref": "#/$defs/gone"}), "is not in the schema"),
+        (checks.contains(["a", "b"]), "`contains_all`"),
+        (checks.equals, "needs its argument"),
+        (checks.matches("("), "not a regular expression"),
+        (checks.number("{{ out }}"), '"x" is not a number'),
+        (checks.contains("{{ blank }}"), "must be text, not empty"),
+        (checks.contains_any([]), "needs text to look for"),
+        (checks.json_schema({"type": "objekt"}), "is not a JSON Schema"),
+        (checks.json_schema({"$ref": "other.json"}), "is never fetched"),
+        (checks.records([{"k": 1}]), "needs `key`"),
+        (checks.equals("x", field="a..b"), "is not a path"),
+        (checks.equals("x", ignorecase=True), "Did you mean `ignore_case`?"),
+        ({"equals": "x", "contains": "y"}, "Give each a list item"),
+        (lambda text: True, "never sees the answer"),
+        (lambda output, wanted: True, "needs `wanted`"),
+    ],
+)
+def test_a_check_that_cannot_work_is_refused_before_any_call(check, message):
+    calls = []
+    suite = Suite(
+        cases=[{"out": "x", "blank": ""}], arms={"a": lambda: calls.append(1)}, checks=[check]
+    )
+    assert message in refusal(suite)
+    assert not calls
+
+
+json_values = st.recursive(
+    st.none()
+    | st.booleans()
+    | st.integers()
+    | st.floats(allow_nan=False, allow_infinity=False)
+    | st.text(),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(), inner, max_size=3),
+    max_leaves=6,
+)
+
+
+@given(st.lists(st.text() | json_values.map(json.dumps), min_size=1, max_size=10))
+def test_no_answer_makes_a_built_in_check_raise(outputs):
+    every_kind = [
+        checks.number(1), checks.valid_json(), checks.json_equals([1]), checks.json_schema(SCHEMA),
+        checks.labels("a", field="[0]"), checks.label("a"), checks.records([{"k": 1, "v": 2}], key="k"),
+        checks.edit_distance("a"), checks.equals("a", extract="(b)?"),
+    ]  # fmt: skip
+    cases = [{"out": output} for output in outputs]
+    assert (
+        Suite(cases=cases, arms={"a": {"recorded": "out"}}, checks=every_kind)
+        .run()
+        .arms["a"]
+        .errors
+        == 0
+    )
+
+
+@given(json_values)
+def test_any_json_equals_itself(value):
+    assert score(
+        json.dumps([value], indent=1), checks.json_equals("{{ want }}"), want=[value]
+    ).passed
+
+
+def test_a_schema_can_be_a_file():
+    write("schema.json", json.dumps(SCHEMA))
+    assert [
+        score(text, checks.json_schema("schema.json")).passed for text in ('{"n": 1}', "{}")
+    ] == [True, False]
+
+
+def test_a_score_that_cannot_be_stored_is_that_checks_error():
+    class Unprintable:
+        def __str__(self):
+            raise RuntimeError
+
+    assert attempt("x", lambda output: Score(True, found=Unprintable())).error_source == "check"
+
+
+def test_a_columns_name_without_braces_draws_a_warning():
+    suite = Suite(
+        cases=[{"out": "x", "want": "x"}],
+        arms={"a": {"recorded": "out"}},
+        checks=[checks.equals("want")],
+    )
+    assert '"{{ want }}"' in only(suite.validate()).message

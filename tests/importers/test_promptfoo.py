@@ -1,0 +1,404 @@
+"""Running a promptfoo config as it is."""
+
+import json
+import os
+from pathlib import Path
+
+import pytest
+
+import bakeoff
+from bakeoff import SuiteError
+
+from support.helpers import cli, cli_json, flat, only, write
+from support.promptfoo import config_file, marks, needs_node, outputs, run_config, set_up, statuses
+from support.promptfoo_tables import MARKS
+from support.stand_in import Reply, completion, failure
+
+ON_A_MODEL = """
+prompts: ["{{ q }}"]
+providers: [openai:chat:small]
+"""
+TWO_TESTS = f"""{ON_A_MODEL}
+tests:
+  - {{description: right, vars: {{q: a}}, assert: [{{type: equals, value: a}}]}}
+  - {{description: wrong, vars: {{q: b}}, assert: [{{type: equals, value: a}}]}}
+"""
+
+
+@pytest.fixture
+def openai(server):
+    os.environ |= {"OPENAI_BASE_URL": server.url, "OPENAI_API_KEY": "not-a-real-key"}
+    return server
+
+
+def refused(config):
+    with pytest.raises(SuiteError) as caught:
+        run_config(config)
+    return str(caught.value)
+
+
+@pytest.mark.parametrize(
+    "name", [pytest.param(n, marks=[needs_node] * (n in ("http", "javascript"))) for n in MARKS]
+)
+def test_each_test_gets_the_verdict_that_promptfoo_gives(name, server):
+    set_up(name, server)
+    assert marks(each.status for each in bakeoff.load(".").run().attempts) == MARKS[name]
+
+
+def test_the_common_flags_work_and_a_failing_test_fails_the_command(openai):
+    config_file(TWO_TESTS).rename("other.yaml")
+    results = cli_json("run", "-c", "other.yaml", "-j", "1", "--repeat", "3", code=1)
+    assert only(results["arms"])["attempts"] == len(openai.requests) == 6
+
+
+def test_a_run_can_be_narrowed_or_given_another_model(openai):
+    config = f"""{ON_A_MODEL}
+tests:
+  - {{vars: {{q: a}}, metadata: {{topic: [x, y]}}, providers: [openai:chat:small]}}
+  - {{vars: {{q: b}}}}
+"""
+    assert outputs(run_config(config, tags=["topic=y"])) == ["a"]
+    run = run_config(config, models=["openai/large"])
+    assert (list(run.arms), outputs(run)) == (["openai/large@prompt"], ["a", "b"])
+    assert openai.requests[-1].body["model"] == "large"
+
+
+def test_resuming_makes_only_the_call_that_failed(openai):
+    openai.answer = lambda request: failure(400) if request.prompt == "b" else "a"
+    assert statuses(run_config(TWO_TESTS)) == {"right": "pass", "wrong": "error"}
+    openai.script("a")
+    assert run_config(TWO_TESTS, resume=True).gate.passed
+    assert len(openai.requests) == 3
+
+
+def test_a_baseline_a_gate_or_a_pass_rate_takes_the_place_of_every_test_passing(openai):
+    run = run_config(TWO_TESTS)
+    assert not run.gate.passed
+    run.save_baseline("baseline.json")
+    assert run_config(TWO_TESTS, baseline="baseline.json").gate.passed
+    assert run_config(TWO_TESTS + "gate: {min_pass_rate: 0.5}").gate.passed
+    for percent, passed in (("50", True), ("51", False)):
+        os.environ["PROMPTFOO_PASS_RATE_THRESHOLD"] = percent
+        assert run_config(TWO_TESTS).gate.passed == passed
+
+
+def test_ids_outlast_reordering_and_edits_to_assertions_and_defaults():
+    def ids(tests, **keys):
+        run = run_config({"prompts": ["{{ q }}"], "providers": ["echo"], "tests": tests, **keys})
+        return sorted((each.output, each.case) for each in run.attempts)
+
+    tests = [{"vars": {"q": q}} for q in ("a", "b", "b", ["c", "d"])]
+    tests += [{"description": "same", "vars": {"q": q}} for q in "ef"]
+    edited = [test | {"assert": [{"type": "is-json"}]} for test in tests if test != tests[1]]
+    before = ids(tests)
+    assert len({case for _, case in before}) == 7
+    assert ids(tests[::-1], defaultTest={"vars": {"other": 1}}) == before
+    assert set(ids(edited)) < set(before)
+
+
+def test_all_that_is_not_supported_is_named_with_its_place_before_any_call(openai):
+    write("more.csv", "q,__expected\na,a\nb,perplexity\n")
+    message = refused("""
+        prompts: ["{{ q }}", "{{ _conversation }}"]
+        providers:
+          - openai:chat:small
+          - replicate:some/model
+          - {id: "openai:chat:large", config: {mcp: {enabled: true}}}
+        extensions: [file://hooks.js:all]
+        tests:
+          - vars: {q: a}
+            options: {storeOutputAs: last}
+            assert:
+              - {type: select-best, value: best}
+              - {type: is-json, value: {format: json-pointer}}
+              - {type: equals, value: "{{ q | replace(r/a/g, 'b') }}"}
+          - file://more.csv
+    """)
+    found = [line for line in message.splitlines() if "not supported" in line]
+    places = [f"promptfooconfig.yaml:{line}:" for line in (1, 4, 5, 6, 9, 11, 12, 13)]
+    assert sorted(line.split()[0] for line in found) == sorted([*places, "more.csv:3:"])
+    assert not openai.requests
+
+
+@pytest.mark.parametrize(
+    ("tests", "said"),
+    [
+        ("[{assert: [{type: contians}]}]", "Did you mean `contains`?"),
+        ("[{assert: [{value: a}]}]", "`type`"),
+        ("[{assert: [{type: cost}]}]", "needs a `threshold`"),
+        ("[{assert: [{$ref: '#/nowhere'}]}]", "`#/nowhere` leads nowhere"),
+        ("[{assert: [{type: python, value: 'file://gone.py'}]}]", "gone.py"),
+        ("[{assert: [{type: equals, value: '{{ q'}]}]", "template syntax"),
+        ("[{prompts: [other]}]", "nothing is called `other`"),
+        ("[{threshold: high}]", "tests[0].threshold"),
+        ("[{vars: {q: 'file://*.txt'}}]", "no file matches `*.txt`"),
+        ("file://gone.csv", "gone.csv"),
+        ("https://example.com/tests.csv", "only files on this machine"),
+        ("[7]", "tests[0]"),
+        ("[null]", "tests[0]"),
+    ],
+)
+def test_a_mistake_is_named_with_its_line(tests, said, openai):
+    message = refused(f"{ON_A_MODEL}tests: {tests}")
+    assert "promptfooconfig.yaml:3: " in message
+    assert said in message
+    assert not openai.requests
+
+
+def test_a_misspelt_key_or_variable_draws_a_warning(caplog):
+    run_config("""
+        prompts: ["{{ qestion }}"]
+        providers: [echo]
+        tests: [{vars: {question: a}, asserts: [{type: is-json}]}]
+    """)
+    assert "no test has `qestion`, so it is left empty. Did you mean `question`?" in caplog.text
+    assert "asserts: unknown key, which is ignored. Did you mean `assert`?" in caplog.text
+
+
+def test_a_missing_key_is_named_but_a_dry_run_and_a_replay_need_none(openai):
+    first = run_config(TWO_TESTS, record="calls.jsonl")
+    del os.environ["OPENAI_API_KEY"]
+    assert "OPENAI_API_KEY" in refused(TWO_TESTS)
+    assert statuses(run_config(TWO_TESTS, replay="calls.jsonl")) == statuses(first)
+    bakeoff.load(".").dry_run(cache=False)
+    assert len(openai.requests) == 2
+
+
+@pytest.mark.parametrize(
+    ("provider", "sent"),
+    [
+        ("openai:small", {"temperature": 0, "max_tokens": 1024}),
+        ("openai:chat:o3", {}),
+        ("ollama:chat:llama3.2:1b", {"model": "llama3.2:1b"}),
+        ("groq:small", {"temperature": 0, "max_tokens": 1024}),
+        ("{id: 'openrouter:a/b', config: {omitDefaults: true, top_p: 0.5}}", {"top_p": 0.5}),
+    ],
+)
+def test_requests_have_the_defaults_of_promptfoo(provider, sent, server):
+    for vendor in ("OPENAI", "OLLAMA", "GROQ", "OPENROUTER"):
+        os.environ |= {f"{vendor}_BASE_URL": server.url, f"{vendor}_API_KEY": "not-a-real-key"}
+    run_config(f"prompts: [Hello]\nproviders: [{provider}]")
+    body = only(server.requests).body
+    body["max_tokens"] = body.pop("max_completion_tokens", body.get("max_tokens"))
+    shown = {"temperature", "max_tokens", "top_p", *sent}
+    assert {key: body[key] for key in shown if body.get(key) is not None} == sent
+
+
+def test_a_key_in_the_config_is_sent_and_never_stored(server):
+    server.answer = lambda request: failure(401, request.headers["authorization"])
+    settings = {"apiBaseUrl": server.url, "apiKey": "written-in-the-file"}
+    run = run_config({"prompts": ["Hi"], "providers": [{"id": "openai:small", "config": settings}]})
+    assert server.requests[0].headers["authorization"] == "Bearer written-in-the-file"
+    run.save("results.json")
+    for file in [Path("results.json"), *filter(Path.is_file, Path(".bakeoff").iterdir())]:
+        assert b"written-in-the-file" not in file.read_bytes()
+
+
+def test_a_tool_call_is_the_output(openai):
+    call = {"id": "1", "type": "function", "function": {"name": "weather", "arguments": "{}"}}
+    openai.script(completion(None, "tool_calls", tool_calls=[call]))
+    tools = [{"type": "function", "function": {"name": "weather"}}]
+    provider = {"id": "openai:small", "config": {"tools": tools}}
+    run = run_config({"prompts": ["Rain?"], "providers": [provider]})
+    assert only(openai.requests).body["tools"] == tools
+    assert json.loads(only(outputs(run))) == [call]
+
+
+def test_a_metric_is_the_weighted_mean_of_its_assertions(server):
+    set_up("scoring", server)
+    first = bakeoff.load(".").run().attempts[0]
+    assert first.measures == {"tone": 1, "content": pytest.approx(2 / 3)}
+
+
+def test_a_judge_that_gives_no_verdict_is_an_error_even_under_not(openai):
+    run = run_config(f"""{ON_A_MODEL}
+tests:
+  - vars: {{q: a}}
+    assert: [{{type: not-llm-rubric, value: Is kind., provider: "openai:chat:large"}}]
+""")
+    assert (only(run.attempts).status, only(run.attempts).error_source) == ("error", "judge")
+
+
+def test_an_outage_of_an_http_provider_is_an_error_but_a_refusal_is_an_answer(server):
+    server.answer = lambda request: Reply("no", int(request.path[1:]))
+    config = {"url": server.origin + "/{{ code }}", "maxRetries": 0}
+    tests = [{"vars": {"code": code}} for code in (403, 503)]
+    run = run_config({"providers": [{"id": "http", "config": config}], "tests": tests})
+    assert [each.status for each in run.attempts] == ["pass", "error"]
+
+
+def test_without_node_javascript_is_refused_before_any_call_and_the_rest_runs(openai):
+    os.environ["PATH"] = ""
+    message = refused(ON_A_MODEL + "tests:\n  - assert: [{type: javascript, value: 'true'}]")
+    assert "promptfooconfig.yaml:4 needs Node.js" in flat(message)
+    assert not openai.requests
+    run = run_config(ON_A_MODEL + "tests: [{vars: {q: a}, assert: [{type: regex, value: a}]}]")
+    assert run.gate.passed
+
+
+@needs_node
+def test_one_node_process_serves_every_test_whatever_its_scripts_print():
+    run = run_config("""
+        providers: [echo]
+        defaultTest: {options: {transform: "(console.log('noise'), process.pid)"}}
+        tests: [{vars: {prompt: [a, b, c, d, e, f]}}]
+    """)
+    assert len(set(outputs(run))) == 1
+    assert outputs(run)[5].isdigit()
+
+
+@needs_node
+def test_a_script_that_ends_node_is_an_error_and_later_tests_still_run():
+    run = run_config("""
+        providers: [echo]
+        evaluateOptions: {maxConcurrency: 1}
+        defaultTest: {assert: [{type: javascript, value: "output === 'b' || process.exit(1)"}]}
+        tests: [{vars: {prompt: [a, b]}}]
+    """)
+    assert [each.status for each in run.attempts] == ["error", "pass"]
+
+
+def test_an_answer_is_never_run_or_rendered(openai):
+    os.environ["SECRET"] = "kept back"
+    openai.script("{{ env.SECRET }}", '{"pass": true}')
+    run_config(f"""{ON_A_MODEL}
+tests:
+  - vars: {{q: a}}
+    options: {{provider: "openai:chat:large", rubricPrompt: "Judge {{{{ output }}}}"}}
+    assert: [{{type: llm-rubric, value: Is kind.}}]
+""")
+    assert openai.requests[1].prompt == "Judge {{ env.SECRET }}"
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        "prompt,__expected\nZoë,Zoë\n",
+        "\ufeffprompt;__expected\r\nZoë;Zoë\r\n;\r\n",
+        "My tests\n\nprompt , __Expected \nZoë,Zoë\n",
+    ],
+)
+def test_a_sheet_is_read_however_it_was_saved(saved):
+    write("tests.csv", saved.encode())
+    attempt = only(run_config("providers: [echo]\ntests: tests.csv").attempts)
+    assert (attempt.output, only(attempt.scores).passed) == ("Zoë", True)
+
+
+def test_the_env_of_a_config_serves_its_models_and_templates_and_nothing_else(server):
+    before = dict(os.environ)
+    server.script("Acme", '{"pass": true}')
+    env = {"OPENAI_BASE_URL": server.url, "OPENAI_API_KEY": "kept-in-env", "OPENAI_MAX_TOKENS": 7}
+    config = {
+        "env": {**env, "FIRM": "Acme"},
+        "prompts": ["{{ env.FIRM }}"],
+        "providers": ["openai:chat:small"],
+        "tests": [{"assert": [{"type": "llm-rubric", "value": "Names a firm"}]}],
+    }
+    run = run_config(config)
+    assert only(run.attempts).status == "pass"
+    asked, judged = server.requests
+    assert (asked.prompt, asked.body["max_tokens"]) == ("Acme", 7)
+    assert asked.headers["authorization"] == judged.headers["authorization"] == "Bearer kept-in-env"
+    assert dict(os.environ) == before
+    assert "OPENAI_API_KEY is not set" in refused(ON_A_MODEL)
+
+
+@pytest.mark.parametrize(
+    ("provider", "address", "key", "path"),
+    [
+        ("azure:chat:small", "AZURE_OPENAI_ENDPOINT", "AZURE_OPENAI_API_KEY", "/openai/v1"),
+        ("ollama:chat:small", "OLLAMA_BASE_URL", "UNUSED", "/v1"),
+        ({"id": "groq:small", "config": {"apiKeyEnvar": "LAB"}}, "GROQ_BASE_URL", "LAB", ""),
+    ],
+)
+def test_env_can_hold_the_address_and_key_of_any_vendor(provider, address, key, path, server):
+    os.environ["ORIGIN"] = server.origin
+    env = {address: "{{ env.ORIGIN }}", key: "kept-in-env"}
+    assert outputs(run_config({"env": env, "prompts": ["Hi"], "providers": [provider]})) == ["Hi"]
+    assert only(server.requests).path == f"{path}/chat/completions"
+
+
+@pytest.mark.parametrize(
+    ("assertion", "replies", "status", "score"),
+    [
+        ({"type": "g-eval", "value": "Kind"}, ['{"score": 7}'], "pass", 0.7),
+        ({"type": "g-eval", "value": ["A", "B"]}, ['{"score": 9}', '{"score": 4}'], "fail", 0.65),
+        ({"type": "g-eval", "value": "Kind", "threshold": 0.3}, ['{"score": "4"}'], "pass", 0.4),
+        ({"type": "g-eval", "value": "Kind"}, ['{"score": "high"}'] * 3, "error", None),
+        ({"type": "g-eval", "value": "Kind"}, ['{"score": 60}'] * 3, "error", None),
+        ({"type": "model-graded-closedqa", "value": "Kind"}, ['{"pass": true}'], "pass", 1),
+        ({"type": "model-graded-closedqa", "value": "Kind"}, ['{"pass": false}'], "fail", 0),
+        ({"type": "model-graded-closedqa", "value": "Kind"}, ["It is rude.\nN\nN"], "fail", 0),
+        ({"type": "not-model-graded-closedqa", "value": "Kind"}, ["It is.\nY"], "fail", 0),
+        ({"type": "not-model-graded-closedqa", "value": "Kind"}, ["Unsure."] * 3, "error", None),
+    ],
+)
+def test_what_a_judge_says_becomes_the_verdict(assertion, replies, status, score, openai):
+    openai.script(*replies)
+    test = {"assert": [{**assertion, "provider": "openai:chat:judge"}]}
+    attempt = only(run_config({"prompts": ["Hi"], "providers": ["echo"], "tests": [test]}).attempts)
+    assert (attempt.status, attempt.score) == (status, pytest.approx(score))
+
+
+@pytest.mark.parametrize("provider", ["openai:responses:small", "openai:gpt-6-luna"])
+def test_the_responses_api_gets_tools_and_a_schema_in_its_own_form(provider, openai):
+    message = {"type": "message", "content": [{"type": "output_text", "text": '{"a": 1}'}]}
+    openai.script(Reply({"status": "completed", "output": [message]}))
+    schema = {"type": "object", "properties": {"a": {"type": "integer"}}}
+    settings = {
+        "tools": [{"type": "function", "function": {"name": "weather"}}],
+        "response_format": {"type": "json_schema", "name": "reply", "schema": schema},
+    }
+    run = run_config({"prompts": ["Hi"], "providers": [{"id": provider, "config": settings}]})
+    request = only(openai.requests)
+    assert (request.path, outputs(run)) == ("/v1/responses", ['{"a":1}'])
+    assert request.body["tools"] == [{"type": "function", "name": "weather"}]
+    assert request.body["text"]["format"]["schema"]["properties"] == schema["properties"]
+
+
+def test_a_script_that_is_a_provider_finds_env_in_its_options():
+    write("app.py", "def call_api(p, options, c):\n    return {'output': options['env']['FIRM']}")
+    config = {"env": {"FIRM": "Acme"}, "prompts": ["Hi"], "providers": ["file://app.py"]}
+    assert outputs(run_config(config)) == ["Acme"]
+
+
+def test_messages_in_yaml_are_sent_with_their_image(openai):
+    write("dot.png", b"\x89PNG\r\n\x1a\n")
+    write(
+        "chat.yaml",
+        """
+        - {role: system, content: Look.}
+        - role: user
+          content:
+            - {type: text, text: "{{ q }}"}
+            - {type: image_url, image_url: {url: "{{ picture }}"}}
+        """,
+    )
+    openai.script("A dot")
+    test = {"vars": {"q": "What?", "picture": "file://dot.png"}}
+    run_config({"prompts": ["chat.yaml"], "providers": ["openai:chat:small"], "tests": [test]})
+    system, user = only(openai.requests).body["messages"]
+    assert system == {"role": "system", "content": "Look."}
+    pieces = {piece["type"]: piece[piece["type"]] for piece in user["content"]}
+    assert pieces == {"text": "What?", "image_url": {"url": "data:image/png;base64,iVBORw0KGgo="}}
+
+
+@pytest.mark.parametrize(
+    ("prompt", "cause"),
+    [
+        ('[{"role": "user", "content": {{ q }}}]', "not valid JSON"),
+        ("- role: user\n  content: {{ q }}: b: c", "the rendered messages are not valid YAML"),
+        ('[{"role": "tool", "content": "a"}]', "give only `content` and a `role`"),
+        ('[{"role": "user", "content": [{"image_url": "a.png"}]}]', "that holds a file"),
+    ],
+)
+def test_messages_that_cannot_be_sent_are_refused_before_any_call(prompt, cause, openai):
+    config = {"prompts": [prompt], "providers": ["openai:chat:small"]}
+    assert cause in refused(config | {"tests": [{"vars": {"q": "a"}}]})
+    assert not openai.requests
+
+
+def test_output_path_is_written_where_bakeoff_has_the_format():
+    config_file({"prompts": ["Hi"], "providers": ["echo"], "outputPath": ["a.json", "b.yaml"]})
+    assert "outputPath[1]: this file is not written" in flat(cli("run").stderr)
+    assert outputs(bakeoff.open_run("a.json")) == ["Hi"]

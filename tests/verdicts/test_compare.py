@@ -1,0 +1,152 @@
+import csv
+import json
+from pathlib import Path
+
+import pytest
+
+from bakeoff import Suite, UsageError, checks, compare
+
+from support.helpers import cli, cli_json, flat, marks_suite, on_model, only, write
+
+
+def recorded(name, answers, arm="app", **options):
+    cases = [
+        {"id": case, "out": out, "want": "yes", "tags": [f"tag-{case}"]}
+        for case, out in answers.items()
+    ]
+    suite = Suite(
+        cases=cases, arms={arm: {"recorded": "out"}}, checks=[checks.equals("{{ want }}")]
+    )
+    return suite.run(name=name, **options)
+
+
+def kinds(comparison):
+    return {change.case: change.kind for change in comparison.changes}
+
+
+def test_one_case_broken_and_one_fixed_is_a_regression_at_the_same_rate():
+    recorded("v1", {"a": "yes", "b": "no", "c": "yes", "d": "yes"})
+    recorded("v2", {"d": "yes", "c": "yes", "b": "yes", "a": "=no"}, arm="renamed")
+    report = flat(
+        cli("compare", "v1", "v2", "--detailed", "-o", "both.csv", "-o", "both.md", code=1).stdout
+    )
+    assert "Pass rate 75% 75%" in report
+    assert (
+        "broken: a in renamed" in report
+        and "fixed: b in renamed" in report
+        and "tag-a 0 1 -1" in report
+    )
+    with Path("both.csv").open(newline="") as file:
+        first = next(csv.DictReader(file))
+    assert first == {
+        "id": "a", "want": "yes",
+        "v1.response": "yes", "v1.status": "pass", "v1.equals.score": "1.0",
+        "v2.response": "'=no", "v2.status": "fail", "v2.equals.score": "0.0", "v2.change": "broken",
+    }  # fmt: skip
+    assert "regressed" in Path("both.md").read_text()
+
+
+def test_only_the_last_run_decides_the_exit_code():
+    for name, answer in (("v1", "yes"), ("v2", "no"), ("v3", "yes")):
+        recorded(name, {"a": answer})
+    document = cli_json("compare", "v1", "v2", "v3")
+    assert [(each["run"], each["difference"]) for each in document["comparisons"]] == [
+        ("v2", -1),
+        ("v3", 0),
+    ]
+    assert [(each["run"], each["kind"]) for each in document["changes"]] == [("v2", "broken")]
+
+
+def test_deleting_a_failing_case_is_no_gain():
+    comparison = compare(
+        recorded("v1", {"a": "yes", "b": "no"}), recorded("v2", {"a": "yes", "c": "yes"})
+    )
+    assert (kinds(comparison), comparison.regressed) == ({"b": "missing", "c": "added"}, True)
+    change = only(comparison.comparisons)
+    assert (change.difference, change.pass_rate.before, change.pass_rate.after) == (0, 1, 1)
+
+
+def test_cases_that_a_run_was_told_to_skip_are_listed_but_no_regression():
+    answers = {"a": "yes", "b": "yes"}
+    comparison = compare(recorded("v1", answers), recorded("v2", answers, limit=1))
+    assert (kinds(comparison), comparison.regressed) == ({"b": "missing"}, False)
+
+
+def test_errors_and_flakiness_have_kinds_of_their_own():
+    before = marks_suite({"a": ["11", "EE", "11", "10", "10"]}).run()
+    after = marks_suite({"a": ["EE", "11", "10", "00", "11"]}).run()
+    assert kinds(compare(before, after)) == {
+        "c0": "new_error",
+        "c1": "recovered",
+        "c2": "newly_flaky",
+        "c4": "fixed",
+    }
+
+
+def test_a_change_of_model_prompt_or_setting_is_named_with_its_cost(server):
+    on_model(server, settings={"price": {"input": 1, "output": 0}}).run(name="v1")
+    write("p2.txt", "Now {{ q }}")
+    settings = {"model": "lab/large", "temperature": 0, "price": {"input": 3, "output": 0}}
+    on_model(server, settings=settings).run(name="v2", prompts=["p2.txt"])
+    comparison = compare("v1", "v2")
+    assert only(comparison.comparisons).setup == (
+        "the model changed from lab/small to lab/large",
+        "the prompt changed from p to p2",
+        "`temperature` changed from unset to 0.0",
+    )
+    assert "$0.010 $0.030 +200%" in flat(comparison)
+
+
+def test_left_over_arms_pair_by_model_only_when_there_is_no_doubt(server):
+    def run(*prompts):
+        providers = {"lab": {"base_url": server.url}}
+        return Suite(
+            cases=[{"id": 1}],
+            providers=providers,
+            models=["lab/x", "lab/y"],
+            prompts={p: p for p in prompts},
+        ).run()
+
+    assert [(c.b, c.a) for c in compare(run("v1"), run("v2")).comparisons] == [
+        ("lab/x@v1", "lab/x@v2"),
+        ("lab/y@v1", "lab/y@v2"),
+    ]
+    ambiguous = compare(run("v1"), run("v2", "v3"))
+    assert not ambiguous.comparisons and ambiguous.regressed
+
+
+def test_results_and_baseline_files_compare_like_runs():
+    first = recorded("v1", {"a": "yes"})
+    first.save("first.json")
+    first.save_baseline("baseline.json")
+    recorded("v2", {"a": "no"})
+    for earlier in ("first.json", "baseline.json"):
+        comparison = compare(earlier, "latest")
+        assert kinds(comparison) == {"a": "broken"}
+        comparison.save("out")
+        assert (
+            json.loads(Path("out.json").read_bytes())["comparisons"][0]["checks"]["equals"][
+                "losses"
+            ]
+            == 1
+        )
+    with pytest.raises(UsageError, match="two runs or more"):
+        compare(first)
+
+
+def test_a_filter_excuses_only_what_it_left_out():
+    first = recorded("v1", {"a": "yes", "b": "yes", "c": "yes"})
+    recorded("v2", {"a": "yes", "b": "yes"}, limit=1).save("v2.json")
+    assert [(each.case, each.is_regression) for each in compare(first, "v2.json").changes] == [
+        ("b", False),
+        ("c", True),
+    ]
+
+
+def test_comparing_nothing_is_not_a_pass():
+    assert compare(*(marks_suite({"a": "E"}).run() for _ in range(2))).regressed
+
+
+def test_a_gain_under_other_checks_comes_with_a_warning():
+    runs = [marks_suite({"a": "0" * 9}, checks=[checks.equals(want)]).run() for want in "10"]
+    assert "not scored alike: the check `equals` changed" in flat(compare(*runs))
