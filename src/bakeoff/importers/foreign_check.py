@@ -36,6 +36,6 @@ class ForeignCheck(Check):
         return encode(self._written, sort=True).decode()
 
 
-def within_range(score: float) -> float:
+def clamp_score(score: float) -> float:
     """The other tools let a score leave 0 to 1. It decides as it is, and is stored clamped."""
     return min(max(score, 0.0), 1.0)

@@ -24,7 +24,7 @@ def hint(name: str, known: Collection[str]) -> str:
     return nearest if (nearest := suggest(name, known)).startswith("Did you mean") else ""
 
 
-class Reading:
+class ImportState:
     """What reading one suite has turned up."""
 
     def __init__(self, document: Document, tool: str) -> None:
@@ -68,20 +68,20 @@ class Part:
     value: Any
     path: KeyPath
     document: Document
-    reading: Reading
+    state: ImportState
 
     def __getitem__(self, key: str | int) -> Self:
         holder = self.value
         if isinstance(holder, list) and isinstance(key, int):
-            return self.holding(holder[key], key)
-        return self.holding(holder.get(key) if isinstance(holder, dict) else None, key)
+            return self.with_value(holder[key], key)
+        return self.with_value(holder.get(key) if isinstance(holder, dict) else None, key)
 
     def __bool__(self) -> bool:
         return self.value is not None
 
-    def holding(self, value: Any, *steps: str | int) -> Self:
+    def with_value(self, value: Any, *steps: str | int) -> Self:
         """Another value in this place, or that far below it."""
-        return type(self)(value, (*self.path, *steps), self.document, self.reading)
+        return type(self)(value, (*self.path, *steps), self.document, self.state)
 
     def each(self) -> list[Self]:
         """The items of a list, or else the one value that stands for it."""
@@ -116,13 +116,13 @@ class Part:
         findings.add_problem(self.origin.problem(message, severity), kind=(message, self.path[-1:]))
 
     def warn(self, message: str) -> None:
-        self.note(self.reading.findings, message, "warning")
+        self.note(self.state.findings, message, "warning")
 
     def refuse(self, message: str) -> None:
-        self.note(self.reading.findings, message, "error")
+        self.note(self.state.findings, message, "error")
 
     def unsupported(self, message: str) -> None:
-        self.note(self.reading.unsupported, message, "error")
+        self.note(self.state.unsupported, message, "error")
 
     @contextmanager
     def guard(self) -> Iterator[None]:
@@ -137,8 +137,8 @@ class Part:
     def report_error(self, error: InvalidError) -> None:
         report = Part.unsupported if isinstance(error, UnsupportedError) else Part.refuse
         for path, message in error.mistakes:
-            report(self.holding(None, *path), message)
+            report(self.with_value(None, *path), message)
 
     def report(self, *problems: Problem) -> None:
         for problem in problems:
-            self.reading.findings.add_problem(problem, (problem.file, problem.message))
+            self.state.findings.add_problem(problem, (problem.file, problem.message))

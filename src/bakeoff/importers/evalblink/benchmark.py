@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 from msgspec import Meta, Struct
 
 from bakeoff.core.run import Gate
-from bakeoff.importers.parts import Part, Reading
+from bakeoff.importers.parts import ImportState, Part
 from bakeoff.suite.spec import Concurrency
 from bakeoff.support.errors import InvalidError
 from bakeoff.support.validation import Amount, Name, Positive, Share
@@ -15,7 +15,7 @@ FIELDS = ("use_case", "percent", "order")
 _LOW_MAX_TOKENS = 100
 _LONG_ANSWER = 100
 
-_Filled = Annotated[list[Any], Meta(min_length=1)]
+_NonEmptyList = Annotated[list[Any], Meta(min_length=1)]
 
 
 class Inference(Struct, frozen=True):
@@ -23,7 +23,7 @@ class Inference(Struct, frozen=True):
     max_tokens: Positive = 4096
 
 
-class Weight(Struct, frozen=True):
+class FieldWeight(Struct, frozen=True):
     name: Literal["use_case", "percent", "order"]
     weight: Amount
     tolerance: Amount = 0.2
@@ -36,7 +36,7 @@ class Evaluation(Struct, frozen=True):
     quality_threshold: Share | None = None
 
 
-class Prompt(Struct, frozen=True):
+class BenchmarkPrompt(Struct, frozen=True):
     id: Name
     template: Name
     system: str = ""
@@ -48,7 +48,7 @@ class Prompt(Struct, frozen=True):
         return [(role, text.removesuffix("\n")) for role, text in texts]
 
 
-class TestCase(Struct, frozen=True):
+class BenchmarkCase(Struct, frozen=True):
     id: Name
     evaluation: Literal["exact_match", "weighted_match", "llm_judge"]
     variables: dict[str, Any] = {}
@@ -58,17 +58,17 @@ class TestCase(Struct, frozen=True):
     tags: list[str] | str = []
 
 
-class Item(Struct, frozen=True):
+class ExpectedItem(Struct, frozen=True):
     use_case: Any
     percent: float
     order: Any
 
 
-class _Top(Struct, frozen=True):
+class _TopLevel(Struct, frozen=True):
     name: Name
     models: Annotated[list[Name], Meta(min_length=1)]
-    prompts: _Filled
-    test_cases: _Filled
+    prompts: _NonEmptyList
+    test_cases: _NonEmptyList
     quality_threshold: Annotated[float, Meta(ge=0, le=100)] | None = None
     concurrency: Concurrency = 5
     max_cost_usd: Amount | None = None
@@ -76,12 +76,12 @@ class _Top(Struct, frozen=True):
 
 
 class Benchmark(NamedTuple):
-    top: _Top
+    top: _TopLevel
     inference: Inference
     evaluation: Evaluation
-    weights: dict[str, Weight]
-    prompts: list[tuple[Part, Prompt]]
-    cases: list[tuple[Part, TestCase]]
+    weights: dict[str, FieldWeight]
+    prompts: list[tuple[Part, BenchmarkPrompt]]
+    cases: list[tuple[Part, BenchmarkCase]]
 
 
 def gate_at(percent: float | None) -> Gate:
@@ -90,20 +90,20 @@ def gate_at(percent: float | None) -> Gate:
     return Gate(min_pass_rate=share, arms="best", max_error_rate=1)
 
 
-def read_benchmark(reading: Reading) -> Benchmark:
+def read_benchmark(state: ImportState) -> Benchmark:
     """What has a mistake is left out, once it is reported."""
-    root = reading.root
-    top, inference, evaluation = _Top("benchmark", [], [], []), Inference(), Evaluation()
+    root = state.root
+    top, inference, evaluation = _TopLevel("benchmark", [], [], []), Inference(), Evaluation()
     with root.guard():
-        top = root.read(_Top, also=("inference", "evaluation", "description"))
+        top = root.read(_TopLevel, also=("inference", "evaluation", "description"))
     if part := root["inference"]:
         with part.guard():
             inference = part.read(Inference)
     if part := root["evaluation"]:
         with part.guard():
             evaluation = part.read(Evaluation, also=["variables"])
-    prompts = _read_each(root["prompts"], Prompt)
-    cases = _read_each(root["test_cases"], TestCase)
+    prompts = _read_each(root["prompts"], BenchmarkPrompt)
+    cases = _read_each(root["test_cases"], BenchmarkCase)
     modes = {case.evaluation for _, case in cases}
     weights = _read_weights(root["evaluation"]) if "weighted_match" in modes else {}
     if "llm_judge" in modes and not root["evaluation"]["judge_model"]:
@@ -130,14 +130,14 @@ def _read_each(parts: Part, struct: Any) -> list[tuple[Part, Any]]:
     return list(found.values())
 
 
-def _read_weights(evaluation: Part) -> dict[str, Weight]:
+def _read_weights(evaluation: Part) -> dict[str, FieldWeight]:
     if not evaluation["quality_threshold"]:
         evaluation.refuse("needs `quality_threshold`, from 0 to 1, for the `weighted_match` cases.")
     parts = evaluation["variables"].each()
-    weights: dict[str, Weight] = {}
+    weights: dict[str, FieldWeight] = {}
     for part in parts:
         with part.guard():
-            weight = part.read(Weight)
+            weight = part.read(FieldWeight)
             weights[weight.name] = weight
     if sorted(as_text(part["name"].value) for part in parts) != sorted(FIELDS):
         evaluation["variables"].refuse(f"must give one weight each to {', '.join(FIELDS)}.")
@@ -149,16 +149,16 @@ def _read_weights(evaluation: Part) -> dict[str, Weight]:
     return weights
 
 
-def expected_items(part: Part) -> list[Item]:
+def expected_items(part: Part) -> list[ExpectedItem]:
     part.fit(list[Any])
     items = []
     for each in part.each():
         with each.guard():
-            items.append(each.read(Item))
+            items.append(each.read(ExpectedItem))
     return items
 
 
-def _verify_case(part: Part, case: TestCase) -> None:
+def _verify_case(part: Part, case: BenchmarkCase) -> None:
     needed = "criteria" if case.evaluation == "llm_judge" else "expected_output"
     if not part[needed]:
         raise InvalidError(f"needs `{needed}`, for `{case.evaluation}`.")

@@ -10,7 +10,7 @@ from bakeoff.core.outcome import Usage
 from bakeoff.core.run import ArmRecord, CaseRecord
 from bakeoff.core.score import Score
 from bakeoff.importers.evalblink.benchmark import gate_at
-from bakeoff.importers.foreign_check import within_range
+from bakeoff.importers.foreign_check import clamp_score
 from bakeoff.importers.foreign_run import ForeignRun
 from bakeoff.support import files
 from bakeoff.support.errors import UsageError
@@ -20,7 +20,7 @@ from bakeoff.support.wording import quote
 _NEWEST = 1
 
 
-class _Case(Struct):
+class _CaseResult(Struct):
     id: str | int
     match_score: float | None
     match_result: bool | None = None
@@ -40,18 +40,18 @@ class _Case(Struct):
 class _Combination(Struct):
     model: str
     prompt_id: str | int
-    test_cases: list[_Case]
+    test_cases: list[_CaseResult]
 
 
 class _Insights(Struct):
     quality_threshold: float | None = None
 
 
-class _Version(Struct):
+class _SchemaVersion(Struct):
     schema_version: int = 0
 
 
-class _Results(Struct):
+class _ResultsFile(Struct):
     results: list[_Combination]
     run_id: str = ""
     benchmark: str = "benchmark"
@@ -62,10 +62,10 @@ class _Results(Struct):
 
 
 def read_results(data: bytes, path: Path) -> ForeignRun:
-    if (version := files.decode(data, _Version, path).schema_version) > _NEWEST:
+    if (version := files.decode(data, _SchemaVersion, path).schema_version) > _NEWEST:
         cause = f"has evalblink's schema_version {version}, and this bakeoff reads up to {_NEWEST}"
         raise UsageError(f"{path}: {cause}. Upgrade bakeoff.")
-    found = files.decode(data, _Results, path)
+    found = files.decode(data, _ResultsFile, path)
     given = {"temperature": found.temperature, "max_tokens": found.max_tokens}
     settings = {name: value for name, value in given.items() if value is not None}
     arms: dict[str, ArmRecord] = {}
@@ -95,7 +95,7 @@ def read_results(data: bytes, path: Path) -> ForeignRun:
     )
 
 
-def _attempt(arm: str, record: CaseRecord, case: _Case) -> Attempt:
+def _attempt(arm: str, record: CaseRecord, case: _CaseResult) -> Attempt:
     facts: dict[str, Any] = {
         "arm": arm,
         "case": record.id,
@@ -112,7 +112,7 @@ def _attempt(arm: str, record: CaseRecord, case: _Case) -> Attempt:
         if case.status.startswith("judge"):
             return Attempt(status="error", error=error, error_source="judge", **facts)
         return Attempt(status="error", error=error, error_source="provider", **facts)
-    value, found = within_range(case.match_score), as_text(case.response).strip()
+    value, found = clamp_score(case.match_score), as_text(case.response).strip()
     reason = case.reasoning or f"expected {quote(case.expected)}, found {quote(found)}"
     score = Score(bool(case.match_result), value, reason, case.expected, check=case.evaluation)
     return Attempt(status="pass" if score.passed else "fail", score=value, scores=(score,), **facts)

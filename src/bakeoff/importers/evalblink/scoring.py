@@ -14,8 +14,8 @@ from bakeoff.core.outcome import Outcome
 from bakeoff.core.score import Score
 from bakeoff.gateway.calls import ModelCall
 from bakeoff.gateway.route import Route
-from bakeoff.importers.evalblink.benchmark import FIELDS, Item, Weight
-from bakeoff.importers.foreign_check import within_range
+from bakeoff.importers.evalblink.benchmark import FIELDS, ExpectedItem, FieldWeight
+from bakeoff.importers.foreign_check import clamp_score
 from bakeoff.support.jsondata import digest, to_builtins
 from bakeoff.support.values import as_text, plain
 from bakeoff.support.wording import quote
@@ -34,7 +34,7 @@ def exact_match(expected: str) -> Scorer:
 
 
 def weighted_match(
-    expected: Sequence[Item], weights: Mapping[str, Weight], threshold: float
+    expected: Sequence[ExpectedItem], weights: Mapping[str, FieldWeight], threshold: float
 ) -> Scorer:
     def score(answer: Answer) -> Score:
         reply = None
@@ -48,7 +48,7 @@ def weighted_match(
             total = 0
             reason = f"not a list of objects with {', '.join(FIELDS)}: {quote(answer.text)}"
         reason += f" (score {total:.3g}, threshold {threshold:g})"
-        return Score(total >= threshold, within_range(total), reason, to_builtins(expected), reply)
+        return Score(total >= threshold, clamp_score(total), reason, to_builtins(expected), reply)
 
     return score
 
@@ -57,7 +57,9 @@ def _is_item(value: Any) -> bool:
     return isinstance(value, dict) and all(name in value for name in FIELDS)
 
 
-def _shares(expected: Sequence[Item], reply: list[Any], tolerance: float) -> dict[str, float]:
+def _shares(
+    expected: Sequence[ExpectedItem], reply: list[Any], tolerance: float
+) -> dict[str, float]:
     found = {as_text(item["use_case"]): item for item in reply}  # of repeats, the last counts
     wanted = {as_text(item.use_case) for item in expected}
     pairs = [(item, found[key]) for item in expected if (key := as_text(item.use_case)) in found]

@@ -11,17 +11,23 @@ from msgspec import structs
 from bakeoff.checks.kind import Scorer
 from bakeoff.core.run import Selection
 from bakeoff.gateway.route import Route
+from bakeoff.importers.conversion import (
+    ConversionNotes,
+    NativeSuite,
+    literal,
+    unreserved_name,
+    with_unreserved_names,
+)
 from bakeoff.importers.evalblink import scoring
 from bakeoff.importers.evalblink.benchmark import (
     Benchmark,
-    TestCase,
+    BenchmarkCase,
     expected_items,
     gate_at,
     read_benchmark,
 )
 from bakeoff.importers.foreign_check import ForeignCheck
-from bakeoff.importers.native import NativeSuite, Notes, free_name, literal, with_free_names
-from bakeoff.importers.parts import Part, Reading
+from bakeoff.importers.parts import ImportState, Part
 from bakeoff.suite.code import CodeLoader
 from bakeoff.suite.document import Document
 from bakeoff.suite.models import Models
@@ -51,8 +57,8 @@ def open_suite(document: Document) -> Document:
 
 
 def _translate(document: Document, selection: Selection) -> Document:
-    reading = Reading(document, "evalblink")
-    benchmark, root = read_benchmark(reading), reading.root
+    state = ImportState(document, "evalblink")
+    benchmark, root = read_benchmark(state), state.root
     origins: dict[KeyPath, Part] = {("gate",): root["quality_threshold"]}
     for part in root["models"].each():
         origins["models", as_text(part.value)] = part
@@ -61,11 +67,11 @@ def _translate(document: Document, selection: Selection) -> Document:
         origins["prompts", prompt.id] = part
         with part.guard():
             messages = [
-                (role, Template(with_free_names(text), _as_python_writes))
+                (role, Template(with_unreserved_names(text), _as_python_writes))
                 for role, text in prompt.messages()
             ]
-            prompts[prompt.id] = ChatTemplate(prompt.id, messages, reading.folder)
-    judge = _judge(benchmark, reading)
+            prompts[prompt.id] = ChatTemplate(prompt.id, messages, state.folder)
+    judge = _judge(benchmark, state)
     origins["cases",] = root["evaluation"]["judge_model"] if judge else root["test_cases"]
     cases = []
     for number, (part, case) in enumerate(benchmark.cases):
@@ -74,10 +80,10 @@ def _translate(document: Document, selection: Selection) -> Document:
             cases.append(_case(case, _check(benchmark, part, case, judge)))
     data = _shared_keys(benchmark) | {"prompts": prompts, "cases": cases}
     if not (cases and prompts and data["models"]):
-        reading.raise_errors()
+        state.raise_errors()
     if selection.cases:
-        reading.findings.add("a benchmark's cases hold its checks, so they stay.", "--cases")
-    return reading.translation(data, origins)
+        state.findings.add("a benchmark's cases hold its checks, so they stay.", "--cases")
+    return state.translation(data, origins)
 
 
 def _as_python_writes(value: Any) -> str:
@@ -91,7 +97,7 @@ def _shared_keys(benchmark: Benchmark) -> dict[str, Any]:
         "name": top.name,
         "models": {model: f"openrouter/{model}" for model in top.models},
         "defaults": given_fields(benchmark.inference),
-        "vars": {free_name(name): value for name, value in top.variables.items()},
+        "vars": {unreserved_name(name): value for name, value in top.variables.items()},
         "concurrency": top.concurrency,
         "max_cost_usd": top.max_cost_usd,
         "gate": {
@@ -101,8 +107,8 @@ def _shared_keys(benchmark: Benchmark) -> dict[str, Any]:
     }
 
 
-def _case(case: TestCase, check: Any) -> dict[str, Any]:
-    values = {free_name(name): value for name, value in case.variables.items()}
+def _case(case: BenchmarkCase, check: Any) -> dict[str, Any]:
+    values = {unreserved_name(name): value for name, value in case.variables.items()}
     tags = {"tags": case.tags} if case.tags else {}
     return {"id": case.id, **values, **tags, "checks": [check]}
 
@@ -113,14 +119,16 @@ def _judge_settings(benchmark: Benchmark) -> dict[str, Any]:
     return {"model": model, "temperature": 0, "max_tokens": evaluation.judge_max_tokens}
 
 
-def _judge(benchmark: Benchmark, reading: Reading) -> Route | None:
+def _judge(benchmark: Benchmark, state: ImportState) -> Route | None:
     if not any(case.evaluation == "llm_judge" for _, case in benchmark.cases):
         return None
-    models = Models(Spec(), CodeLoader(reading.folder), reading.findings)
+    models = Models(Spec(), CodeLoader(state.folder), state.findings)
     return models.helper(_judge_settings(benchmark))
 
 
-def _check(benchmark: Benchmark, part: Part, case: TestCase, judge: Route | None) -> ForeignCheck:
+def _check(
+    benchmark: Benchmark, part: Part, case: BenchmarkCase, judge: Route | None
+) -> ForeignCheck:
     evaluation, routes = benchmark.evaluation, []
     scorer: Scorer
     written: list[Any] = [case.evaluation]
@@ -145,11 +153,11 @@ def to_native(document: Document, folder: Path) -> NativeSuite:
     problems = Planner(open_suite(document), Selection()).problems()
     if errors := [each for each in problems if each.severity == "error"]:
         raise SuiteError(*errors)
-    reading = Reading(document, "evalblink")
-    benchmark, notes = read_benchmark(reading), Notes(reading)
+    state = ImportState(document, "evalblink")
+    benchmark, notes = read_benchmark(state), ConversionNotes(state)
     prompts: dict[str, Any] = {}
     for _, prompt in benchmark.prompts:
-        *system, user = (with_free_names(text) for _, text in prompt.messages())
+        *system, user = (with_unreserved_names(text) for _, text in prompt.messages())
         prompts[prompt.id] = {"system": system[0], "template": user} if system else user
     cases = []
     for _, case in benchmark.cases:
@@ -171,7 +179,7 @@ def to_native(document: Document, folder: Path) -> NativeSuite:
     return notes.suite({**opening, "prompts": prompts, **keys, "cases": cases})
 
 
-def _native_check(benchmark: Benchmark, case: TestCase) -> dict[str, Any]:
+def _native_check(benchmark: Benchmark, case: BenchmarkCase) -> dict[str, Any]:
     evaluation = benchmark.evaluation
     if case.evaluation == "exact_match":
         return {"equals": literal(as_text(case.expected_output)), "ignore_case": True}

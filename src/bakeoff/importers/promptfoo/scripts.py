@@ -14,8 +14,8 @@ from bakeoff.core.outcome import CallError
 from bakeoff.engine.blocking import run_blocking
 from bakeoff.gateway.policy import DEFAULT_TIMEOUT
 from bakeoff.importers.parts import Part
-from bakeoff.importers.promptfoo.jsvalues import to_json
-from bakeoff.importers.promptfoo.node import MISSING, Node, ThrownError
+from bakeoff.importers.promptfoo.javascript.node import MISSING, Node, ThrownError
+from bakeoff.importers.promptfoo.javascript.values import to_json
 from bakeoff.suite.code import CodeLoader
 from bakeoff.suite.textfile import find_file
 from bakeoff.support.errors import InvalidError, describe
@@ -33,7 +33,7 @@ def is_script_path(text: str) -> bool:
     return bool(_SCRIPT_FILE.fullmatch(text))
 
 
-class Script(ABC):
+class UserScript(ABC):
     files: Sequence[Path] = ()
     is_python = False
 
@@ -60,7 +60,7 @@ class Script(ABC):
         pass
 
 
-class _Python(Script):
+class _PythonScript(UserScript):
     is_python = True
 
     def __init__(self, function: Callable[..., Any], files: Sequence[Path] = ()) -> None:
@@ -78,7 +78,7 @@ class _Python(Script):
         return to_builtins(result.item() if getattr(result, "shape", None) == () else result)
 
 
-class _JavaScript(Script):
+class _NodeScript(UserScript):
     def __init__(self, node: Node, script: dict[str, Any]) -> None:
         self._node, self._script = node, script
         self.files = [Path(script["file"])] if "file" in script else []
@@ -90,12 +90,12 @@ class _JavaScript(Script):
         self._node.restart()
 
 
-class Scripts:
+class ScriptLoader:
     """Loads each script as it is met, so that a broken one is known before any call."""
 
     def __init__(self, folder: Path) -> None:
         self._folder, self._code, self._node = folder, CodeLoader(folder), Node()
-        self._loaded: dict[str, Script] = {}
+        self._loaded: dict[str, UserScript] = {}
         self._first_javascript: Part | None = None
 
     def require(self) -> None:
@@ -103,20 +103,20 @@ class Scripts:
             file, line, _ = self._first_javascript.origin
             raise InvalidError(f"the JavaScript at {file}:{line} {MISSING}")
 
-    def file(self, part: Part, reference: str, default: str, **provider: Any) -> Script:
+    def file(self, part: Part, reference: str, default: str, **provider: Any) -> UserScript:
         """`default` names a Python file's function. `provider` is what its class is built with."""
         if not (match := _SCRIPT_FILE.fullmatch(reference)):
             raise InvalidError(f"`{reference}` is neither a JavaScript nor a Python file.")
         path = find_file(self._folder, match["file"]).path
-        part.reading.files.append(path)
+        part.state.files.append(path)
         if path.suffix == ".py":
-            return _Python(
+            return _PythonScript(
                 self._code.function(f"{match['file']}:{match['name'] or default}"), [path]
             )
         script = {"file": str(path), "name": match["name"], "provider": provider or None}
         return self._javascript(part, script)
 
-    def transform(self, part: Part, *parameters: str, may_be_function: bool = False) -> Script:
+    def transform(self, part: Part, *parameters: str, may_be_function: bool = False) -> UserScript:
         """A file, one expression, or several lines that `return`."""
         code: str = part.fit(str)
         if code.startswith("file://"):
@@ -127,7 +127,7 @@ class Scripts:
         script = {"parameters": parameters, "bodies": bodies, "mayBeFunction": may_be_function}
         return self._javascript(part, script)
 
-    def javascript_assertion(self, part: Part, code: str) -> Script:
+    def javascript_assertion(self, part: Part, code: str) -> UserScript:
         bodies = [code := code.rstrip()]
         if "\n" not in code and re.match(r"\s*(const|let|var)\s", code):
             # The last statement is the result. Node tells which semicolon really ends one.
@@ -138,10 +138,10 @@ class Scripts:
             bodies = [f"return {code}"]
         return self._javascript(part, {"parameters": ["output", "context"], "bodies": bodies})
 
-    def python_assertion(self, code: str) -> Script:
+    def python_assertion(self, code: str) -> UserScript:
         return _inline_python(code)
 
-    def _javascript(self, part: Part, script: dict[str, Any]) -> Script:
+    def _javascript(self, part: Part, script: dict[str, Any]) -> UserScript:
         if self._first_javascript is None:
             self._first_javascript = part
         if (key := to_json(script)) not in self._loaded:
@@ -150,16 +150,16 @@ class Scripts:
                     self._node.submit(script, None).result(DEFAULT_TIMEOUT)
             except (CallError, TimeoutError) as error:
                 raise InvalidError(f"the JavaScript cannot be loaded: {error}") from None
-            self._loaded[key] = _JavaScript(self._node, script)
+            self._loaded[key] = _NodeScript(self._node, script)
         return self._loaded[key]
 
 
 @lru_cache(maxsize=1024)
-def _inline_python(code: str) -> Script:
+def _inline_python(code: str) -> UserScript:
     body = code if "\n" in code else f"return {code}"
     scope: dict[str, Any] = {"json": json}
     try:
         exec(f"def assertion(output, context):\n{textwrap.indent(body, '    ')}", scope)
     except (SyntaxError, ValueError) as error:
         raise InvalidError(f"the Python cannot be loaded: {describe(error)}") from None
-    return _Python(scope["assertion"])
+    return _PythonScript(scope["assertion"])

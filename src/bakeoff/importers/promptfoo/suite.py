@@ -9,16 +9,20 @@ from bakeoff.checks.answer import Answer
 from bakeoff.core.outcome import Outcome
 from bakeoff.core.run import Selection
 from bakeoff.core.score import Score
-from bakeoff.importers.foreign_check import ForeignCheck, within_range
-from bakeoff.importers.native import free_name
-from bakeoff.importers.parts import Part, Reading
-from bakeoff.importers.promptfoo.arm import PairingTarget
-from bakeoff.importers.promptfoo.assertions import Assertion, all_of, graded
-from bakeoff.importers.promptfoo.config import read_config
-from bakeoff.importers.promptfoo.grade import Response, Rule, Scene
-from bakeoff.importers.promptfoo.native.suite import to_native
-from bakeoff.importers.promptfoo.settings import run_settings, suite_name
-from bakeoff.importers.promptfoo.tests import Test
+from bakeoff.importers.conversion import unreserved_name
+from bakeoff.importers.foreign_check import ForeignCheck, clamp_score
+from bakeoff.importers.parts import ImportState, Part
+from bakeoff.importers.promptfoo.assertions.grading import (
+    AssertionContext,
+    Grader,
+    PromptfooOutcome,
+)
+from bakeoff.importers.promptfoo.assertions.reader import Assertion, all_of, graded
+from bakeoff.importers.promptfoo.config.reader import read_config
+from bakeoff.importers.promptfoo.config.settings import run_settings, suite_name
+from bakeoff.importers.promptfoo.config.tests import ConfigTest
+from bakeoff.importers.promptfoo.convert.suite import to_native
+from bakeoff.importers.promptfoo.target import PairingTarget
 from bakeoff.suite.document import Document
 from bakeoff.support.errors import KeyPath
 
@@ -31,44 +35,44 @@ def open_suite(document: Document) -> Document:
 
 
 def _translate(document: Document, selection: Selection) -> Document:
-    reading = Reading(document, "promptfoo")
+    state = ImportState(document, "promptfoo")
     for flag, is_given in {"--prompt": selection.prompts, "--cases": selection.cases}.items():
         if is_given:
-            reading.findings.add("does not go with a promptfoo config. Edit or import it.", flag)
-            reading.raise_errors()
-    config = read_config(reading, selection.models)
+            state.findings.add("does not go with a promptfoo config. Edit or import it.", flag)
+            state.raise_errors()
+    config = read_config(state, selection.models)
     root = config.root
     origins: dict[KeyPath, Part] = {("checks",): root["tests"], ("save",): root["outputPath"]}
     origins["cases",] = config.judges[0].part if config.judges else root["tests"]
     arms = {}
     for pairing in config.pairings:
         origins["arms", pairing.name] = pairing.provider.part
-        if any(map(pairing.is_for, config.tests)):
+        if any(map(pairing.applies_to, config.tests)):
             with pairing.provider.part.guard():
                 arms[pairing.name] = PairingTarget(pairing, config)
     cases: list[dict[str, Any]] = []
     for test in config.tests:
-        if meant := [
-            each.name for each in config.pairings if each.name in arms and each.is_for(test)
+        if arm_names := [
+            each.name for each in config.pairings if each.name in arms and each.applies_to(test)
         ]:
             origins["cases", len(cases)] = test.part
-            cases.append(_case(test) | ({"arms": meant} if len(meant) < len(arms) else {}))
+            cases.append(_case(test) | ({"arms": arm_names} if len(arm_names) < len(arms) else {}))
         elif arms:
             test.part.warn("no provider and prompt are left for this test, so it is not run.")
     data = run_settings(config, has_baseline=bool(selection.baseline))
     if not (arms and cases):
-        reading.raise_errors()
+        state.raise_errors()
     metrics = dict.fromkeys(name for test in config.tests for name in _metrics(test.assertions))
     data |= {"arms": arms, "cases": cases, "measures": {name: _measure(name) for name in metrics}}
-    return reading.translation({"name": suite_name(document), **data}, origins)
+    return state.translation({"name": suite_name(document), **data}, origins)
 
 
-def _case(test: Test) -> dict[str, Any]:
-    values = {free_name(name): value for name, value in test.variables.shown().items()}
+def _case(test: ConfigTest) -> dict[str, Any]:
+    values = {unreserved_name(name): value for name, value in test.variables.shown().items()}
     return {**values, "id": test.id, "tags": test.tags, "checks": list(_checks(test))}
 
 
-def _checks(test: Test) -> Iterator[ForeignCheck]:
+def _checks(test: ConfigTest) -> Iterator[ForeignCheck]:
     """With a threshold no assertion decides by itself, so together they are one check."""
     shaping = {key: test.written["options"].get(key) for key in ("transform", "rubricPrompt")}
     if test.threshold is not None and test.assertions:
@@ -91,15 +95,15 @@ def _written(assertion: Assertion) -> Any:
     }
 
 
-def _scene(outcome: Outcome) -> Scene:
-    assert isinstance(outcome, Response) and outcome.scene
-    return outcome.scene
+def _context_of(outcome: Outcome) -> AssertionContext:
+    assert isinstance(outcome, PromptfooOutcome) and outcome.context
+    return outcome.context
 
 
-def _scorer(rule: Rule, expected: Any) -> Callable[[Answer], Awaitable[Score]]:
+def _scorer(grader: Grader, expected: Any) -> Callable[[Answer], Awaitable[Score]]:
     async def score(answer: Answer) -> Score:
-        grade = await graded(rule, replace(_scene(answer.outcome), session=answer.session))
-        return Score(grade.passed, within_range(grade.score), grade.reason, expected)
+        grade = await graded(grader, replace(_context_of(answer.outcome), session=answer.session))
+        return Score(grade.passed, clamp_score(grade.score), grade.reason, expected)
 
     return score
 
@@ -111,7 +115,7 @@ def _metrics(assertions: Sequence[Assertion]) -> Iterator[str]:
 
 def _measure(metric: str) -> Callable[[Outcome], Awaitable[float | None]]:
     async def weighted_mean(outcome: Outcome) -> float | None:
-        if not (scores := _scene(outcome).metrics.get(metric)):
+        if not (scores := _context_of(outcome).metrics.get(metric)):
             return None
         return sum(score * weight for score, weight in scores) / sum(weight for _, weight in scores)
 

@@ -1,0 +1,1 @@
+"""promptfoo's assertions, which grade the answers as promptfoo itself would."""

@@ -1,0 +1,1 @@
+"""Reads a promptfoo config: its prompts, tests, variables and run settings."""

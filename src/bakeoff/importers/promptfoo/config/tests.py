@@ -1,0 +1,268 @@
+"""A config's tests, with `defaultTest` and `scenarios` folded in."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+from bakeoff.importers.parts import Part
+from bakeoff.importers.promptfoo.assertions.reader import (
+    Assertion,
+    AssertionReader,
+    refuse_loose_ref,
+)
+from bakeoff.importers.promptfoo.config import spreadsheet
+from bakeoff.importers.promptfoo.config.variables import Variables, expanded, read_variables
+from bakeoff.importers.promptfoo.files import (
+    entries,
+    find_files,
+    load_if_file,
+    open_data,
+    open_list,
+    open_rows,
+)
+from bakeoff.importers.promptfoo.javascript.values import to_string
+from bakeoff.importers.promptfoo.providers.reader import (
+    ConfigProvider,
+    ProviderReader,
+    sendable_settings,
+)
+from bakeoff.importers.promptfoo.rendering import PromptRenderer
+from bakeoff.importers.promptfoo.scripts import ScriptLoader, UserScript, is_script_path
+from bakeoff.suite.casefiles.row import CaseFile, Columns
+from bakeoff.support.errors import InvalidError
+from bakeoff.support.jsondata import digest
+from bakeoff.support.wording import clip
+
+_KEYS = (
+    *("description", "vars", "assert", "threshold", "metadata", "options", "provider"),
+    *("providerOutput", "providers", "prompts", "assertScoringFunction"),
+)
+_OPTIONS = (
+    *("provider", "rubricPrompt", "factuality", "prefix", "suffix", "transform", "postprocess"),
+    *("transformVars", "disableVarExpansion", "disableDefaultAsserts", "runSerially"),
+)
+_UNSUPPORTED_OPTIONS = ("storeOutputAs", "repeat")
+
+
+@dataclass(frozen=True)
+class ConfigTest:
+    part: Part
+    id: str
+    written: Mapping[str, Any]
+    """As scripts get it, in `context.test`."""
+    variables: Variables
+    assertions: Sequence[Assertion]
+    threshold: float | None
+    options: Mapping[str, Part]
+    config: Mapping[str, Any]
+    """The options that are settings for the model."""
+    transform: UserScript | None
+    provider: ConfigProvider | None
+    only: Mapping[str, Part]
+    """Its lists of `prompts` and `providers`, if it has any."""
+
+    def wrapped(self, raw: str) -> str:
+        before, after = (self.written["options"].get(key) or "" for key in ("prefix", "suffix"))
+        return f"{before}{raw}{after}"
+
+    @property
+    def tags(self) -> list[str]:
+        """Its metadata, as `--filter-metadata` would name it."""
+        return [
+            f"{key}={to_string(item)}"
+            for key, value in self.written["metadata"].items()
+            for item in (value if isinstance(value, list) else [value])
+            if not isinstance(item, dict | list) and len(to_string(item)) <= 60
+        ]
+
+
+class _UnnamedTest(NamedTuple):
+    test: ConfigTest
+    id_parts: list[str]
+    """For its id: as many are used as it takes to tell it from the others."""
+
+
+class TestReader:
+    def __init__(
+        self,
+        renderer: PromptRenderer,
+        scripts: ScriptLoader,
+        providers: ProviderReader,
+        columns: Collection[str],
+    ) -> None:
+        self._renderer, self._scripts, self._providers = renderer, scripts, providers
+        self._columns = Columns([*spreadsheet.COLUMNS, *columns])
+
+    def read_all(self, root: Part, overrides: Part) -> list[ConfigTest]:
+        """`overrides` is a test that lies between `defaultTest` and each of the others."""
+        stacks = [[test] for test in self._listed(root["tests"])]
+        for scenario in entries(root["scenarios"]):
+            tests = list(self._listed(scenario["tests"])) or [scenario.with_value({})]
+            stacks += [[config, test] for config in entries(scenario["config"]) for test in tests]
+        if not stacks and not root.state.has_errors:
+            stacks = [[root["tests"].with_value({})]]
+        default, drafts = load_if_file(root["defaultTest"]), list[_UnnamedTest]()
+        for stack in stacks:
+            layers = [*filter(None, [default, overrides]), *stack]
+            if all([_is_test(layer) for layer in layers]):  # noqa: C419  (each must be reported)
+                with stack[-1].guard():
+                    drafts += self._read(layers, stack, has_default=bool(default))
+        return _with_ids(drafts)
+
+    def _listed(self, given: Part) -> Iterator[Part]:
+        for part in given.each():
+            with part.guard():
+                if isinstance(part.value, str):
+                    yield from self._from_files(part, part.value, None)
+                elif part["path"]:
+                    yield from self._from_files(part, part["path"].fit(str), part["config"].value)
+                else:
+                    yield part
+
+    def _from_files(self, part: Part, reference: str, config: Any) -> Iterator[Part]:
+        reference = self._providers.with_environment(reference, [])
+        if is_script_path(reference):
+            generate = self._scripts.file(part, reference, "generate_tests")
+            made = generate.now(*([] if config is None else [config]))
+            yield from part.with_value(made).each()
+            return
+        path, _, sheet_name = reference.partition("#")
+        for file in find_files(part, path):
+            if file.path.suffix.lower() in (".csv", ".tsv", ".xlsx"):
+                source = CaseFile(file, self._columns, sheet_name or None)
+                tests = [spreadsheet.test_of(row) for row in open_rows(part, source)]
+            else:
+                tests = open_list(part, file)
+            if not tests:
+                raise file.error(None, "holds no tests. Add at least one.")
+            yield from tests
+
+    def _read(
+        self, layers: list[Part], own: list[Part], *, has_default: bool
+    ) -> Iterator[_UnnamedTest]:
+        part = own[-1]
+        options = _merged([load_if_file(layer["options"]) for layer in layers])
+        if has_default and _is_on(options, "disableDefaultAsserts"):
+            asserts = [each for layer in own for each in entries(layer["assert"])]
+        else:
+            asserts = [each for layer in layers for each in entries(layer["assert"])]
+        last = _merged(layers)
+        if "assertScoringFunction" in last:
+            last["assertScoringFunction"].unsupported("a scoring function is not supported.")
+        for key in filter(options.__contains__, _UNSUPPORTED_OPTIONS):
+            options[key].unsupported("this option is not supported.")
+        settings = {k: v for k, v in options.items() if k not in (*_OPTIONS, *_UNSUPPORTED_OPTIONS)}
+        transform = options.get("transform") or options.get("postprocess")
+        written = {key: each.value for key, each in last.items()} | {
+            "assert": [each.value for each in asserts],
+            "options": {key: each.value for key, each in options.items()},
+            "metadata": {k: v.value for k, v in _merged([x["metadata"] for x in layers]).items()},
+        }
+        shared: dict[str, Any] = {
+            "threshold": _number(last["threshold"]) if "threshold" in last else None,
+            "options": options,
+            "config": sendable_settings(settings),
+            "transform": transform and self._scripts.transform(transform, "output", "context"),
+            "provider": self._providers.shared(last["provider"]) if "provider" in last else None,
+            "only": {key: last[key] for key in ("prompts", "providers") if key in last},
+        }
+        choices, own_names = self._choices(layers, options), _variables_of(own).keys()
+        for choice in choices:
+            variables = read_variables(choice, part, self._scripts)
+            reader = AssertionReader(
+                variables.values,
+                bool(variables.scripts),
+                options,
+                self._renderer,
+                self._scripts,
+                self._providers,
+            )
+            assertions = reader.read_all(asserts)
+            test = ConfigTest(part, "", written | {"vars": choice}, variables, assertions, **shared)
+            varying = {
+                k: v
+                for k, v in choice.items()
+                if k in own_names or v != choices[0][k] or v != choices[-1][k]
+            }
+            yield _UnnamedTest(
+                test, _id_parts(own, varying, is_one_of_many=len(own) > 1 or len(choices) > 1)
+            )
+
+    def _choices(self, layers: list[Part], options: Mapping[str, Part]) -> list[dict[str, Any]]:
+        written = _variables_of(layers)
+        if "transformVars" in options:
+            script = self._scripts.transform(options["transformVars"], "vars", "context")
+            if not isinstance(changed := script.now(written, {"prompt": {}}), dict):
+                raise InvalidError("its `transformVars` must return an object.")
+            written |= changed
+        return (
+            [written] if _is_on(options, "disableVarExpansion") else expanded(written, layers[-1])
+        )
+
+
+def _is_test(part: Part) -> bool:
+    with part.guard():
+        refuse_loose_ref(part)
+        part.warn_of_unknown_keys(_KEYS)
+        return True
+    return False
+
+
+def _is_on(options: Mapping[str, Part], key: str) -> bool:
+    return key in options and options[key].value is True
+
+
+def _number(part: Part) -> float | None:
+    with part.guard():
+        return float(part.fit(float))
+    return None
+
+
+def _merged(layers: Sequence[Part]) -> dict[str, Part]:
+    """Each key as the last layer that has it gives it."""
+    merged: dict[str, Part] = {}
+    for layer in filter(None, layers):
+        with layer.guard():
+            merged |= {key: layer[key] for key in layer.mapping() if layer[key]}
+    return merged
+
+
+def _variables_of(layers: Sequence[Part]) -> dict[str, Any]:
+    """`vars` is a mapping, or the files that hold one."""
+    written: dict[str, Any] = {}
+    for part in (each for layer in layers for each in layer["vars"].each()):
+        with part.guard():
+            sources = [part]
+            if isinstance(part.value, str):
+                files = find_files(part, part.value, part.document.folder)
+                sources = [open_data(part, file) for file in files]
+            for source in sources:
+                written |= source.mapping()
+    return written
+
+
+def _id_parts(own: Sequence[Part], values: Mapping[str, Any], *, is_one_of_many: bool) -> list[str]:
+    """None depends on the test's place in the list, nor on `defaultTest`."""
+    descriptions = [to_string(each["description"].value) for each in own if each["description"]]
+    description = clip(re.sub(r"\s+", " ", ": ".join(descriptions)).strip(), 80)
+    inputs = digest(values)[:8]
+    rest = digest([{**each.value, "vars": None} for each in own])[:8]
+    if not description:
+        return [inputs, rest]
+    return [f"{description} {inputs}", rest] if is_one_of_many else [description, inputs, rest]
+
+
+def _with_ids(drafts: Sequence[_UnnamedTest]) -> list[ConfigTest]:
+    sharers = Counter(
+        tuple(id_parts[:n]) for _, id_parts in drafts for n in range(1, len(id_parts) + 1)
+    )
+    tests, seen = [], Counter[str]()
+    for test, id_parts in drafts:
+        needed = next(
+            (n for n in range(1, len(id_parts)) if sharers[tuple(id_parts[:n])] == 1), None
+        )
+        seen[name := " ".join(id_parts[:needed])] += 1
+        tests.append(replace(test, id=name if seen[name] == 1 else f"{name}-{seen[name]}"))
+    return tests

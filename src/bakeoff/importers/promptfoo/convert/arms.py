@@ -1,0 +1,197 @@
+"""Providers as models and arms. A key is never written, only the variable that holds it."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from bakeoff.importers.conversion import ConversionNotes, with_unreserved_names
+from bakeoff.importers.parts import UnsupportedError
+from bakeoff.importers.promptfoo.config.prompts import ConfigPrompt
+from bakeoff.importers.promptfoo.config.reader import Pairing, PromptfooConfig
+from bakeoff.importers.promptfoo.config.tests import ConfigTest
+from bakeoff.importers.promptfoo.convert.prompts import MessageTemplates
+from bakeoff.importers.promptfoo.javascript.nunjucks import map_texts
+from bakeoff.importers.promptfoo.javascript.values import as_json
+from bakeoff.importers.promptfoo.providers import model_settings
+from bakeoff.importers.promptfoo.providers.clients import EchoClient, ExecClient
+from bakeoff.importers.promptfoo.providers.http import HttpClient
+from bakeoff.importers.promptfoo.providers.models import ModelClient
+from bakeoff.importers.promptfoo.providers.reader import FROM_ENVIRONMENT, ConfigProvider
+from bakeoff.providers.catalogue import located
+from bakeoff.support.errors import InvalidError
+from bakeoff.support.template import Template
+
+_ADDRESS = ("apiBaseUrl", "apiHost", "apiKey", "apiKeyEnvar", "apiKeyRequired")
+_MAY_NAME_VARIABLES = ("apiBaseUrl", "apiHost", "apiKey", "headers", "url")
+_PROMPT = re.compile(r"\{\{\s*prompt\s*\}\}")
+
+
+class ArmWriter:
+    def __init__(self, config: PromptfooConfig, notes: ConversionNotes, folder: Path) -> None:
+        self._config, self._notes, self._folder = config, notes, folder
+        self._endpoints: dict[str, Any] = {}
+        self._models: dict[str, Any] = {}
+        self._prompts: dict[str, Any] = {}
+        self._arms: dict[str, Any] = {}
+
+    @property
+    def count(self) -> int:
+        return len(self._models) * len(self._prompts) + len(self._arms)
+
+    def sections(self) -> dict[str, Any]:
+        return {
+            "models": self._models,
+            "providers": self._endpoints,
+            "prompts": self._prompts,
+            "arms": self._arms,
+        }
+
+    def write(
+        self, prompts: Mapping[str, MessageTemplates], tests: Sequence[ConfigTest]
+    ) -> list[Pairing]:
+        """The pairings that have a native form."""
+        written = []
+        for pairing in self._config.pairings:
+            provider, prompt = pairing
+            if prompt.name not in prompts or not any(map(pairing.applies_to, tests)):
+                continue
+            with provider.part.guard():
+                if provider.transform:
+                    raise UnsupportedError("a provider with a `transform` has no native form.")
+                turns = prompts[prompt.name]
+                if isinstance(provider.client, ModelClient):
+                    self._models[provider.name] = self._model(
+                        provider, self._added(provider, tests)
+                    )
+                    self._prompts[prompt.name] = self._prompt(prompt, turns)
+                else:
+                    self._arms[pairing.name] = self._arm(provider, turns)
+                written.append(pairing)
+        if not written:
+            self._notes.differs("No arm is left. Add `models` and `prompts`, or `arms`.")
+        return written
+
+    def judge(self, provider: ConfigProvider) -> Any:
+        """Unless the config gives it settings, it gets those of a native judge."""
+        if not isinstance(client := provider.client, ModelClient):
+            raise UnsupportedError("only a model can be the judge of a native check.")
+        return self._model(provider, {}) if client.config else client.model.native_id
+
+    def _prompt(self, prompt: ConfigPrompt, turns: MessageTemplates) -> Any:
+        if [role for role, _ in turns] != ["user"]:
+            return [{role: text} for role, text in turns]
+        [(_, template)] = turns
+        if prompt.file and prompt.file.text().replace("\r\n", "\n").rstrip("\n") == template:
+            return {"file": Path(os.path.relpath(prompt.file.path, self._folder)).as_posix()}
+        return template
+
+    def _added(self, provider: ConfigProvider, tests: Sequence[ConfigTest]) -> dict[str, Any]:
+        """The settings that its prompts and tests give it."""
+        first, *others = (
+            {**each.prompt.config, **test.config}
+            for each in self._config.pairings
+            for test in tests
+            if each.provider is provider and each.applies_to(test)
+        )
+        if any(each != first for each in others):
+            raise UnsupportedError("settings that vary by prompt or test have no native form.")
+        return first
+
+    def _model(self, provider: ConfigProvider, added: Mapping[str, Any]) -> Any:
+        client = provider.client
+        assert isinstance(client, ModelClient)
+        config = {**client.config, **_with_variables(provider), **added}
+        settings = model_settings.settings_of(client.model, config)
+        if "tools" in settings.get("extra", {}):
+            self._notes.differs("A tool call is no part of the text. Check it with `called_tool`.")
+        if config.keys() & _ADDRESS:
+            name = self._endpoint(provider, client.model, config, settings.pop("protocol", None))
+            settings["model"] = f"{name}/{client.model.name}"
+        if client.model.embeds:
+            del settings["max_tokens"]
+        return settings if len(settings) > 1 else settings["model"]
+
+    def _endpoint(
+        self,
+        provider: ConfigProvider,
+        model: model_settings.ModelId,
+        config: Mapping[str, Any],
+        protocol: Any,
+    ) -> str:
+        vendor = located(model.vendor, protocol)
+        variables = model_settings.key_variables_of(model, config)
+        if key := re.fullmatch(r"\$\{(\w+)\}", str(config.get("apiKey"))):
+            variables = (key[1],)
+        elif config.get("apiKey"):
+            remedy = f"Put it in {variables[0]}." if variables else "Name it in `api_key_env`."
+            self._notes.leave_out(provider.part["config"]["apiKey"], f"a key is not kept. {remedy}")
+        entry = {
+            "protocol": protocol or vendor.protocols[0],
+            "base_url": model_settings.base_url_of(model, config) or vendor.base_url,
+            **({"api_key_env": variables[0]} if variables else {}),
+        }
+        name = next((name for name, known in self._endpoints.items() if known == entry), None)
+        self._endpoints[name := name or f"endpoint{len(self._endpoints) + 1}"] = entry
+        return name
+
+    def _arm(self, provider: ConfigProvider, turns: MessageTemplates) -> dict[str, Any]:
+        client, (role, template) = provider.client, turns[0]
+        if not isinstance(client, EchoClient | ExecClient | HttpClient):
+            remedy = "Call it from a function, and name that under `arms` as `python`."
+            raise UnsupportedError(f"a script as a provider has no native form. {remedy}")
+        if len(turns) > 1 or role != "user":
+            raise UnsupportedError("only a model takes a list of messages in a native suite.")
+        if isinstance(client, HttpClient):
+            return {"http": self._http(provider, client, template)}
+        if isinstance(client, EchoClient):
+            self._notes.differs("`echo` is now a `command`, whose final line ends are dropped.")
+            return {"command": ["printf", "%s", template]}
+        _with_variables(provider)
+        self._notes.differs("A `command` gets the prompt, without promptfoo's two JSON arguments.")
+        if self._folder.resolve() != provider.part.state.folder.resolve():
+            self._notes.differs("A `command` runs in the folder of the new file.")
+        return {"command": [*client.words, template]}
+
+    def _http(self, provider: ConfigProvider, client: HttpClient, template: str) -> dict[str, Any]:
+        if client.has_scripts:
+            raise UnsupportedError("an HTTP provider that needs JavaScript has no native form.")
+        self._notes.differs("In an `http` arm, any status but 2xx is an error.")
+        config, given = client.config, _with_variables(provider)
+        url = given.get("url") or _expanded(provider.written["id"])
+        query = "&".join(f"{name}={value}" for name, value in config.query_params.items())
+        body = config.body
+        body = (as_json(body) or body) if isinstance(body, str) else body
+        entry = {
+            "url": url + ("&" if "?" in url else "?") * bool(query) + query,
+            "method": config.method,
+            "headers": given.get("headers"),
+            "body" if isinstance(body, str) else "json": body,
+        }
+
+        def filled(text: str) -> str:
+            text = _PROMPT.sub(lambda _: template, with_unreserved_names(text))
+            if "prompt" in self._config.renderer.nunjucks.variables(text.replace(template, "")):
+                raise UnsupportedError("only a plain `{{ prompt }}` has a native form.")
+            try:
+                return Template(text).source
+            except InvalidError as error:
+                raise UnsupportedError(f"Jinja does not take it: {error}") from None
+
+        field = re.sub(r"^(json\.?|text)", "", client.path or "")
+        return {k: v for k, v in {**map_texts(entry, filled), "field": field}.items() if v}
+
+
+def _expanded(data: Any) -> Any:
+    return map_texts(data, lambda text: FROM_ENVIRONMENT.sub(r"${\1}", text))
+
+
+def _with_variables(provider: ConfigProvider) -> dict[str, Any]:
+    """The settings in which a native suite reads the environment, as it would write them."""
+    config = provider.written.get("config") or {}
+    others = [value for key, value in config.items() if key not in _MAY_NAME_VARIABLES]
+    others += [] if isinstance(provider.client, HttpClient) else [provider.written["id"]]
+    if _expanded(others) != others:
+        raise UnsupportedError("a native suite reads `env` only in addresses, keys and headers.")
+    return {key: _expanded(config[key]) for key in _MAY_NAME_VARIABLES if key in config}

@@ -1,0 +1,1 @@
+"""JavaScript's semantics: its values, patterns and templates in Python, and Node for the rest."""

@@ -1,0 +1,102 @@
+"""One long-lived Node process, which answers many requests at once."""
+
+import itertools
+import json
+import secrets
+import shutil
+import subprocess
+import sys
+import threading
+import weakref
+from concurrent.futures import Future, InvalidStateError
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from bakeoff.core.outcome import CallError
+
+MISSING = "needs Node.js, and `node` is not on the PATH. Install it from nodejs.org."
+
+
+class ThrownError(CallError):
+    """The user's own code raised, as opposed to there being no way to run it."""
+
+
+class Node:
+    """It starts with the first request, and again after a script has ended it."""
+
+    def __init__(self) -> None:
+        self.program = shutil.which("node")
+        self._worker: _NodeProcess | None = None
+        self._lock = threading.Lock()
+
+    def submit(self, script: dict[str, Any], values: list[Any] | None) -> Future[Any]:
+        """With no `values`, the script is only loaded."""
+        if self.program is None:
+            raise CallError(f"JavaScript {MISSING}")
+        with self._lock:
+            if self._worker is None or self._worker.has_ended:
+                self._worker = _NodeProcess(self.program)
+                weakref.finalize(self, self._worker.stop)
+            return self._worker.submit({"script": script, "values": values})
+
+    def restart(self) -> None:
+        """A script that never returns would hold up all the others."""
+        if self._worker:
+            self._worker.stop()
+
+
+class _NodeProcess:
+    def __init__(self, program: str) -> None:
+        # A program that a script starts may write to the same pipe, so replies carry a mark.
+        self._mark = secrets.token_hex(8)
+        command = [program, str(Path(__file__).with_name("worker.cjs")), self._mark]
+        try:
+            self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        except OSError as error:
+            raise CallError(f"cannot start Node.js: {error.strerror}") from None
+        self._waiting: dict[int, Future[Any]] = {}
+        self._numbers = itertools.count()
+        self.has_ended = False
+        threading.Thread(target=self._listen, name="bakeoff-node", daemon=True).start()
+
+    def submit(self, request: dict[str, Any]) -> Future[Any]:
+        future: Future[Any] = Future()
+        self._waiting[number := next(self._numbers)] = future
+        assert self._process.stdin
+        with suppress(OSError, ValueError):  # it has ended, which `_listen` reports
+            self._process.stdin.write(json.dumps({"id": number, **request}).encode() + b"\n")
+            self._process.stdin.flush()
+        if self.has_ended:
+            self._fail_all()
+        return future
+
+    def stop(self) -> None:
+        self.has_ended = True
+        self._process.kill()
+        self._process.wait()
+
+    def _listen(self) -> None:
+        assert self._process.stdout
+        with suppress(BrokenPipeError), self._process:
+            for line in self._process.stdout:
+                printed, _, reply = line.decode(errors="replace").partition(self._mark)
+                sys.stderr.write(printed)
+                if reply:
+                    self._settle(json.loads(reply))
+            self.has_ended = True
+        self._fail_all()
+
+    def _settle(self, reply: dict[str, Any]) -> None:
+        with suppress(InvalidStateError, KeyError):  # no one is waiting any more
+            future = self._waiting.pop(reply["id"])
+            if "error" in reply:
+                future.set_exception(ThrownError(reply["error"]))
+            else:
+                future.set_result(reply.get("value"))
+
+    def _fail_all(self) -> None:
+        for number in list(self._waiting):
+            with suppress(InvalidStateError, KeyError):
+                error = CallError("Node.js ended before the script returned")
+                self._waiting.pop(number).set_exception(error)

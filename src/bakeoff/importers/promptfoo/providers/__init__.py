@@ -1,0 +1,1 @@
+"""promptfoo's providers, which produce the answers: models, HTTP, commands and scripts."""

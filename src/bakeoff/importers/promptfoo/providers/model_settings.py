@@ -1,0 +1,198 @@
+"""The providers that are models: promptfoo's ids and settings, as bakeoff's."""
+
+import os
+import re
+from collections.abc import Mapping
+from string import Template
+from typing import Any, NamedTuple
+
+from bakeoff.importers.parts import UnsupportedError
+from bakeoff.providers.vendors import VENDORS
+from bakeoff.support import privacy
+from bakeoff.support.errors import InvalidError
+from bakeoff.support.validation import Amount, conform
+
+_VENDORS = {
+    **{name: name for name in VENDORS if name not in ("llamacpp", "vllm")},
+    "google": "gemini",
+    "togetherai": "together",
+    "azureopenai": "azure",
+}
+_APIS = ("chat", "responses", "messages", "completion", "converse", "embedding", "embeddings")
+_OTHER_APIS = (
+    "(agents|assistant|chatkit|claude-agent-sdk|claude-code|codex(-sdk|-security)?|image|live"
+    "|moderation|realtime|transcription|tts|video|voice)(:|$)"
+)
+_OWN_DEFAULTS = ("anthropic", "bedrock", "ollama", "gemini", "cohere")
+_REASONING = r"(^|/)(ft:)?(o[134]|gpt-[5-9])"
+
+RENAMED_SETTINGS = {
+    **{name: name for name in ("temperature", "top_p", "seed", "stop", "effort")},
+    **{name: name for name in ("headers", "stream", "timeout")},
+    **dict.fromkeys(["max_tokens", "max_completion_tokens", "max_output_tokens"], "max_tokens"),
+    **dict.fromkeys(["maxOutputTokens", "num_predict"], "max_tokens"),
+    **dict.fromkeys(["stop_sequences", "stopSequences"], "stop"),
+    "topP": "top_p",
+    "reasoning_effort": "effort",
+    "maxRetries": "retries",
+}
+_SENT_AS_GIVEN = (
+    *("frequency_penalty", "function_call", "functions", "generationConfig", "instructions"),
+    *("metadata", "models", "parallel_tool_calls", "presence_penalty", "reasoning", "route"),
+    *("safetySettings", "service_tier", "store", "thinking", "tool_choice", "tools", "top_k"),
+    *("provider", "transforms", "user", "verbosity"),
+)
+_MERGED = ("passthrough", "extra_body")
+SETTINGS = (
+    *(*RENAMED_SETTINGS, *_SENT_AS_GIVEN, *_MERGED, "response_format", "format", "omitDefaults"),
+    *("apiBaseUrl", "apiHost", "apiKey", "apiKeyEnvar", "apiKeyRequired", "model"),
+    *("cost", "inputCost", "outputCost", "organization", "showThinking"),
+)
+UNSUPPORTED_SETTINGS = ("mcp", "functionToolCallbacks", "modalities", "audio", "output_format")
+
+
+class ModelId(NamedTuple):
+    vendor: str
+    api: str
+    name: str
+
+    @property
+    def native_id(self) -> str:
+        return f"{self.vendor}/{self.name}"
+
+    @property
+    def embeds(self) -> bool:
+        return self.api.startswith("embedding") or "embed" in self.name
+
+
+def parse_id(text: str, config: Mapping[str, Any]) -> ModelId:
+    """`openai:chat:gpt-6-luna`. The name may hold colons."""
+    prefix, _, rest = text.partition(":")
+    api, _, name = rest.partition(":")
+    api, name = (api, name) if api in _APIS else ("", rest)
+    is_legacy = api == "completion" and prefix != "ollama"
+    if prefix not in _VENDORS or is_legacy or re.match(_OTHER_APIS, rest):
+        remedy = "For a server with OpenAI's API, use `openai:chat:MODEL` and `apiBaseUrl`."
+        raise UnsupportedError(f"the provider `{text}` is not supported. {remedy}")
+    if not (name := name or config.get("model", "")):
+        raise InvalidError(f"needs a model, as in `{text}:MODEL`.")
+    if prefix == "openai" and not api and re.match(r"gpt-([6-9]|5\.[6-9])", name):
+        api = "responses"
+    return ModelId(_VENDORS[prefix], api, name)
+
+
+def settings_of(model: ModelId, config: Mapping[str, Any]) -> dict[str, Any]:
+    """A native model's entry, with the defaults that promptfoo sends."""
+    settings: dict[str, Any] = {"model": model.native_id, **_defaults(model, config)}
+    settings |= {RENAMED_SETTINGS[key]: config[key] for key in config if key in RENAMED_SETTINGS}
+    if is_reasoning(model):  # promptfoo holds these back, since the vendor would refuse them
+        settings.pop("temperature", None)
+        if not config.keys() & {"max_completion_tokens", "max_output_tokens"}:
+            settings.pop("max_tokens", None)
+    if model.vendor in ("openai", "xai", "azure") and not model.embeds:
+        settings["protocol"] = "openai-responses" if model.api == "responses" else "openai-chat"
+    if organization := config.get("organization"):
+        settings["headers"] = {"OpenAI-Organization": organization, **settings.get("headers", {})}
+    if config.keys() & {"cost", "inputCost", "outputCost"}:
+        rates = {
+            side: config.get(f"{side}Cost", config.get("cost", 0)) for side in ("input", "output")
+        }
+        settings["price"] = {
+            side: round(conform(rate, Amount) * 1e6, 9) for side, rate in rates.items()
+        }
+    extra = {key: config[key] for key in _SENT_AS_GIVEN if key in config}
+    if model.api == "responses" and isinstance(extra.get("tools"), list):
+        extra["tools"] = [
+            {"type": "function", **t["function"]} if "function" in t else t for t in extra["tools"]
+        ]
+    form = config.get("response_format") or config.get("format")
+    if form in ("json", {"type": "json_object"}):
+        settings["json"] = True
+    elif (schema := schema_of(config)) and (model.api == "responses" or "format" in config):
+        settings["json_schema"] = schema
+    elif form:
+        extra["response_format"] = form
+    for key in _MERGED:
+        extra |= conform(config.get(key) or {}, dict[str, Any])
+    return settings | ({"extra": extra} if extra else {})
+
+
+def schema_of(config: Mapping[str, Any]) -> Any:
+    form = config.get("response_format")
+    if isinstance(form, dict) and form.get("type") == "json_schema":
+        return (form.get("json_schema") or form).get("schema")
+    return config["format"] if isinstance(config.get("format"), dict) else None
+
+
+def is_reasoning(model: ModelId) -> bool:
+    is_openai = model.vendor in ("openai", "azure", "openrouter")
+    return is_openai and bool(re.search(_REASONING, model.name))
+
+
+def _defaults(model: ModelId, config: Mapping[str, Any]) -> dict[str, Any]:
+    if model.embeds:
+        return {"max_tokens": 1}
+    if config.get("omitDefaults") or model.vendor in ("ollama", "gemini", "cohere"):
+        return {}
+    if model.vendor in ("anthropic", "bedrock"):
+        refuses_sampling = "thinking" in config or re.search(
+            r"claude-[a-z]+-([5-9]|4-[7-9])", model.name
+        )
+        return {"max_tokens": 2048} if refuses_sampling else {"temperature": 0, "max_tokens": 1024}
+    return {"temperature": 0, "max_tokens": 1024, **defaults_in(os.environ, model, config)}
+
+
+def defaults_in(
+    env: Mapping[str, str], model: ModelId, config: Mapping[str, Any]
+) -> dict[str, Any]:
+    """What these variables put in place of the defaults for OpenAI's API."""
+    if model.embeds or config.get("omitDefaults") or model.vendor in _OWN_DEFAULTS:
+        return {}
+    return {
+        key: conform(given, kind, from_text=True)
+        for key, kind in {"temperature": float, "max_tokens": int}.items()
+        if (given := env.get(f"OPENAI_{key.upper()}"))
+    }
+
+
+def access_in(env: Mapping[str, str], model: ModelId, config: Mapping[str, Any]) -> dict[str, Any]:
+    """The key and address in a config's `env`, as settings, unless the provider has its own."""
+    if not (env and (vendor := VENDORS.get(model.vendor))):
+        return {}
+    names = key_variables_of(model, {**config, "apiKeyRequired": True})
+    found = {"apiKey": next(filter(None, map(env.get, names)), None)}
+    if not config.keys() & {"apiBaseUrl", "apiHost"}:
+        prefix, usual = model.vendor.upper(), Template(vendor.base_url).safe_substitute(env)
+        found["apiHost"] = env.get(f"{prefix}_API_HOST")
+        found["apiBaseUrl"] = (
+            env.get(f"{prefix}_API_BASE_URL")
+            or env.get(f"{prefix}_BASE_URL")
+            or (usual if usual != vendor.base_url else None)
+        )
+    return {key: value for key, value in found.items() if value}
+
+
+def base_url_of(model: ModelId, config: Mapping[str, Any]) -> str | None:
+    """Where the config, or a variable that only promptfoo reads so, has moved the vendor."""
+    address, host = config.get("apiBaseUrl"), config.get("apiHost")
+    if model.vendor == "openai" and not (address or host):
+        address, host = os.environ.get("OPENAI_API_BASE_URL"), os.environ.get("OPENAI_API_HOST")
+    elif model.vendor == "ollama":
+        address = address or os.environ.get("OLLAMA_BASE_URL")
+    if not (address or host):
+        return None
+    url = str(address or f"https://{host}").rstrip("/")
+    if model.vendor == "azure":
+        return f"{url.removesuffix('/openai/v1')}/openai/v1"
+    lacks_version = not address or model.vendor in ("anthropic", "ollama")
+    return f"{url}/v1" if lacks_version and not url.endswith("/v1") else url
+
+
+def key_variables_of(model: ModelId, config: Mapping[str, Any]) -> tuple[str, ...]:
+    own = config.get("apiKeyEnvar")
+    if own and not (isinstance(own, str) and own.isidentifier()):
+        privacy.remember(str(own))
+        raise InvalidError("`apiKeyEnvar` must be the name of a variable, not the key.")
+    names = (own,) if own else VENDORS[model.vendor].key_variables
+    is_optional = config.get("apiKeyRequired") is False
+    return tuple(name for name in names if not is_optional or os.environ.get(name))
