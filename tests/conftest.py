@@ -17,7 +17,7 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
-FOREIGN = ("ANTHROPIC_", "AWS_", "AZURE_", "CLAUDE_", "OLLAMA_", "FORCE_COLOR", "NO_COLOR")
+FOREIGN = ("ANTHROPIC_", "AWS_", "AZURE_", "CLAUDE_", "CLOUDSDK_", "CO_API_", "GCLOUD_", "GOOGLE_", "OLLAMA_", "OPENAI_", "FORCE_COLOR", "NO_COLOR")  # fmt: skip
 
 
 @pytest.fixture(scope="session")
@@ -43,6 +43,13 @@ def isolated(tmp_path, monkeypatch, no_agents):
         "COLUMNS": "80",
         "PATH": f"{no_agents}{os.pathsep}{os.environ['PATH']}",
         "no_proxy": "127.0.0.1",
+        # The clouds' libraries must neither find real credentials nor ask a metadata service.
+        "AWS_EC2_METADATA_DISABLED": "true",
+        "AWS_CONFIG_FILE": str(tmp_path / "aws-config"),
+        "AWS_SHARED_CREDENTIALS_FILE": str(tmp_path / "aws-credentials"),
+        "AZURE_TOKEN_CREDENTIALS": "EnvironmentCredential",
+        "CLOUDSDK_CONFIG": str(tmp_path / "gcloud"),
+        "NO_GCE_CHECK": "true",
     }
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", [*sys.path])

@@ -17,7 +17,9 @@ RELEASED = PROJECT / "tests" / "released"
 
 def test_the_public_surface_is_the_pinned_one():
     pinned, now = set((RELEASED / "surface.txt").read_text().splitlines()), set(surface())
-    assert not pinned - now, "users' programs rely on these"
+    # A parameter that was required may become optional.
+    still_offered = now | {line.replace("=)", ")") for line in now}
+    assert not pinned - still_offered, "users' programs rely on these"
     assert not now - pinned, "if these are meant to stay for ever, add them to surface.txt"
 
 

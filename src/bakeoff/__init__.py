@@ -13,10 +13,10 @@ if TYPE_CHECKING:
     from bakeoff.api.run import Run, open_run
     from bakeoff.api.suite import Suite, load
     from bakeoff.core.case import Case
+    from bakeoff.core.gate import Gate
     from bakeoff.core.message import Event
     from bakeoff.core.model import Model, Request
     from bakeoff.core.outcome import Outcome, Usage
-    from bakeoff.core.run import Gate
     from bakeoff.core.score import Score
     from bakeoff.providers.custom import Provider
     from bakeoff.store.cache import Cache
@@ -72,7 +72,7 @@ _HOMES = {
     "core.outcome": ("Outcome", "Usage"),
     "providers.custom": ("Provider",),
     "usercode.process": ("Exit",),
-    "core.run": ("Gate",),
+    "core.gate": ("Gate",),
     "core.score": ("Score",),
     "store.cache": ("Cache",),
     "targets.prompt": ("Prompt",),

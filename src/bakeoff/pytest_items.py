@@ -14,7 +14,7 @@ from bakeoff.api.suite import Suite, load
 from bakeoff.core.run import Selection
 from bakeoff.reports.junit import case_status
 from bakeoff.store.database import Database
-from bakeoff.suite.planner import Planner
+from bakeoff.suite.planner import plan_suite
 from bakeoff.support.errors import BakeoffError, UsageError
 from bakeoff.support.jsondata import digest
 from bakeoff.support.wording import printable
@@ -31,7 +31,7 @@ class SuiteTests(pytest.Collector):
     def collect(self) -> Iterator[pytest.Item]:
         try:
             self.suite = self._suite or load(self.path)
-            self._pairs = Planner(self.suite._document, Selection()).pairs()
+            self._pairs = plan_suite(self.suite._document, Selection()).pairs()
         except BakeoffError as error:
             raise self.CollectError(printable(str(error))) from None
         for arm, case in self._pairs:

@@ -13,7 +13,7 @@ from bakeoff.scaffolding.schema import suite_schema
 
 # Reachable, but for bakeoff's own layers. docs/python.md says so.
 PLUMBING = {
-    *(f"AgentError.{name}" for name in ("may_retry", "retries", "source")),
+    *(f"AgentError.{name}" for name in ("may_retry", "retries", "source", "transcript")),
     *(f"{kind}.as_received" for kind in ("Message", "Outcome")),
     *("Outcome.workspace", "Price.of", "Tool.declaration"),
 }

@@ -16,11 +16,12 @@ from bakeoff.agents.materials import Materials, Start
 from bakeoff.agents.options import AgentOptions
 from bakeoff.agents.runner import Runner
 from bakeoff.core.case import Case
+from bakeoff.core.identity import RecordingKey, agent_cache_identity, code_fingerprint
 from bakeoff.core.message import Message
 from bakeoff.core.outcome import CallError, Outcome
 from bakeoff.core.run import ArmRecord
 from bakeoff.core.tree import Tree
-from bakeoff.gateway.calls import RecordingKey, TargetCall
+from bakeoff.gateway.calls import TargetCall
 from bakeoff.gateway.session import CallSession
 from bakeoff.providers.http import Http
 from bakeoff.support.errors import ErrorCollector, InvalidError
@@ -29,7 +30,6 @@ from bakeoff.support.privacy import MASK, scrub
 from bakeoff.support.validation import given_fields
 from bakeoff.support.wording import printable
 from bakeoff.targets.target import Target
-from bakeoff.usercode.function import code_fingerprint
 from bakeoff.workspace import trees
 
 # They change how an attempt is reached or paid for, never what the agent does.
@@ -110,7 +110,7 @@ class AgentTarget(Target):
         self._machine.require()
         self._is_ready = True
 
-    async def rehearse(self, case: Case, skill: str | None) -> None:
+    async def preflight(self, case: Case, skill: str | None) -> None:
         if self.options.rehearse and "script" in self.cli.honours:
             from bakeoff.agents.rehearsal import rehearse
 
@@ -123,8 +123,10 @@ class AgentTarget(Target):
             lambda http: self._send(start, http),
             timeout=options.timeout + _SECONDS_TO_TIDY,
             retries=options.retries,
-            question=question,
-            cache_view=self._cache_view(question) if self._is_ready or session.is_dry else None,
+            recording_key=question,
+            cache_identity=self._cache_identity(question)
+            if self._is_ready or session.is_dry
+            else None,
             ceiling=options.max_cost_usd or 0,
             account=self.cli.name,
             spacing=options.spacing,
@@ -147,12 +149,12 @@ class AgentTarget(Target):
             to["script"] = to_builtins(start.script)
         return RecordingKey(to, start.task, digest(self.options.task)[:12])
 
-    def _cache_view(self, question: RecordingKey) -> object:
+    def _cache_identity(self, question: RecordingKey) -> object:
         machine = self._machine
         with suppress(InvalidError):  # a dry run needs neither the program nor the variables
             endpoint = machine.endpoint if self.options.script is None else None
             program = self.options.executable, machine.version
-            return [question.to, question.asked, program, scrub([endpoint, machine.env])]
+            return agent_cache_identity(question, program, scrub([endpoint, machine.env]))
         return None
 
     async def _send(self, start: Start, http: Http) -> Outcome:

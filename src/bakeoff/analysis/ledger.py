@@ -96,7 +96,8 @@ class ArmLedger:
             self._add_call(attempt)
             if attempt.status != "error":
                 for name, value in attempt.measures.items():
-                    measured[name].append(value)
+                    if not isinstance(value, str):
+                        measured[name].append(value)
                 for score in attempt.scores:
                     if score.votes:
                         self.panels[score.check][len(set(score.votes)) > 1] += 1

@@ -17,7 +17,7 @@ from bakeoff.reports import calibration_report
 from bakeoff.reports.spreadsheet import write_rows
 from bakeoff.suite.casefiles.row import loosely
 from bakeoff.suite.labels import ONE_OR_TWO, PASS_OR_FAIL, of_case_file, read_columns, read_label
-from bakeoff.suite.planner import Planner
+from bakeoff.suite.planner import plan_suite
 from bakeoff.support import files
 from bakeoff.support.errors import UsageError, suggest
 from bakeoff.support.values import as_text
@@ -159,8 +159,8 @@ def _verify(
 ) -> None:
     """Before anything is paid for."""
     selection = Selection(arms=tuple(options.get("arms") or ()))
-    plan, _ = Planner(suite._document, selection).plan(None, will_call=False)
-    names = [*plan.check_kinds, *["pairwise"] * bool(plan.pairwise)]
+    plan = plan_suite(suite._document, selection)
+    names = [*plan.record.checks, *["pairwise"] * bool(plan.pairwise)]
     if check not in names:
         raise UsageError(f"there is no check `{check}`. {suggest(check, names)}")
     if len(plan.arms) != (wanted := 2 if check == "pairwise" else 1):

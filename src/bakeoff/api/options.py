@@ -1,146 +1,161 @@
-"""The options of one run."""
+"""The options of a run, each declared once for both `Suite.run` and the command line.
+
+`bakeoff --help` loads this module, so it imports nothing but the standard library.
+"""
 
 import os
-from collections.abc import Mapping, Sequence
-from pathlib import Path
-from typing import Any, Literal, Self, TypedDict
+from collections.abc import Sequence
+from pathlib import PurePath
+from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple, TypedDict
 
-from msgspec import Struct
-from msgspec.structs import replace
+if TYPE_CHECKING:
+    from bakeoff.store.cache import Cache
 
-from bakeoff.api.run import FilePath
-from bakeoff.core.race import Margin, RaceRules
-from bakeoff.core.run import Selection
-from bakeoff.store.cache import Cache
-from bakeoff.suite.spec import Concurrency
-from bakeoff.support.errors import InvalidError, UsageError, suggest
-from bakeoff.support.validation import Amount, Name, Positive, conform, given_fields
+FilePath = str | os.PathLike[str]
+RUN_FORMATS = ".html, .json, .jsonl, .csv, .md or .xml (JUnit)"
+
+
+class Option(NamedTuple):
+    """How a run option is spelled on the command line, verified and stored."""
+
+    flags: str
+    """Such as `-j --concurrency`. It is empty for an option that only Python can give."""
+    metavar: str | None
+    help: str
+    type: type = str
+    """The type of one value. A `PurePath` is stored relative to the suite's folder."""
+    least: int | None = None
+    most: int | None = None
+    is_repeatable: bool = False
+    off_help: str | None = None
+    """If given, the option can be `False`. That is the flag `--no-NAME`, stored as `no_NAME`."""
+    is_stored: bool = True
+    """Whether it goes to the field of `Selection` with its name, and so holds when resuming."""
 
 
 class RunOptions(TypedDict, total=False):
-    """Each does what its flag of `bakeoff run` does. Paths start from the current folder."""
+    """The keyword arguments of `Suite.run`, `arun`, `race` and `dry_run`.
 
-    name: str | None
-    trials: int | None
-    concurrency: int | None
-    limit: int | None
-    tags: Sequence[str]
-    ids: Sequence[str]
-    cases: FilePath | None
-    arms: Sequence[str]
-    models: Sequence[str]
-    prompts: Sequence[FilePath]
-    max_cost_usd: float | None
-    cache: bool | Cache
-    """`False` neither reads nor writes the cache. A `Cache` replaces the built-in one."""
-    baseline: FilePath | Literal[False] | None
-    """`False` sets aside the one that the suite names."""
-    record: FilePath | None
-    replay: FilePath | None
-    resume: bool
-    ray: str | None
-    save: Sequence[FilePath]
-    """Files to write afterwards. That they can be written is checked before any call."""
-    progress: bool
-    """Show a progress bar on standard error."""
+    Each does what its flag of `bakeoff run` does, and paths start from the current folder:
+
+        suite.run(tags=["billing"], trials=3, max_cost_usd=2, save=["report.html"])
+
+    `cache=False` is `--no-cache`, and a `Cache` object replaces the built-in one.
+    `baseline=False` is `--no-baseline`.
+    """
+
+    name: Annotated[
+        str | None, Option("--name", "TEXT", "A name to find this run by.", is_stored=False)
+    ]
+    trials: Annotated[
+        int | None, Option("--trials --repeat", "N", "Try each case N times.", int, least=1)
+    ]
+    concurrency: Annotated[
+        int | None,
+        Option(
+            "-j --concurrency",
+            "N",
+            "Make at most N calls at once.",
+            int,
+            least=1,
+            most=4096,
+            is_stored=False,
+        ),
+    ]
+    limit: Annotated[int | None, Option("--limit", "N", "Only the first N cases.", int, least=1)]
+    sample: Annotated[
+        int | None, Option("--sample", "N", "Only N cases, drawn at random.", int, least=1)
+    ]
+    seed: Annotated[
+        int | None, Option("--seed", "N", "Another sample, or order of cases in a race (0).", int)
+    ]
+    tags: Annotated[
+        Sequence[str], Option("--tag", "TAG", "Only cases with this tag.", is_repeatable=True)
+    ]
+    ids: Annotated[Sequence[str], Option("--id", "ID", "Only this case.", is_repeatable=True)]
+    arms: Annotated[Sequence[str], Option("--arm", "NAME", "Only this arm.", is_repeatable=True)]
+    models: Annotated[
+        Sequence[str],
+        Option(
+            "--model",
+            "ID",
+            "Use this model, by id or name, instead of the suite's.",
+            is_repeatable=True,
+        ),
+    ]
+    prompts: Annotated[
+        Sequence[FilePath],
+        Option(
+            "--prompt",
+            "FILE",
+            "Use this prompt instead of the suite's.",
+            PurePath,
+            is_repeatable=True,
+        ),
+    ]
+    cases: Annotated[
+        FilePath | None,
+        Option("--cases", "FILE", "Use these cases instead of the suite's.", PurePath),
+    ]
+    metric: Annotated[
+        str | None, Option("--metric", "NAME", "Rank the arms by this, instead of the suite's.")
+    ]
+    margin: Annotated[
+        float | None,
+        Option(
+            "--margin",
+            "AMOUNT",
+            "How much worse than the best is still good enough (0.02 in a race).",
+            float,
+            least=0,
+        ),
+    ]
+    cache: Annotated[
+        "bool | Cache",
+        Option("", None, "", object, off_help="Neither read nor write the cache.", is_stored=False),
+    ]
+    max_cost_usd: Annotated[
+        float | None, Option("--max-cost", "USD", "Stop at this spend.", float, least=0)
+    ]
+    baseline: Annotated[
+        FilePath | Literal[False] | None,
+        Option(
+            "--baseline",
+            "FILE",
+            "Fail if a case is worse than in this file.",
+            PurePath,
+            off_help="Set aside the baseline that the suite names.",
+        ),
+    ]
+    record: Annotated[
+        FilePath | None,
+        Option("--record", "FILE", "Keep every call in this file, to replay.", PurePath),
+    ]
+    replay: Annotated[
+        FilePath | None,
+        Option("--replay", "FILE", "Answer every call from this recording.", PurePath),
+    ]
+    resume: Annotated[
+        bool,
+        Option(
+            "--resume", None, "Complete this suite's last unfinished one.", bool, is_stored=False
+        ),
+    ]
+    ray: Annotated[
+        str | None,
+        Option("--ray", "ADDRESS", "Do the heavy work on this Ray cluster.", is_stored=False),
+    ]
+    save: Annotated[
+        Sequence[FilePath],
+        Option(
+            "-o --output", "FILE", f"Write a file: {RUN_FORMATS}.", PurePath, is_repeatable=True
+        ),
+    ]
+    progress: Annotated[
+        bool, Option("", None, "Show a progress bar on standard error.", bool, is_stored=False)
+    ]
 
 
-class Options(Struct, frozen=True):
-    """`RunOptions`, verified."""
-
-    name: Name | None = None
-    trials: Positive | None = None
-    concurrency: Concurrency | None = None
-    limit: Positive | None = None
-    tags: list[Name] = []
-    ids: list[Name] = []
-    cases: Name | None = None
-    arms: list[Name] = []
-    models: list[Name] = []
-    prompts: list[Name] = []
-    max_cost_usd: Amount | None = None
-    cache: Any = True
-    baseline: Name | None = None
-    no_baseline: bool = False
-    record: Name | None = None
-    replay: Name | None = None
-    resume: bool = False
-    ray: Name | None = None
-    save: list[Name] = []
-    progress: bool = False
-    race: bool = False
-    seed: int | None = None
-    margin: Margin | None = None
-
-    @classmethod
-    def of(cls, given: Mapping[str, Any], **racing: Any) -> Self:
-        for name in given.keys() - RunOptions.__optional_keys__:
-            raise UsageError(f"{name}: unknown option. {suggest(name, RunOptions.__annotations__)}")
-        lists = ("tags", "ids", "arms", "models", "prompts", "save")
-        listed = {
-            k: [v] if k in lists and isinstance(v, str | os.PathLike) else v
-            for k, v in given.items()
-        }
-        if listed.get("baseline") is False:
-            listed |= {"baseline": None, "no_baseline": True}
-        try:
-            options = conform(listed | racing, cls)
-        except InvalidError as error:
-            raise UsageError(
-                "\n".join(f"{path[0]}: {text}" for path, text in error.mistakes)
-            ) from None
-        if options.baseline and options.race:
-            raise UsageError("a race leaves cases untried, so only `run` takes a baseline.")
-        if options.name == "latest":
-            raise UsageError("`latest` always means the newest run. Choose another name.")
-        if options.record and (options.replay or options.resume):
-            raise UsageError(
-                "--record needs a whole live run, so it goes with neither --replay nor --resume."
-            )
-        return options
-
-    @property
-    def own_cache(self) -> Cache | None:
-        return None if isinstance(self.cache, bool) else self.cache
-
-    def selection(self, folder: Path, resumed: Selection | None) -> Selection:
-        """What a `resumed` run was started with holds, unless it is given again."""
-
-        def from_folder(path: str | None) -> str | None:
-            return path and os.path.relpath(path, folder)
-
-        given: dict[str, Any] = {
-            "trials": self.trials,
-            "limit": self.limit,
-            "tags": tuple(self.tags),
-            "ids": tuple(self.ids),
-            "cases": from_folder(self.cases),
-            "arms": tuple(self.arms),
-            "models": tuple(self.models),
-            "prompts": tuple(map(from_folder, self.prompts)),
-            "baseline": from_folder(self.baseline),
-            "no_baseline": self.no_baseline,
-            "record": from_folder(self.record),
-            "save": tuple(map(from_folder, self.save)),
-            "replay": from_folder(self.replay),
-            "no_cache": self.cache is False,
-        }
-        chosen = {key: value for key, value in given.items() if value}
-        if self.baseline:
-            chosen["no_baseline"] = False
-        if self.max_cost_usd is not None:
-            chosen["max_cost_usd"] = self.max_cost_usd
-        if self.race:
-            chosen["race"] = self._rules(resumed.race if resumed else None)
-        return Selection(**given_fields(resumed or Selection()) | chosen)
-
-    def _rules(self, resumed: RaceRules | None) -> RaceRules:
-        given = {
-            name: value
-            for name, value in given_fields(self).items()
-            if name in RaceRules.__struct_fields__
-        }
-        rules = replace(resumed or RaceRules(), **given)
-        if resumed and rules != resumed:
-            raise UsageError("a resumed race keeps its seed and margin. Leave them out.")
-        return rules
+OPTIONS: dict[str, Option] = {
+    name: annotation.__metadata__[0] for name, annotation in RunOptions.__annotations__.items()
+}

@@ -6,16 +6,16 @@ from pathlib import Path
 from typing import Any, Self, Unpack
 
 from bakeoff.api.foreign import open_suite
-from bakeoff.api.launch import Launch
-from bakeoff.api.options import Options, RunOptions
+from bakeoff.api.launch import arun_suite, forecast_suite, run_suite
+from bakeoff.api.options import RunOptions
 from bakeoff.api.run import FilePath, Run
 from bakeoff.core.case import Case
 from bakeoff.core.forecast import Forecast
+from bakeoff.core.gate import Gate
 from bakeoff.core.model import Model
-from bakeoff.core.run import Gate, Selection
 from bakeoff.providers.custom import Provider
 from bakeoff.suite.document import Document
-from bakeoff.suite.planner import Planner, suite_name
+from bakeoff.suite.planner import find_problems, suite_name
 from bakeoff.support.errors import Problem, SuiteError, UsageError
 from bakeoff.support.values import freeze
 from bakeoff.targets.prompt import Prompt
@@ -43,6 +43,8 @@ class Suite:
         vars: Entry | None = None,
         defaults: Entry | None = None,
         providers: Mapping[str, Provider | Entry] | None = None,
+        metric: str | Entry | None = None,
+        margin: float | None = None,
         pass_score: float | None = None,
         trials: int | None = None,
         concurrency: int | None = None,
@@ -72,28 +74,25 @@ class Suite:
     def validate(self) -> list[Problem]:
         """Every error and warning, with no call."""
         try:
-            return Planner(self._document, Selection()).problems()
+            return find_problems(self._document)
         except SuiteError as error:
             return list(error.problems)
 
     def dry_run(self, **options: Unpack[RunOptions]) -> Forecast:
         """What `run` would call and likely cost. It needs no key."""
-        return Launch(self._document, Options.of(options), will_call=False).forecast()
+        return forecast_suite(self._document, options)
 
     def run(self, **options: Unpack[RunOptions]) -> Run:
         """Run it and wait. This works inside a notebook too."""
-        return Launch(self._document, Options.of(options)).run()
+        return run_suite(self._document, options)
 
     async def arun(self, **options: Unpack[RunOptions]) -> Run:
         """Run it on the caller's event loop, for async functions that are tied to that loop."""
-        return await Launch(self._document, Options.of(options)).arun()
+        return await arun_suite(self._document, options)
 
-    def race(
-        self, *, seed: int | None = None, margin: float | None = None, **options: Unpack[RunOptions]
-    ) -> Run:
-        """Find an arm within `margin` (0.02) of the best pass rate, with as few calls as it can."""
-        racing = Options.of(options, race=True, seed=seed, margin=margin)
-        return Launch(self._document, racing).run()
+    def race(self, **options: Unpack[RunOptions]) -> Run:
+        """Find an arm within `margin` (0.02) of the best, with as few calls as it can."""
+        return run_suite(self._document, options, is_race=True)
 
     def __repr__(self) -> str:
         return f"<Suite {self.name}>"

@@ -7,6 +7,7 @@ from typing import Any, cast
 
 from bakeoff.checks.answer import Answer
 from bakeoff.checks.functions import AnswerFunction
+from bakeoff.core.attempt import MeasureValue
 from bakeoff.core.outcome import CallError
 from bakeoff.support.privacy import scrub
 from bakeoff.support.wording import clip, printable
@@ -16,14 +17,14 @@ _LARGEST = 1e100  # its square must still be a number
 log = logging.getLogger("bakeoff")
 
 
-class Measure(AnswerFunction):
+class MeasureFunction(AnswerFunction):
     def __init__(self, name: str, function: Any) -> None:
         super().__init__(function)
         self.name = name
         self._has_warned = False
 
-    async def take(self, answer: Answer) -> float | None:
-        """`None` where it does not apply or broke, which lowers its n and changes no verdict."""
+    async def take(self, answer: Answer) -> dict[str, MeasureValue]:
+        """Empty where it does not apply or broke, which lowers its n and changes no verdict."""
         try:
             result = await self.result(replace(answer, session=answer.session.for_check(self.name)))
             if result is not None and not (
@@ -37,5 +38,5 @@ class Measure(AnswerFunction):
                 log.warning(
                     "measure `%s` is left out where it breaks, first on %s", self.name, cause
                 )
-            return None
-        return None if result is None else float(result)
+            return {}
+        return {} if result is None else {self.name: float(result)}

@@ -1,19 +1,17 @@
-"""`run` and `validate`."""
+"""The commands `run`, `race` and `validate`."""
 
 import signal
 import sys
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Collection
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
 
+from bakeoff.api.options import OPTIONS, Option
 from bakeoff.cli import console
 
 if TYPE_CHECKING:
     from bakeoff.api.run import Run
-
-RUN_FORMATS = ".html, .json, .jsonl, .csv, .md or .xml (JUnit)"
 
 
 def suite_argument(command: console.Command) -> console.Command:
@@ -36,92 +34,103 @@ def suite_argument(command: console.Command) -> console.Command:
     return argument(option(command))
 
 
-def _repeatable(flag: str, name: str, metavar: str, text: str) -> Callable[[Any], Any]:
-    return click.option(flag, name, multiple=True, metavar=metavar, help=f"{text} Repeatable.")
+def run_options(*, leave_out: Collection[str] = ()) -> Callable[[Any], Any]:
+    """Gives a command a flag for each of the `RunOptions`. `from_flags` reads their values."""
+    flags = []
+    for name, option in OPTIONS.items():
+        if name in leave_out:
+            continue
+        if option.flags:
+            flags.append(_flag(name, option))
+        if option.off_help:
+            flags.append(click.option(f"--no-{name}", is_flag=True, help=option.off_help))
+
+    def add_flags(command: Any) -> Any:
+        for flag in reversed(flags):
+            command = flag(command)
+        return command
+
+    return add_flags
 
 
-_RUN_OPTIONS = (
-    suite_argument,
-    click.option("--name", help="A name to find this run by."),
-    click.option("--trials", "--repeat", type=int, metavar="N", help="Try each case N times."),
-    click.option(
-        "-j", "--concurrency", type=int, metavar="N", help="Make at most N calls at once."
-    ),
-    click.option("--limit", type=int, metavar="N", help="Only the first N cases."),
-    _repeatable("--tag", "tags", "TAG", "Only cases with this tag."),
-    _repeatable("--id", "ids", "ID", "Only this case."),
-    _repeatable("--arm", "arms", "NAME", "Only this arm."),
-    _repeatable(
-        "--model", "models", "ID", "Use this model, by id or name, instead of the suite's."
-    ),
-    _repeatable("--prompt", "prompts", "FILE", "Use this prompt instead of the suite's."),
-    click.option("--cases", metavar="FILE", help="Use these cases instead of the suite's."),
-    click.option("--no-cache", is_flag=True, help="Neither read nor write the cache."),
-    click.option("--dry-run", is_flag=True, help="Estimate calls and cost. Needs no key."),
-    click.option(
-        "--max-cost", "max_cost_usd", type=float, metavar="USD", help="Stop at this spend."
-    ),
-    click.option("--record", metavar="FILE", help="Keep every call in this file, to replay."),
-    click.option("--replay", metavar="FILE", help="Answer every call from this recording."),
-    click.option("--resume", is_flag=True, help="Complete this suite's last unfinished one."),
-    click.option("--ray", metavar="ADDRESS", help="Do the heavy work on this Ray cluster."),
-    console.output_option(RUN_FORMATS),
-    console.verbose_option,
-    console.json_option,
+def _flag(name: str, option: Option) -> Callable[[Any], Any]:
+    names = [*option.flags.split(), name]
+    if option.type is bool:
+        return click.option(*names, is_flag=True, help=option.help)
+    return click.option(
+        *names,
+        type=option.type if option.type in (int, float) else str,
+        metavar=option.metavar,
+        multiple=option.is_repeatable,
+        help=f"{option.help} Repeatable." if option.is_repeatable else option.help,
+    )
+
+
+def from_flags(flags: dict[str, Any]) -> dict[str, Any]:
+    """The `RunOptions` that a command's flags amount to."""
+    options = {name: value for name, value in flags.items() if name in OPTIONS}
+    for name in OPTIONS:
+        if flags.get(f"no_{name}"):
+            if options.get(name):
+                raise click.UsageError(f"give --{name} or --no-{name}, not both.")
+            options[name] = False
+    return options | {"progress": True}
+
+
+dry_run_option = click.option(
+    "--dry-run", is_flag=True, help="Estimate calls and cost. Needs no key."
 )
 
 
-def _run_options(command: console.Command) -> console.Command:
-    for option in reversed(_RUN_OPTIONS):
-        command = option(command)
-    return command
-
-
 @click.command()
-@_run_options
-@click.option("--baseline", metavar="FILE", help="Fail if a case is worse than in this file.")
-@click.option("--no-baseline", is_flag=True, help="Set aside the baseline that the suite names.")
-def run(**options: Any) -> None:
+@suite_argument
+@run_options()
+@dry_run_option
+@console.verbose_option
+@console.json_option
+def run(**flags: Any) -> None:
     """Run a suite: every arm on every case."""
     from bakeoff.api.suite import Suite
 
-    _carry_out(Suite.run, **options)
+    _carry_out(Suite.run, **flags)
 
 
 @click.command()
-@_run_options
-@click.option("--seed", type=int, metavar="N", help="Another order of the cases (0).")
-@click.option("--margin", type=float, metavar="SHARE", help="How near the best will do (0.02).")
-def race(seed: int | None, margin: float | None, **options: Any) -> None:
+@suite_argument
+@run_options(leave_out=["baseline"])
+@dry_run_option
+@console.verbose_option
+@console.json_option
+def race(**flags: Any) -> None:
     """Find the best arm with as few calls as it can.
 
     Arms drop out as the evidence comes in. --dry-run gives the most that it could cost.
     """
     from bakeoff.api.suite import Suite
 
-    _carry_out(partial(Suite.race, seed=seed, margin=margin), **options)
+    _carry_out(Suite.race, **flags)
+
+
+def stop_on_signals() -> None:
+    """Treat a cancelled CI job and a closed terminal like Ctrl-C, so that work is kept."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # Under `nohup` the signal is ignored already, and must stay so.
+    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) is signal.SIG_DFL:
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
 
 
 def _carry_out(
     start: Callable[..., "Run"],
     suite: str,
-    no_cache: bool,
     dry_run: bool,
-    outputs: tuple[str, ...],
     verbose: bool,
     as_json: bool,
-    **options: Any,
+    **flags: Any,
 ) -> NoReturn:
     from bakeoff.api.suite import load
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # how CI cancels a job
-    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) is signal.SIG_DFL:  # no `nohup`
-        signal.signal(signal.SIGHUP, signal.default_int_handler)  # or agents outlive the terminal
-    options |= {"cache": not no_cache, "save": outputs, "progress": True}
-    if options.pop("no_baseline", False):
-        if options["baseline"]:
-            raise click.UsageError("give --baseline or --no-baseline, not both.")
-        options["baseline"] = False
+    stop_on_signals()
+    options = from_flags(flags)
     if dry_run:
         _dry_run(suite, options, as_json)
     with console.users_output_to_stderr():

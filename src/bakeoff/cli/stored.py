@@ -5,8 +5,9 @@ from collections.abc import Iterable
 
 import click
 
+from bakeoff.api.options import RUN_FORMATS
 from bakeoff.cli import console
-from bakeoff.cli.running import RUN_FORMATS, print_run
+from bakeoff.cli.running import print_run
 
 run_argument = click.argument("run", default="latest")
 

@@ -1,7 +1,7 @@
 """Chooses the steps that go to workers. Every call still passes the driver's gateway."""
 
 import math
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Mapping
 from functools import cache, partial
 from typing import Any
 
@@ -9,9 +9,10 @@ from msgspec.structs import replace
 
 from bakeoff.checks.answer import Answer
 from bakeoff.checks.check import Check
-from bakeoff.checks.measure import Measure
+from bakeoff.checks.measure import MeasureFunction
 from bakeoff.cluster.batches import Batches
 from bakeoff.cluster.steps import AskLocalModel, RunTarget, ScoreCheck, TakeMeasure
+from bakeoff.core.attempt import MeasureValue
 from bakeoff.core.case import Case
 from bakeoff.core.model import Request
 from bakeoff.core.outcome import Outcome
@@ -55,7 +56,9 @@ class RayExecutor(Executor):
         step = ScoreCheck(answer.session.origin, answer.case, answer.outcome, check.name)
         return self._batches.do(step)
 
-    def take(self, measure: Measure, answer: Answer) -> Awaitable[float | None]:
+    def take(
+        self, measure: MeasureFunction, answer: Answer
+    ) -> Awaitable[Mapping[str, MeasureValue]]:
         if "ask" in measure.function.takes:
             return measure.take(answer)
         step = TakeMeasure(answer.session.origin, answer.case, answer.outcome, measure.name)

@@ -1,13 +1,14 @@
 """What a worker can be asked to do. Each names parts of the suite, which the worker has built."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Hashable
+from collections.abc import Awaitable, Callable, Hashable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 from bakeoff.checks.answer import Answer
 from bakeoff.cluster.worker_state import WorkerState
+from bakeoff.core.attempt import MeasureValue
 from bakeoff.core.case import Case
 from bakeoff.core.model import Request
 from bakeoff.core.outcome import Outcome
@@ -102,6 +103,6 @@ class ScoreCheck(_OnAnswer):
 
 
 class TakeMeasure(_OnAnswer):
-    async def do(self, state: WorkerState) -> float | None:
+    async def do(self, state: WorkerState) -> Mapping[str, MeasureValue]:
         [measure] = (each for each in state.plan.measures if each.name == self.name)
         return await measure.take(await self.answer(state))

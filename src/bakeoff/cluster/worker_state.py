@@ -9,7 +9,7 @@ from bakeoff.providers.backend import Backend
 from bakeoff.providers.catalogue import find_backend
 from bakeoff.providers.http import Http
 from bakeoff.suite.document import Document
-from bakeoff.suite.planner import Planner
+from bakeoff.suite.planner import plan_suite
 from bakeoff.targets.target import Target
 
 Reopen = Callable[[], Document]
@@ -19,7 +19,7 @@ Reopen = Callable[[], Document]
 class WorkerState:
     def __init__(self, reopen: Reopen, selection: Selection) -> None:
         document = reopen()
-        self.plan, _ = Planner(document, selection, reads_cases=False).plan(None, will_call=False)
+        self.plan = plan_suite(document, selection, reads_cases=False)
         self.http = Http()
         self._folder: Path = document.folder
         self._targets: dict[str, Target] = {}

@@ -130,6 +130,8 @@ class CallError(Exception):
         self.retry_after = retry_after
         self.billed = billed
         """A reply that was paid for although it holds no answer."""
+        self.transcript: Outcome | None = None
+        """The messages and events that led up to the error."""
         self.retries = 0
         self.may_retry = True
         self.stops_run = False

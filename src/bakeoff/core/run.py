@@ -1,6 +1,9 @@
 """What is kept about a run besides its attempts."""
 
+import re
+import secrets
 from collections.abc import Collection, Iterator, Mapping
+from datetime import UTC, datetime
 from typing import Any, Literal, Protocol
 
 from msgspec import Struct
@@ -8,33 +11,14 @@ from msgspec import Struct
 from bakeoff.core.attempt import Attempt
 from bakeoff.core.change import BaselineReport
 from bakeoff.core.duel import Duel
+from bakeoff.core.gate import Gate
+from bakeoff.core.metric import MetricChoice
 from bakeoff.core.race import RaceRecord, RaceRules
-from bakeoff.support.validation import Name, Share
-from bakeoff.support.values import freeze_fields
 
 Status = Literal["complete", "incomplete", "interrupted"]
 
 TRIGGER_CHECK, SHOULD, SHOULD_NOT = "trigger", "should", "should_not"
 """The name of the check, and the tags of the cases, that a suite's `trigger` makes."""
-
-
-class Gate(Struct, frozen=True, kw_only=True):
-    """The rules that turn a run into an exit code."""
-
-    min_pass_rate: Share | None = None
-    """Errors count as not passed."""
-    max_error_rate: Share = 0.0
-    """An arm with a greater share of errors makes the run incomplete."""
-    arms: Literal["all", "best"] | list[Name] = "all"
-    """Who must reach `min_pass_rate`."""
-    baseline: Name | None = None
-    score_tolerance: Share = 0.0
-    """How far a check may fall below its lowest score in the baseline."""
-    confirm: bool = True
-    """Whether a live target must fail further trials before a case counts as broken."""
-
-    def __post_init__(self) -> None:
-        freeze_fields(self, "arms")
 
 
 class Selection(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -45,12 +29,16 @@ class Selection(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     trials: int | None = None
     limit: int | None = None
+    sample: int | None = None
+    seed: int | None = None
     tags: tuple[str, ...] = ()
     ids: tuple[str, ...] = ()
     cases: str | None = None
     arms: tuple[str, ...] = ()
     models: tuple[str, ...] = ()
     prompts: tuple[str, ...] = ()
+    metric: str | None = None
+    margin: float | None = None
     baseline: str | None = None
     no_baseline: bool = False
     record: str | None = None
@@ -90,6 +78,8 @@ class CaseRecord(Struct, frozen=True, omit_defaults=True):
     checks: tuple[Any, ...] = ()
     pass_score: float | None = None
     cluster: str | None = None
+    former_id: str | None = None
+    """The id that release 0.1 derived for it, where that differs."""
 
 
 class Headline(Struct, frozen=True):
@@ -100,6 +90,10 @@ class Headline(Struct, frozen=True):
     attempts: int
     errors: int
     spent_usd: float | None
+    metric: str | None = None
+    metric_unit: str = "share"
+    best_mean: float | None = None
+    """The best arm's mean of the metric."""
 
 
 class RunRecord(Struct, frozen=True, kw_only=True):
@@ -114,6 +108,9 @@ class RunRecord(Struct, frozen=True, kw_only=True):
     trials: int
     planned_attempts: int
     gate: Gate
+    metric: MetricChoice | None = None
+    """The metric that the suite or a flag named, if any."""
+    margin: float | None = None
     scoring: Scoring = Scoring()
     selection: Selection = Selection()
     fingerprints: dict[str, str] = {}
@@ -128,6 +125,8 @@ class RunRecord(Struct, frozen=True, kw_only=True):
     answer_columns: tuple[str, ...] = ()
     """The case values that recorded arms give as their answers."""
     has_derived_ids: bool = False
+    has_former_ids: bool = True
+    """Whether ids were derived as release 0.1 did, from the values that targets read."""
     other_spend_usd: float = 0.0
     """Paid for calls that are no attempt: further trials, duels, errors made again on resuming."""
     shortfalls: tuple[str, ...] = ()
@@ -137,6 +136,17 @@ class RunRecord(Struct, frozen=True, kw_only=True):
     pairwise_reference: str | None = None
     against_baseline: BaselineReport | None = None
     headline: Headline | None = None
+
+
+def new_run_id() -> tuple[str, str]:
+    """An id for a run that starts now, and that time."""
+    now = datetime.now(UTC)
+    return f"{now:%Y%m%d-%H%M%S}-{secrets.token_hex(3)}", now.isoformat(timespec="seconds")
+
+
+def slug(text: str) -> str:
+    """A form of `text` that is safe in a file name on any system."""
+    return re.sub(r"[^\w-]+", "-", text).strip("-")[:60] or "run"
 
 
 class RunData(Protocol):

@@ -1,15 +1,18 @@
-"""Makes one attempt. Whatever breaks inside becomes that attempt's error."""
+"""Makes one attempt in two steps: the target produces an outcome, and the checks score it.
+
+Whatever breaks in either step becomes that attempt's error, and the run goes on.
+"""
 
 import math
 from collections.abc import Sequence
-from operator import attrgetter
 from typing import Any
 
 from bakeoff.checks.answer import Answer
 from bakeoff.checks.check import Check
-from bakeoff.core.attempt import Attempt, ErrorSource
+from bakeoff.core.attempt import Attempt, ErrorSource, MeasureValue, attempt_fields
+from bakeoff.core.case import Case
 from bakeoff.core.message import Event
-from bakeoff.core.outcome import CallError, Outcome
+from bakeoff.core.outcome import CallError, Outcome, added_up
 from bakeoff.core.run import TRIGGER_CHECK
 from bakeoff.core.score import ROUNDING, Score
 from bakeoff.engine.plan import Arm, Plan, PlannedCase
@@ -18,74 +21,70 @@ from bakeoff.support.errors import describe
 from bakeoff.support.privacy import without_paths
 from bakeoff.support.wording import clip
 
-_SHARED_FIELDS = [name for name in Outcome.__struct_fields__ if name in Attempt.__struct_fields__]
-_shared_values = attrgetter(*_SHARED_FIELDS)
+Fields = dict[str, Any]
+"""Some of the fields of an `Attempt`, by name."""
 
 _UNFINISHED: dict[str | None, str] = {
     "max_turns": "it was still calling tools when `max_turns` ran out",
     "max_cost": "it was still working when its `max_cost_usd` ran out",
     "timeout": "it was still working when its `timeout` ran out",
+    "malformed": "its tool call or JSON was malformed, and the vendor rejected it",
 }
 
 
 async def make_attempt(plan: Plan, arm: Arm, item: PlannedCase, session: CallSession) -> Attempt:
-    """Raises only what must stop the whole run."""
-    fields = await _try(plan, arm, item, session)
-    session.raise_if_halted()
-    if session.branches:
-        fields["judge_cost_usd"] = session.judge_cost_usd
-        fields["judge_replies"] = [
-            Event("judge", each.origin.check, output=reply.text)
-            for each in session.branches
-            for reply in each.outcomes
-        ]
-    case = item.case
-    return Attempt(
-        arm=arm.name,
-        case=case.id,
-        trial=session.origin.trial,
-        tags=case.tags,
-        spent_usd=session.spent_usd,
-        **fields,
-    )
-
-
-async def _try(plan: Plan, arm: Arm, item: PlannedCase, session: CallSession) -> dict[str, Any]:
-    case, checks = item
+    """Produce an outcome and score it. It raises only what must stop the whole run."""
     try:
-        outcome = await plan.site.run(arm.target, case, session)
+        outcome = await plan.executor.run(arm.target, item.case, session)
     except CallError as error:
-        facts = _facts(error.billed) if error.billed else {}
-        facts |= {"retries": error.retries, "error_kind": error.kind}
-        return facts | _error(error.source or arm.target.error_source, str(error))
+        return _as_attempt(item.case, session, _failed_call(error, arm, session))
     except Exception as error:
-        return _error("internal", describe(error))
-    fields = _facts(outcome)
-    # Whether a skill fired is known however the agent ended, and a cap keeps such trials cheap.
-    if outcome.finish in _UNFINISHED and plan.check_kinds != {TRIGGER_CHECK: "used_skill"}:
-        unfinished = Score(False, 0, _UNFINISHED[outcome.finish], check="finished")
-        return fields | {"status": "fail", "score": 0.0, "scores": (unfinished,)}
+        return _as_attempt(item.case, session, _error("internal", describe(error)))
+    return await score_outcome(plan, arm, item, outcome, session)
 
-    answer = Answer.to(case, outcome, session, lambda: plan.inputs(arm, case))
+
+async def score_outcome(
+    plan: Plan, arm: Arm, item: PlannedCase, outcome: Outcome, session: CallSession
+) -> Attempt:
+    """Apply a case's checks and the suite's measures to an outcome, be it new or stored."""
+    # Whether a skill fired is known however the agent ended, and a cap keeps such trials cheap.
+    if outcome.finish in _UNFINISHED and plan.record.checks != {TRIGGER_CHECK: "used_skill"}:
+        unfinished = Score(False, 0, _UNFINISHED[outcome.finish], check="finished")
+        verdict: Fields = {"status": "fail", "score": 0.0, "scores": (unfinished,)}
+    else:
+        answer = Answer.to(item.case, outcome, session, lambda: plan.inputs(arm, item.case))
+        verdict = await _apply_checks(plan, item, answer)
+        if plan.measures and verdict["status"] != "error":
+            verdict["measures"] = await _take_measures(plan, answer)
+    return _as_attempt(item.case, session, attempt_fields(outcome) | verdict)
+
+
+async def _apply_checks(plan: Plan, item: PlannedCase, answer: Answer) -> Fields:
     scores, errors = [], {}
-    for check in checks:
+    for check in item.checks:
         try:
-            scores.append(await plan.site.score(check, answer))
+            scores.append(await plan.executor.score(check, answer))
         except Exception as error:
             errors[check] = str(error) if isinstance(error, CallError) else describe(error)
-    fields["scores"] = tuple(scores)
     if errors:
         message = "; ".join(f"check `{check.name}`: {cause}" for check, cause in errors.items())
-        return fields | _error("judge" if next(iter(errors)).routes else "check", message)
-    if plan.measures:
-        taken = {each.name: await plan.site.take(each, answer) for each in plan.measures}
-        fields["measures"] = {name: value for name, value in taken.items() if value is not None}
-    mean = _weighted_mean(scores, checks)
-    enough = plan.pass_score if case.pass_score is None else case.pass_score
+        source: ErrorSource = "judge" if next(iter(errors)).routes else "check"
+        return {"scores": tuple(scores), **_error(source, message)}
+    mean = _weighted_mean(scores, item.checks)
+    pass_score = item.case.pass_score
+    if pass_score is None:
+        pass_score = plan.record.scoring.pass_score
     passed = all(score.passed for score in scores) or (
-        enough is not None and mean >= enough - ROUNDING
+        pass_score is not None and mean >= pass_score - ROUNDING
     )
-    return fields | {"status": "pass" if passed else "fail", "score": mean}
+    return {"status": "pass" if passed else "fail", "score": mean, "scores": tuple(scores)}
+
+
+async def _take_measures(plan: Plan, answer: Answer) -> dict[str, MeasureValue]:
+    values: dict[str, MeasureValue] = {}
+    for measure in plan.measures:
+        values.update(await plan.executor.take(measure, answer))
+    return values
 
 
 def _weighted_mean(scores: Sequence[Score], checks: Sequence[Check]) -> float:
@@ -94,9 +93,40 @@ def _weighted_mean(scores: Sequence[Score], checks: Sequence[Check]) -> float:
     return float(all(score.passed for score in scores))
 
 
-def _facts(outcome: Outcome) -> dict[str, Any]:
-    return dict(zip(_SHARED_FIELDS, _shared_values(outcome), strict=True), output=outcome.text)
+def _failed_call(error: CallError, arm: Arm, session: CallSession) -> Fields:
+    """The error, with all that was said and paid for before it."""
+    fields: Fields = {}
+    if session.outcomes:
+        fields = attempt_fields(added_up(session.outcomes, error.billed or Outcome("")))
+        fields["cached"] = False
+        if not error.billed:
+            fields["output"] = None
+    elif error.billed:
+        fields = attempt_fields(error.billed)
+    if error.transcript:
+        fields |= {"messages": error.transcript.messages, "events": error.transcript.events}
+    fields |= {"retries": error.retries, "error_kind": error.kind}
+    return fields | _error(error.source or arm.target.error_source, str(error))
 
 
-def _error(source: ErrorSource, message: str) -> dict[str, Any]:
+def _error(source: ErrorSource, message: str) -> Fields:
     return {"status": "error", "error": without_paths(clip(message, 2000)), "error_source": source}
+
+
+def _as_attempt(case: Case, session: CallSession, fields: Fields) -> Attempt:
+    session.raise_if_halted()
+    if session.check_sessions:
+        fields["judge_cost_usd"] = session.judge_cost_usd
+        fields["judge_replies"] = [
+            Event("judge", each.origin.check, output=reply.text)
+            for each in session.check_sessions
+            for reply in each.outcomes
+        ]
+    return Attempt(
+        arm=session.origin.arm,
+        case=case.id,
+        trial=session.origin.trial,
+        tags=case.tags,
+        spent_usd=session.spent_usd,
+        **fields,
+    )

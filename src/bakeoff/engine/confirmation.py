@@ -10,8 +10,8 @@ from bakeoff.analysis.summary import Summary
 from bakeoff.core.attempt import Attempt
 from bakeoff.core.change import Confirmation
 from bakeoff.engine.attempt import make_attempt
-from bakeoff.engine.extras import Extras
-from bakeoff.engine.pool import work_through
+from bakeoff.engine.context import RunContext
+from bakeoff.engine.scheduler import work_through
 from bakeoff.gateway.calls import CallOrigin
 from bakeoff.support.wording import counted
 from bakeoff.targets.recorded import RecordedTarget
@@ -51,8 +51,8 @@ async def confirm(
     return found
 
 
-async def hold_to_baseline(baseline: Snapshot, summary: Summary, extras: Extras) -> None:
-    plan = extras.plan
+async def hold_to_baseline(baseline: Snapshot, summary: Summary, context: RunContext) -> None:
+    plan = context.plan
     arms = {arm.name: arm for arm in plan.arms}
     is_judged = any(check.calls_models for item in plan.cases.items() for check in item.checks)
     exact = [
@@ -65,18 +65,18 @@ async def hold_to_baseline(baseline: Snapshot, summary: Summary, extras: Extras)
     regressions = Regressions(Diff(baseline, summary.snapshot, plan.gate.score_tolerance), exact)
     suspected = {suspect.case for suspect in regressions.suspects}
     items = {item.case.id: item for item in plan.cases.items() if item.case.id in suspected}
-    made = extras.progress.total
+    made = context.progress.total
 
     async def try_again(suspect: Suspect, number: int) -> Attempt:
         # Past the baseline's own trials, whose answers may be in the cache.
         trial = max(plan.trials, suspect.baseline_trials) + number
-        extras.progress.total += 1
-        async with extras.session(CallOrigin(suspect.arm, suspect.case, trial)) as session:
+        context.progress.total += 1
+        async with context.side_session(CallOrigin(suspect.arm, suspect.case, trial)) as session:
             return await make_attempt(plan, arms[suspect.arm], items[suspect.case], session)
 
     found = await confirm(regressions.suspects, try_again)
-    extras.keep(against_baseline=regressions.report(found, extras.progress.total - made))
+    context.update_record(against_baseline=regressions.report(found, context.progress.total - made))
     if unsettled := list(found.values()).count("error"):
-        extras.fall_short(
+        context.mark_incomplete(
             f"errors kept {counted(unsettled, 'suspected regression')} from being settled"
         )

@@ -8,16 +8,20 @@ from bakeoff.checks.pairwise import Pairwise
 from bakeoff.checks.shown import show_values
 from bakeoff.core.duel import Duel
 from bakeoff.core.message import show_open_calls
-from bakeoff.engine.extras import Extras
+from bakeoff.engine.context import RunContext
 from bakeoff.engine.plan import Arm, PlannedCase
-from bakeoff.engine.pool import work_through
+from bakeoff.engine.scheduler import work_through
 from bakeoff.gateway.calls import CallOrigin
 from bakeoff.support.wording import counted
 
 
-async def judge_pairs(pairwise: Pairwise, summary: Summary, extras: Extras) -> None:
-    plan = extras.plan
-    reference = plan.reference_arm if plan.reference_arm in summary.arms else summary.verdict.best
+async def judge_pairs(pairwise: Pairwise, summary: Summary, context: RunContext) -> None:
+    plan = context.plan
+    reference = (
+        plan.record.reference_arm
+        if plan.record.reference_arm in summary.arms
+        else summary.verdict.best
+    )
     outputs: defaultdict[str, dict[tuple[str, int], str]] = defaultdict(dict)
     for attempt in summary.data.attempts():
         if attempt.status != "error" and attempt.output is not None:
@@ -34,21 +38,23 @@ async def judge_pairs(pairwise: Pairwise, summary: Summary, extras: Extras) -> N
                         yield arm, item, trial
 
     async def fight(job: tuple[int, tuple[Arm, PlannedCase, int]]) -> None:
-        number, (arm, (case, _), trial) = job
+        number, (arm, (case, *_), trial) = job
         # The values, not either arm's prompt, which would favour that arm.
         inputs = show_values(plan.inputs(arm, case))
-        async with extras.session(CallOrigin(arm.name, case.id, trial, "pairwise")) as session:
+        async with context.side_session(
+            CallOrigin(arm.name, case.id, trial, "pairwise")
+        ) as session:
             duels[number] = await pairwise.duel(
                 case, inputs, outputs[arm.name][case.id, trial], theirs[case.id, trial], session
             )
 
-    extras.progress.total += sum(key in theirs for each in outputs.values() for key in each)
+    context.progress.total += sum(key in theirs for each in outputs.values() for key in each)
     await work_through(enumerate(pairs()), fight, plan.concurrency)
-    extras.keep(
+    context.update_record(
         duels=tuple(duels[number] for number in sorted(duels)), pairwise_reference=reference
     )
     errors = [duel.error for duel in duels.values() if duel.error]
     if len(errors) > plan.gate.max_error_rate * len(duels):
-        extras.fall_short(
+        context.mark_incomplete(
             f"the pairwise judge had {counted(len(errors), 'error')}, such as: {errors[0]}"
         )

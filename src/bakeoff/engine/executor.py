@@ -1,10 +1,11 @@
 """Where the steps of an attempt are carried out."""
 
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Mapping
 
 from bakeoff.checks.answer import Answer
 from bakeoff.checks.check import Check
-from bakeoff.checks.measure import Measure
+from bakeoff.checks.measure import MeasureFunction
+from bakeoff.core.attempt import MeasureValue
 from bakeoff.core.case import Case
 from bakeoff.core.outcome import Outcome
 from bakeoff.core.score import Score
@@ -13,7 +14,7 @@ from bakeoff.targets.target import Target
 
 
 class Executor:
-    """This process. A cluster overrides it."""
+    """Runs targets, checks and measures in this process. `RayExecutor` sends them to workers."""
 
     def run(self, target: Target, case: Case, session: CallSession) -> Awaitable[Outcome]:
         return target.run(case, session)
@@ -21,5 +22,7 @@ class Executor:
     def score(self, check: Check, answer: Answer) -> Awaitable[Score]:
         return check.score(answer)
 
-    def take(self, measure: Measure, answer: Answer) -> Awaitable[float | None]:
+    def take(
+        self, measure: MeasureFunction, answer: Answer
+    ) -> Awaitable[Mapping[str, MeasureValue]]:
         return measure.take(answer)

@@ -24,7 +24,7 @@ async def forecast(plan: Plan, cache: Cache | None) -> Forecast:
             }
             if plan.pairwise and not plan.selection.race:
                 # Unless the suite names one, the reference is the best arm, which is not known yet.
-                ranked = sorted(answers, key=lambda name: name != plan.reference_arm)
+                ranked = sorted(answers, key=lambda name: name != plan.record.reference_arm)
                 reference, *others = (answers[name] for name in ranked)
                 for answer in others:
                     if answer and reference:

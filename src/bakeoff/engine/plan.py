@@ -2,20 +2,26 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 from bakeoff.checks.check import Check
-from bakeoff.checks.measure import Measure
+from bakeoff.checks.measure import MeasureFunction
 from bakeoff.checks.pairwise import Pairwise
 from bakeoff.core.case import Case
-from bakeoff.core.run import CaseRecord, Gate, Scoring, Selection
+from bakeoff.core.gate import Gate
+from bakeoff.core.run import CaseRecord, RunRecord, Selection
 from bakeoff.engine.executor import Executor
 from bakeoff.gateway.route import Route
 from bakeoff.gateway.session import FindModel
+from bakeoff.support.errors import Problem
+from bakeoff.support.template import Template
 from bakeoff.targets.target import Target
 
 
 class Arm(NamedTuple):
+    """A named target: one contestant."""
+
     name: str
     target: Target
 
@@ -25,13 +31,15 @@ class PlannedCase(NamedTuple):
 
     case: Case
     checks: Sequence[Check]
+    former_id: str | None = None
+    """The id that release 0.1 derived for it, where that differs."""
 
     def is_for(self, arm: Arm) -> bool:
         return not self.case.arms or arm.name in self.case.arms
 
 
 class Cases(Protocol):
-    """They stream in suite order, as often as they are asked."""
+    """The cases of a run. They stream in suite order, as often as they are asked for."""
 
     def records(self) -> Iterator[CaseRecord]: ...
 
@@ -42,32 +50,50 @@ class Cases(Protocol):
 
 @dataclass(frozen=True, kw_only=True)
 class Plan:
-    suite: str
+    """Everything that a run will do, worked out by `plan_suite` without making a call."""
+
+    record: RunRecord
+    """The run as it will first be stored. Settings that outlive the run are found here."""
+    folder: Path
+    """The suite's folder, from which its paths start."""
     arms: Sequence[Arm]
     cases: Cases
-    check_kinds: dict[str, str]
-    measures: Sequence[Measure]
+    left_out_cases: Collection[str]
+    """The ids of cases that are in the suite, but were not chosen for this run."""
+    measures: Sequence[MeasureFunction]
     pairwise: Pairwise | None
     routes: Sequence[Route]
     """Every model that is known to be called."""
     find_model: FindModel
     inputs: Callable[[Arm, Case], Mapping[str, Any]]
-    """The values that a judge is shown as the case's input."""
-    trials: int
-    attempts: int
+    """Gives the values that a judge is shown as the case's input."""
     concurrency: int
-    pass_score: float | None
-    reference_arm: str | None
-    cluster_by: str | None
-    answer_columns: tuple[str, ...]
-    has_derived_ids: bool
     max_cost_usd: float | None
-    gate: Gate
-    selection: Selection
-    left_out_arms: Collection[str]
-    left_out_cases: Collection[str]
-    """In the suite, but not chosen for this run."""
-    scoring: Scoring
-    fingerprints: dict[str, str]
-    input_files: tuple[str, ...]
-    site: Executor = field(default_factory=Executor)
+    save: Sequence[Template]
+    """The names of the files that the suite writes after every run."""
+    warnings: Sequence[Problem]
+    prepare: Callable[[], None]
+    """Does the slow work that comes before the first call, such as downloading a model."""
+    executor: Executor = field(default_factory=Executor)
+
+    @property
+    def trials(self) -> int:
+        return self.record.trials
+
+    @property
+    def gate(self) -> Gate:
+        return self.record.gate
+
+    @property
+    def selection(self) -> Selection:
+        return self.record.selection
+
+    def pairs(self) -> list[tuple[str, str]]:
+        """The arm's name and the case's id for everything that will be tried, arm by arm."""
+        cases = [(item.case.id, item.case.arms) for item in self.cases.items()]
+        return [
+            (arm.name, case)
+            for arm in self.arms
+            for case, only in cases
+            if not only or arm.name in only
+        ]

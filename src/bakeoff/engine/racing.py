@@ -8,8 +8,7 @@ from collections.abc import Iterator, Sequence
 from bakeoff.analysis.stats.racing import Field, place_in_order
 from bakeoff.core.attempt import Attempt
 from bakeoff.core.race import RaceRecord
-from bakeoff.engine.attempts import Attempts
-from bakeoff.engine.extras import Extras
+from bakeoff.engine.context import RunContext
 from bakeoff.engine.plan import Cases, PlannedCase
 from bakeoff.support.wording import counted, printable
 
@@ -23,9 +22,9 @@ log = logging.getLogger("bakeoff")
 
 
 class Race:
-    def __init__(self, record: RaceRecord, attempts: Attempts, extras: Extras) -> None:
+    def __init__(self, record: RaceRecord, context: RunContext) -> None:
         self._rules, self._cases = record.rules, record.cases
-        self._attempts, self._extras, self._plan = attempts, extras, extras.plan
+        self._context, self._plan = context, context.plan
         arms = [arm.name for arm in self._plan.arms]
         self._field = Field(arms, record.cases, record.rules.margin)
         self._dropped: dict[str, int] = {}
@@ -34,15 +33,15 @@ class Race:
 
     async def run(self) -> None:
         field = self._field
-        for attempt in self._attempts.stored():  # a resumed race weighs them again, in order
+        for attempt in self._context.run.attempts():  # a resumed race weighs them again, in order
             self._note(attempt)
         for batch in _batches(self._plan.cases, self._rules.seed):
             if field.is_decided:
                 self._keep()
                 break
-            is_whole = await self._attempts.make(batch.__iter__, field.live, self._note)
+            is_whole = await self._context.make_attempts(batch.__iter__, field.live, self._note)
             if not is_whole or self._has_too_many_errors(field.cases_used + len(batch)):
-                self._extras.fall_short("the race is undecided")
+                self._context.mark_incomplete("the race is undecided")
                 break
             self._weigh(batch)
 
@@ -57,11 +56,11 @@ class Race:
 
     def _weigh(self, batch: Batch) -> None:
         field, trials = self._field, self._plan.trials
-        for _, (case, _) in batch:
+        for _, (case, *_) in batch:
             field.add({arm: self._passes.pop((arm, case.id), 0) / trials for arm in field.live})
         for arm in field.drop_beaten():
             self._dropped[arm] = field.cases_used
-            self._extras.progress.total -= (self._cases - field.cases_used) * trials
+            self._context.progress.total -= (self._cases - field.cases_used) * trials
             log.info("%s drops out after %s.", printable(arm), counted(field.cases_used, "case"))
         self._keep()
 
@@ -70,7 +69,7 @@ class Race:
         race = RaceRecord(
             self._rules, self._cases, field.leader, field.is_decided, dict(self._dropped)
         )
-        self._extras.keep(race=race)
+        self._context.update_record(race=race)
 
 
 def _batches(cases: Cases, seed: int) -> Iterator[Batch]:

@@ -36,6 +36,10 @@ class Budget:
         self._uncounted: set[CallPolicy] = set()
         self._queue, self._settled = asyncio.Lock(), asyncio.Event()
 
+    @property
+    def left(self) -> float:
+        return self.cap - self.spent + _ROUNDING
+
     async def call(self, policy: CallPolicy, send: Send, ceiling: Callable[[], float]) -> Outcome:
         """`ceiling` gives the most that the call is now thought to cost; 0 if unknown."""
         reserved: float | None = None
@@ -62,7 +66,7 @@ class Budget:
                 self._settled.set()
 
     def _has_room(self, policy: CallPolicy, most: float) -> bool:
-        left = self.cap - self.spent + _ROUNDING
+        left = self.left
         dearest = self._dearest.get(policy)
         if not self._in_flight.total():
             self.is_exhausted |= left <= 2 * _ROUNDING or left < (dearest or 0)

@@ -6,18 +6,12 @@ from msgspec.structs import replace
 
 from bakeoff.core.outcome import Outcome, decode_outcome
 from bakeoff.store.cache import Cache
-from bakeoff.support.jsondata import digest
 from bakeoff.support.privacy import encode_scrubbed
 
 
 class OutcomeCache:
     def __init__(self, cache: Cache) -> None:
         self._cache = cache
-
-    @staticmethod
-    def key(call: object, trial: int) -> str:
-        # Without the trial, every repeat would replay one answer and a flaky case look stable.
-        return digest([call, trial])
 
     def get(self, key: str) -> Outcome | None:
         if entry := self._cache.get(key):

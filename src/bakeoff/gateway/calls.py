@@ -1,11 +1,10 @@
 """One call, described well enough to make it, or to find its answer again."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from msgspec import Struct
-
-from bakeoff.core.message import Message, without_image_data
+from bakeoff.core.identity import RecordingKey, model_cache_identity, model_recording_key
+from bakeoff.core.message import Message
 from bakeoff.core.outcome import Outcome
 from bakeoff.gateway.route import Route
 from bakeoff.providers.http import Http
@@ -19,15 +18,8 @@ class CallOrigin(NamedTuple):
     trial: int
     check: str = ""
     """The check that asks, if it is not the target."""
-
-
-class RecordingKey(Struct, frozen=True):
-    to: dict[str, Any]
-    """Who is asked and how, in terms that hold on any machine: a vendor, not an address."""
-    asked: Any
-    """The messages, or the case values that the target reads."""
-    template: str = ""
-    """A fingerprint of the prompt before it was rendered. It only serves to explain a miss."""
+    former_case: str | None = None
+    """The id by which a recording of release 0.1 knows the case."""
 
 
 class ModelCall(NamedTuple):
@@ -39,12 +31,15 @@ class ModelCall(NamedTuple):
     repeat: int = 0
     """How often this attempt has asked the same before, each time wanting a fresh answer."""
 
-    def question(self) -> RecordingKey:
-        to = self.route.description | ({"repeat": self.repeat} if self.repeat else {})
-        return RecordingKey(to, without_image_data(self.messages), self.template)
+    @property
+    def recording_key(self) -> RecordingKey:
+        return model_recording_key(
+            self.route.description, self.messages, self.repeat, self.template
+        )
 
-    def cache_view(self) -> object:
-        return [self.route.fingerprint, without_image_data(self.messages), self.repeat]
+    @property
+    def cache_identity(self) -> object:
+        return model_cache_identity(self.route.fingerprint, self.messages, self.repeat)
 
 
 class TargetCall(NamedTuple):
@@ -53,9 +48,9 @@ class TargetCall(NamedTuple):
     send: Callable[[Http], Awaitable[Outcome]]
     timeout: float | None
     retries: int | None
-    question: RecordingKey | None
+    recording_key: RecordingKey | None
     """`None` keeps it out of recordings."""
-    cache_view: object
+    cache_identity: object
     """`None` keeps it out of the cache."""
     is_billed: bool = True
     """Not if it only makes model calls, which answer to the budget by themselves."""

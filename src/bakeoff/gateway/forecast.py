@@ -5,6 +5,7 @@ from contextlib import suppress
 from statistics import fmean
 
 from bakeoff.core.forecast import Estimate
+from bakeoff.core.identity import cache_key
 from bakeoff.core.outcome import Outcome, Usage
 from bakeoff.gateway.cache import OutcomeCache
 from bakeoff.gateway.calls import CallOrigin, ModelCall, TargetCall
@@ -103,10 +104,8 @@ class Forecaster:
 
     def _key(self, call: ModelCall | TargetCall, origin: CallOrigin) -> str | None:
         with suppress(InvalidError):  # its address is in a variable that is not set here
-            view = call.cache_view() if isinstance(call, ModelCall) else call.cache_view
-            return (
-                OutcomeCache.key(view, origin.trial) if self._answers and view is not None else None
-            )
+            view = call.cache_identity
+            return cache_key(view, origin.trial) if self._answers and view is not None else None
         return None
 
     def arms(self) -> dict[str, Estimate]:

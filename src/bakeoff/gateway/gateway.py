@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from functools import partial
 
+from bakeoff.core.identity import cache_key
 from bakeoff.core.model import Request
 from bakeoff.core.outcome import CallError, Outcome, separate_reasoning
 from bakeoff.gateway.budget import Budget
@@ -43,9 +44,7 @@ class Gateway:
 
     async def answer(self, call: ModelCall | TargetCall, origin: CallOrigin) -> Outcome:
         is_filed = self._replay or self._recorder
-        question = (
-            call.question if isinstance(call, TargetCall) else call.question() if is_filed else None
-        )
+        question = call.recording_key if is_filed else None
         if self._replay and question:
             outcome = self._replay.answer(origin, question)
         else:
@@ -63,12 +62,12 @@ class Gateway:
         self, call: ModelCall | TargetCall, origin: CallOrigin
     ) -> Awaitable[Outcome]:
         if isinstance(call, ModelCall):
-            make, view = partial(self._call_model, call), call.cache_view()
+            make, view = partial(self._call_model, call), call.cache_identity
         else:
-            make, view = partial(self._call_own, call, origin), call.cache_view
+            make, view = partial(self._call_own, call, origin), call.cache_identity
         if view is None or self._answers is None:
             return make()
-        return self._through(self._answers, OutcomeCache.key(view, origin.trial), make)
+        return self._through(self._answers, cache_key(view, origin.trial), make)
 
     async def _call_model(self, call: ModelCall) -> Outcome:
         route, send = call.route, partial(self._ask, call)

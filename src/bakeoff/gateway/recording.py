@@ -8,10 +8,11 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
+from bakeoff.core.identity import RecordingKey, recording_digest
 from bakeoff.core.outcome import CallError, Outcome
-from bakeoff.gateway.calls import CallOrigin, RecordingKey
+from bakeoff.gateway.calls import CallOrigin
 from bakeoff.support import files
-from bakeoff.support.jsondata import digest, encode
+from bakeoff.support.jsondata import encode
 from bakeoff.support.privacy import encode_scrubbed
 from bakeoff.support.wording import quote
 
@@ -27,11 +28,13 @@ class _Entry(Struct, frozen=True):
 
     @property
     def key(self) -> tuple[str, str, str, int, str]:
-        return self.suite, self.arm, self.case, self.trial, _key(self.question, self.trial)
-
-
-def _key(question: RecordingKey, trial: int) -> str:
-    return digest([question.to, question.asked, trial])
+        return (
+            self.suite,
+            self.arm,
+            self.case,
+            self.trial,
+            recording_digest(self.question, self.trial),
+        )
 
 
 def _as_stored(value: Any, kind: Any) -> Any:
@@ -64,7 +67,9 @@ class Recorder:
         # The raw reply holds ids and timestamps, which would change on every recording.
         latency = None if outcome.latency_ms is None else round(outcome.latency_ms)
         outcome = replace(outcome, raw=None, cached=False, retries=0, latency_ms=latency)
-        self._entries.append(_as_stored(_Entry(self._suite, *origin, question, outcome), _Entry))
+        self._entries.append(
+            _as_stored(_Entry(self._suite, *origin[:4], question, outcome), _Entry)
+        )
 
     def save(self, *, is_whole: bool) -> None:
         """Only a whole, clean run of a named suite shows that what it did not ask is stale."""
@@ -95,7 +100,7 @@ class Replay:
 
     def answer(self, origin: CallOrigin, question: RecordingKey) -> Outcome:
         question = _as_stored(question, RecordingKey)
-        if entries := self._by_key.get(_key(question, origin.trial)):
+        if entries := self._by_key.get(recording_digest(question, origin.trial)):
             # Two cases may ask the same and, with the cache off, have got different answers.
             own = max(
                 entries,

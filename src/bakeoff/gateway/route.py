@@ -7,12 +7,13 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from bakeoff.core.identity import model_fingerprint
 from bakeoff.core.message import Message
 from bakeoff.core.model import Cost, Model, Price, answer_shaping
 from bakeoff.core.outcome import Outcome, Usage
 from bakeoff.providers.backend import Backend
 from bakeoff.providers.price_table import find_listed, listed_cost
-from bakeoff.support.jsondata import digest, encode
+from bakeoff.support.jsondata import encode
 
 # Likely, and at most. No tokenizer is shared by all vendors, and some spend a token on each digit.
 _BYTES_A_TOKEN = 4, 1
@@ -32,8 +33,7 @@ class Route:
     @cached_property
     def fingerprint(self) -> str:
         """Of everything but the messages that can change an answer."""
-        settings = {**self.description, "model": self.name_at_vendor, "protocol": None}
-        return digest([self.backend.identity(), settings])
+        return model_fingerprint(self.backend.identity(), self.name_at_vendor, self.description)
 
     def __str__(self) -> str:
         """As a check's fingerprint sees it."""

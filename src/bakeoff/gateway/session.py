@@ -27,17 +27,17 @@ class CallSession:
         self._handler = handler
         self.outcomes: list[Outcome] = []
         """All that was paid for, now or before, whether or not it led to an answer."""
-        self.branches: list[CallSession] = []
+        self.check_sessions: list[CallSession] = []
         self.divert: Callable[[ModelCall | TargetCall], ModelCall | TargetCall] | None = None
         """Rewrites each call so that it is made on another machine."""
         self._halt: OverBudgetError | StorageError | None = None
 
     def for_check(self, name: str) -> "CallSession":
-        self.branches.append(
+        self.check_sessions.append(
             CallSession(self._handler, self.origin._replace(check=name), self.find_model)
         )
-        self.branches[-1].divert = self.divert
-        return self.branches[-1]
+        self.check_sessions[-1].divert = self.divert
+        return self.check_sessions[-1]
 
     async def call(self, call: ModelCall | TargetCall) -> Outcome:
         if self.divert:
@@ -57,7 +57,7 @@ class CallSession:
 
     def raise_if_halted(self) -> None:
         """What stops the run must get through, even if a user's function caught it."""
-        for session in (self, *self.branches):
+        for session in (self, *self.check_sessions):
             if session._halt:
                 raise session._halt
 
@@ -66,7 +66,7 @@ class CallSession:
         return add_costs(
             [
                 each.cost_usd
-                for session in (self, *self.branches)
+                for session in (self, *self.check_sessions)
                 for each in session.outcomes
                 if not each.cached
             ]
@@ -74,7 +74,9 @@ class CallSession:
 
     @property
     def judge_cost_usd(self) -> float | None:
-        return add_costs([each.cost_usd for session in self.branches for each in session.outcomes])
+        return add_costs(
+            [each.cost_usd for session in self.check_sessions for each in session.outcomes]
+        )
 
 
 def add_costs(costs: list[float | None]) -> float | None:

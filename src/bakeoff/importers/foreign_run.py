@@ -3,7 +3,8 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from bakeoff.core.attempt import Attempt
-from bakeoff.core.run import ArmRecord, CaseRecord, Gate, RunRecord
+from bakeoff.core.gate import Gate
+from bakeoff.core.run import ArmRecord, CaseRecord, RunRecord
 
 
 class ForeignRun:

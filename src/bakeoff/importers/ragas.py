@@ -8,7 +8,8 @@ from datetime import datetime
 from pathlib import Path
 
 from bakeoff.core.attempt import Attempt
-from bakeoff.core.run import ArmRecord, CaseRecord, Gate
+from bakeoff.core.gate import Gate
+from bakeoff.core.run import ArmRecord, CaseRecord
 from bakeoff.core.score import Score
 from bakeoff.importers.foreign_run import ForeignRun
 from bakeoff.suite.casefiles import read_rows

@@ -7,13 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from bakeoff.core.run import Selection
 from bakeoff.providers.suggested import LOCAL_MODEL, models_with_keys
 from bakeoff.scaffolding.new_files import SUITE_FILE, write_suite
 from bakeoff.suite.casefiles.row import loosely
 from bakeoff.suite.cases import RESERVED
 from bakeoff.suite.document import Document, ProblemCollector
-from bakeoff.suite.planner import Planner
+from bakeoff.suite.planner import find_problems
 from bakeoff.suite.prompts import read_prompts
 from bakeoff.suite.textfile import UserFile
 from bakeoff.suite.yaml_reader import read_data
@@ -54,7 +53,7 @@ class Draft:
         data = read_data(UserFile(Path(SUITE_FILE)), self.text(Path()))
         if rows or self.cases is None:
             data["cases"] = rows or self._starter_cases()
-        problems = Planner(Document(data, Path.cwd()), Selection()).problems()
+        problems = find_problems(Document(data, Path.cwd()))
         if errors := [each for each in problems if each.severity == "error"]:
             raise SuiteError(*errors)
         return problems

@@ -110,6 +110,17 @@ def list_runs(database: Database, suite: str | None = None) -> Iterator[StoredRu
             yield error
 
 
+def last_unfinished(database: Database, suite: str, *, is_race: bool) -> StoredRun:
+    """The run or race that `--resume` completes."""
+    for run in list_runs(database, suite):
+        if not isinstance(run, StoredRun) or bool(run.record.race) != is_race:
+            continue
+        if run.record.status != "complete":
+            return run
+    kind = "race" if is_race else "run"
+    raise UsageError(f"`{suite}` has no unfinished {kind} to resume. Run it without --resume.")
+
+
 def find_run(database: Database, reference: str) -> StoredRun:
     """The newest run with this id or name, or the `latest` of all. Resuming one renews it."""
     query = (

@@ -17,7 +17,7 @@ from bakeoff.support.values import plain
 AGENTS: dict[str, AgentAdapter] = {each.name: each for each in (ClaudeCode(), Codex())}
 
 
-def read_cli(value: Any, code: CodeLoader) -> AgentAdapter:
+def read_adapter(value: Any, code: CodeLoader) -> AgentAdapter:
     """A built-in name, or a driver: `file.py:Name`, its class or an instance."""
     if isinstance(value, str) and ":" not in value:
         if value not in AGENTS:

@@ -131,11 +131,11 @@ def _recorded(value: Any, options: RecordedOptions, context: _Context) -> Target
 
 def _agent(value: Any, options: AgentOptions, context: _Context) -> Target:
     from bakeoff.agents.target import AgentTarget
-    from bakeoff.suite.agents import read_cli, read_settings
+    from bakeoff.suite.agents import read_adapter, read_settings
 
     mistakes = ErrorCollector()
     with mistakes.at("agent"):
-        cli = read_cli(value, context.code)
+        cli = read_adapter(value, context.code)
     with mistakes.at("settings"):
         settings = read_settings(options.settings, context.code)
     mistakes.raise_any()

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from msgspec.structs import replace
 
 from bakeoff.checks.check import Check
-from bakeoff.checks.measure import Measure
+from bakeoff.checks.measure import MeasureFunction
 from bakeoff.checks.pairwise import Pairwise, PairwiseSpec
 from bakeoff.core.case import Case
 from bakeoff.core.run import Selection
@@ -44,10 +44,10 @@ class CaseLoader:
             *arms.consumers,
             *(CaseConsumer.of_check(*each) for each in self._placed_checks.items()),
         ]
-        self.measures: list[Measure] = []
+        self.measures: list[MeasureFunction] = []
         for name, reference in spec.measures.items():
             with findings.at("measures", name):
-                self.measures.append(Measure(name, code.function(reference)))
+                self.measures.append(MeasureFunction(name, code.function(reference)))
                 function = self.measures[-1].function
                 self._consumers.append(
                     CaseConsumer(("measures", name), function.variables, function.arguments)

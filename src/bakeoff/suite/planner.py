@@ -1,11 +1,18 @@
-"""From a document to a plan, finding on the way everything that can be known without a call."""
+"""From a document to a plan, finding on the way every mistake that can be known without a call."""
 
-from typing import Literal
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 from msgspec.structs import replace
 
-from bakeoff.core.run import Gate, Scoring, Selection
+from bakeoff.core import identity
+from bakeoff.core.gate import Gate
+from bakeoff.core.metric import MetricChoice
+from bakeoff.core.race import RaceRecord
+from bakeoff.core.run import RunRecord, Scoring, Selection, new_run_id, slug
 from bakeoff.engine.plan import Arm, Plan
+from bakeoff.gateway.route import Route
 from bakeoff.suite.agent_checks import verify_agent_checks
 from bakeoff.suite.arms import Arms
 from bakeoff.suite.case_loader import CaseLoader
@@ -13,194 +20,129 @@ from bakeoff.suite.code import CodeLoader
 from bakeoff.suite.document import Document, ProblemCollector
 from bakeoff.suite.environment import load_environment
 from bakeoff.suite.inputs import Inputs
+from bakeoff.suite.metrics import read_metric
 from bakeoff.suite.models import Models
 from bakeoff.suite.requirements import Requirements
 from bakeoff.suite.spec import Spec, read_spec
 from bakeoff.suite.trigger import trigger_cases
-from bakeoff.support.errors import KeyPath, Problem, SuiteError, suggest
-from bakeoff.support.jsondata import digest
+from bakeoff.support.errors import InvalidError, KeyPath, Problem, SuiteError, suggest
 from bakeoff.support.template import Template
-from bakeoff.support.values import as_written
-from bakeoff.usercode.function import code_fingerprint
 
-_AGENTS_AT_ONCE = 4  # each is a large program, and runs builds and tests
+# Each agent is a large program that runs builds and tests.
+_AGENTS_AT_ONCE = 4
 
 
-class Planner:
-    def __init__(
-        self, document: Document, selection: Selection, *, reads_cases: bool = True
-    ) -> None:
-        load_environment()
-        self._selection, document = selection, document.for_run(selection)
-        self._findings = findings = ProblemCollector(document)
-        self._spec = spec = _with_trigger(read_spec(findings), findings)
-        self._cap = spec.max_cost_usd if selection.max_cost_usd is None else selection.max_cost_usd
-        code = CodeLoader(document.folder)
-        self._models = Models(spec, code, findings)
-        arms = Arms(spec, selection, self._models, code, findings)
-        self._verify_arm_names(arms)
-        self._chosen: list[tuple[KeyPath, Arm]] = [
-            (path, arm) for path, arm in arms.usable if arm.name in (selection.arms or arms.names)
-        ]
-        self._own_arms, names = arms.own, [arm.name for _, arm in self._chosen]
-        # Choosing among the suite's arms leaves the rest out. A new model or prompt replaces them.
-        known = arms.own if set(arms.names) <= set(arms.own) else arms.names
-        self._left_out_arms = set(known) - set(names)
-        self._answer_columns = {n for r in arms.consumers if r.reads_answers for n in r.variables}
-        self._loader = CaseLoader(spec, arms, self._models, code, findings)
-        if reads_cases and (spec.cases or "trigger" not in document.data):
-            self._loader.read(selection, selection.arms or arms.names)
-        self._verify_judges()
-        verify_agent_checks(self._chosen, self._loader, spec.trigger, findings)
-        if selection.race and reads_cases:
-            self._verify_race()
-        live = [
-            (path, arm)
-            for path, arm in self._chosen
-            if not (selection.replay and arm.target.is_replayed)
-        ]
-        helpers = {} if selection.replay else self._loader.helpers
-        skill = spec.trigger.skill if spec.trigger else None
-        self.needs = Requirements(live, helpers, self._loader.spool, skill, findings)
-        self.save = [] if findings.document.measured else _read_save(spec, findings)
+def plan_suite(
+    document: Document,
+    selection: Selection,
+    *,
+    name: str | None = None,
+    concurrency: int | None = None,
+    will_call: bool = False,
+    reads_cases: bool = True,
+) -> Plan:
+    """The plan for one run of a suite, or a `SuiteError` that lists all its mistakes.
 
-    def problems(self) -> list[Problem]:
-        """A key or program that only this machine lacks is a warning: the suite itself is sound."""
-        self._verify_needs("warning")
-        if (baseline := self._spec.gate.baseline) and not (
-            self._findings.document.folder / baseline
-        ).exists():
-            self._findings.warn(
-                f"there is no {baseline} yet, so no run can be held to it.", "gate", "baseline"
-            )
-        return self._findings.problems()
+    With `will_call`, a key or program that this machine lacks is a mistake too. A Ray worker is
+    sent its cases one by one, and so plans without `reads_cases`.
+    """
+    suite = _read_suite(document, selection, reads_cases=reads_cases)
+    findings, loader = suite.findings, suite.loader
+    if will_call:
+        suite.requirements.verify("error")
+    if findings.has_errors:
+        raise SuiteError(*findings.problems())
+    return Plan(
+        record=_new_record(suite, name, will_call=will_call),
+        folder=document.folder,
+        arms=[arm for _, arm in suite.chosen],
+        cases=loader.spool,
+        left_out_cases=loader.left_out,
+        measures=loader.measures,
+        pairwise=loader.pairwise,
+        routes=[route for _, route in suite.requirements.routes()],
+        find_model=suite.models.helper,
+        inputs=Inputs({*loader.not_inputs, findings.document.truth}),
+        concurrency=concurrency or _default_concurrency(suite),
+        max_cost_usd=suite.requirements.max_cost_usd,
+        save=suite.save,
+        warnings=findings.problems(),
+        prepare=suite.requirements.prepare,
+    )
 
-    def plan(self, concurrency: int | None, *, will_call: bool) -> tuple[Plan, list[Problem]]:
-        """The plan and its warnings, or a `SuiteError`."""
-        if will_call:
-            self._verify_needs("error")
-        self._raise_errors()
-        spec, loader = self._spec, self._loader
-        arms = [arm for _, arm in self._chosen]
-        trials = self._selection.trials or spec.trials
-        scoring = Scoring(
-            {check.name: digest(as_written(dict(check.spec)))[:12] for check in loader.checks},
-            digest(as_written(spec.vars))[:12],
-            spec.pass_score,
-        )
-        functions = [each.function for each in loader.checks if each.function]
-        functions += [each.function for each in loader.measures]
-        parts = {
-            "arms": [
-                (name, target.definition(), code_fingerprint(target.code_files()))
-                for name, target in arms
-            ],
-            "cases": loader.fingerprint,
-            "checks": [
-                scoring,
-                list(spec.measures),
-                [code_fingerprint(each.files) for each in functions],
-            ],
-            "trials": trials,
-        }
-        plan = Plan(
-            suite=suite_name(self._findings.document),
-            arms=arms,
-            cases=loader.spool,
-            check_kinds=loader.check_kinds,
-            measures=loader.measures,
-            pairwise=loader.pairwise,
-            routes=[route for _, route in self.needs.routes()],
-            find_model=self._models.helper,
-            inputs=Inputs({*loader.not_inputs, self._findings.document.truth}),
-            trials=trials,
-            attempts=loader.pairs * trials,
-            concurrency=concurrency or self._concurrency(),
-            pass_score=spec.pass_score,
-            reference_arm=spec.reference_arm,
-            cluster_by=spec.cluster_by,
-            answer_columns=tuple(sorted(self._answer_columns)),
-            has_derived_ids=loader.has_derived_ids,
-            left_out_arms=self._left_out_arms,
-            left_out_cases=loader.left_out,
-            max_cost_usd=self._cap,
-            gate=self._gate([arm.name for arm in arms]),
-            selection=self._selection,
-            scoring=scoring,
-            fingerprints={name: digest(part)[:16] for name, part in parts.items()},
-            input_files=tuple(sorted({path.name for path in self._findings.files_read})),
-        )
-        return plan, self._findings.problems()
 
-    def _concurrency(self) -> int:
-        has_agents = any(arm.target.is_agent for _, arm in self._chosen)
-        is_given = self._findings.document.data.get("concurrency") is not None
-        return _AGENTS_AT_ONCE if has_agents and not is_given else self._spec.concurrency
+def find_problems(document: Document) -> list[Problem]:
+    """Every error and warning in a suite.
 
-    def _gate(self, arms: list[str]) -> Gate:
-        """An arm that a flag brought in stands in for those that the gate names."""
-        gate = self._spec.gate
-        if self._selection.race:  # its rates are biased by when each arm was stopped
-            return Gate(max_error_rate=gate.max_error_rate)
-        if not isinstance(gate.arms, list):
-            return gate
-        return replace(
-            gate, arms=[arm for arm in arms if arm in gate.arms or arm not in self._own_arms]
-        )
+    A key or program that only this machine lacks is a warning, since the suite itself is sound.
+    """
+    suite = _read_suite(document, Selection(), reads_cases=True)
+    suite.requirements.verify("warning")
+    baseline = suite.spec.gate.baseline
+    if baseline and not (document.folder / baseline).exists():
+        message = f"there is no {baseline} yet, so no run can be held to it."
+        suite.findings.warn(message, "gate", "baseline")
+    return suite.findings.problems()
 
-    def pairs(self) -> list[tuple[str, str]]:
-        """The arm and case id of everything that a run would try, or a `SuiteError`."""
-        self._raise_errors()
-        cases = [(item.case.id, item.case.arms) for item in self._loader.spool.items()]
-        return [
-            (arm.name, case)
-            for _, arm in self._chosen
-            for case, only in cases
-            if not only or arm.name in only
-        ]
 
-    def _verify_judges(self) -> None:
-        if self._loader.pairwise and len(self._own_arms) < 2 and len(self._chosen) < 2:
-            self._findings.warn("there is only one arm, so nothing to compare.", "pairwise")
-        candidates = {route.maker: route for _, arm in self._chosen for route in arm.target.routes}
-        for judge, path in self._loader.helpers.items():
-            if judge.maker in candidates and not judge.backend.embeds:
-                rival = candidates[judge.maker].model.model
-                names = f"{judge.model.model} shares a vendor with {rival}"
-                self._findings.warn(f"the judge {names}, and may favour its answers.", *path)
+def suite_name(document: Document) -> str:
+    """The suite's `name`, or else that of its file, or of the folder of a `bakeoff.yaml`."""
+    if (name := document.data.get("name")) is not None:
+        return str(name)
+    if document.file is None:
+        return "suite"
+    stem = document.file.path.stem
+    return document.folder.resolve().name if stem == "bakeoff" else stem
 
-    def _verify_race(self) -> None:
-        loader, findings, gate = self._loader, self._findings, self._spec.gate
-        if loader.pairs != loader.cases * len(self._chosen) and not findings.has_errors:
-            findings.add("a race needs every arm on every case, and some name `arms`.", "cases")
-        if not loader.check_kinds and not findings.has_errors:
-            findings.add("a race needs checks, since it goes by pass rates.", "checks")
-        if gate.baseline or gate.min_pass_rate is not None:
-            findings.warn("a race applies only `max_error_rate`. The rest needs a run.", "gate")
 
-    def _verify_needs(self, severity: Literal["error", "warning"]) -> None:
-        self.needs.require(severity)
-        if self._cap is not None:
-            self.needs.verify_prices()
+@dataclass
+class _ReadSuite:
+    """The sections of a suite once they have been read, with the problems found in them."""
 
-    def _raise_errors(self) -> None:
-        if self._findings.has_errors:
-            raise SuiteError(*self._findings.problems())
+    spec: Spec
+    selection: Selection
+    findings: ProblemCollector
+    models: Models
+    arms: Arms
+    chosen: Sequence[tuple[KeyPath, Arm]]
+    """The arms that this run tries, each with its place in the suite."""
+    loader: CaseLoader
+    metric: MetricChoice | None
+    requirements: Requirements
+    save: Sequence[Template]
 
-    def _verify_arm_names(self, arms: Arms) -> None:
-        spec = self._spec
-        for name in self._selection.arms:
-            if name not in arms.names:
-                self._findings.add(
-                    f"there is no arm `{name}`. {suggest(name, arms.names)}", "--arm"
-                )
-        named = {("gate", "arms"): spec.gate.arms, ("reference_arm",): [spec.reference_arm]}
-        for path, names in named.items():
-            for name in filter(None, names if isinstance(names, list) else ()):
-                if name not in (*arms.own, *arms.names):
-                    self._findings.add(
-                        f"there is no arm `{name}`. {suggest(name, arms.own)}", *path
-                    )
+
+def _read_suite(document: Document, selection: Selection, *, reads_cases: bool) -> _ReadSuite:
+    load_environment()
+    document = document.for_run(selection)
+    findings = ProblemCollector(document)
+    spec = _with_trigger(read_spec(findings), findings)
+    code = CodeLoader(document.folder)
+    models = Models(spec, code, findings)
+    arms = Arms(spec, selection, models, code, findings)
+    _verify_arm_names(spec, selection, arms, findings)
+    wanted = selection.arms or arms.names
+    chosen = [(path, arm) for path, arm in arms.usable if arm.name in wanted]
+    loader = CaseLoader(spec, arms, models, code, findings)
+    if reads_cases and (spec.cases or "trigger" not in document.data):
+        loader.read(selection, wanted)
+    suite = _ReadSuite(
+        spec=spec,
+        selection=selection,
+        findings=findings,
+        models=models,
+        arms=arms,
+        chosen=chosen,
+        loader=loader,
+        metric=read_metric(spec, selection, loader, findings) if reads_cases else None,
+        requirements=Requirements(spec, selection, chosen, loader, findings),
+        save=[] if document.measured else _read_save(spec, findings),
+    )
+    _verify_judges(suite)
+    verify_agent_checks(chosen, loader, spec.trigger, findings)
+    if selection.race and reads_cases:
+        _verify_race(suite)
+    return suite
 
 
 def _with_trigger(spec: Spec, findings: ProblemCollector) -> Spec:
@@ -212,15 +154,6 @@ def _with_trigger(spec: Spec, findings: ProblemCollector) -> Spec:
     return replace(spec, cases=trigger_cases(spec.trigger, findings))
 
 
-def suite_name(document: Document) -> str:
-    if (name := document.data.get("name")) is not None:
-        return str(name)
-    if document.file is None:
-        return "suite"
-    stem = document.file.path.stem
-    return document.folder.resolve().name if stem == "bakeoff" else stem
-
-
 def _read_save(spec: Spec, findings: ProblemCollector) -> list[Template]:
     templates = []
     for number, name in enumerate([spec.save] if isinstance(spec.save, str) else spec.save):
@@ -228,3 +161,141 @@ def _read_save(spec: Spec, findings: ProblemCollector) -> list[Template]:
             templates.append(Template(name))
             templates[-1].text({"run": ""})
     return templates
+
+
+def _verify_arm_names(
+    spec: Spec, selection: Selection, arms: Arms, findings: ProblemCollector
+) -> None:
+    for name in selection.arms:
+        if name not in arms.names:
+            findings.add(f"there is no arm `{name}`. {suggest(name, arms.names)}", "--arm")
+    named: dict[KeyPath, Sequence[str]] = {
+        ("gate", "arms"): spec.gate.arms if isinstance(spec.gate.arms, list) else [],
+        ("reference_arm",): [spec.reference_arm] if spec.reference_arm else [],
+    }
+    for path, names in named.items():
+        for name in names:
+            if name not in arms.own and name not in arms.names:
+                findings.add(f"there is no arm `{name}`. {suggest(name, arms.own)}", *path)
+
+
+def _verify_judges(suite: _ReadSuite) -> None:
+    if suite.loader.pairwise and len(suite.arms.own) < 2 and len(suite.chosen) < 2:
+        suite.findings.warn("there is only one arm, so nothing to compare.", "pairwise")
+    contestants = {route.maker: route for _, arm in suite.chosen for route in arm.target.routes}
+    for judge, path in suite.loader.helpers.items():
+        if judge.maker in contestants and not judge.backend.embeds:
+            rival = contestants[judge.maker].model.model
+            names = f"{judge.model.model} shares a vendor with {rival}"
+            suite.findings.warn(f"the judge {names}, and may favour its answers.", *path)
+
+
+def _verify_race(suite: _ReadSuite) -> None:
+    loader, findings, gate = suite.loader, suite.findings, suite.spec.gate
+    if loader.pairs != loader.cases * len(suite.chosen) and not findings.has_errors:
+        findings.add("a race needs every arm on every case, and some name `arms`.", "cases")
+    if not loader.check_kinds and not findings.has_errors:
+        findings.add("a race needs checks, since it goes by their scores.", "checks")
+    if replace(gate, max_error_rate=0.0) != Gate():
+        findings.warn("a race applies only `max_error_rate`. The rest needs a run.", "gate")
+
+
+def _default_concurrency(suite: _ReadSuite) -> int:
+    has_agents = any(arm.target.is_agent for _, arm in suite.chosen)
+    is_given = suite.findings.document.data.get("concurrency") is not None
+    return _AGENTS_AT_ONCE if has_agents and not is_given else suite.spec.concurrency
+
+
+def _new_record(suite: _ReadSuite, name: str | None, *, will_call: bool) -> RunRecord:
+    spec, selection, loader = suite.spec, suite.selection, suite.loader
+    title = suite_name(suite.findings.document)
+    run_id, started_at = new_run_id()
+    trials = selection.trials or spec.trials
+    margin = spec.margin if selection.margin is None else selection.margin
+    definitions = {check.name: check.spec for check in loader.checks}
+    scoring = identity.scoring_fingerprints(definitions, spec.vars, spec.pass_score)
+    race = None
+    if selection.race:
+        rules = (
+            selection.race if margin is None else replace(selection.race, margin=min(margin, 0.5))
+        )
+        race = RaceRecord(rules, loader.cases)
+    answer_columns = {
+        name for each in suite.arms.consumers if each.reads_answers for name in each.variables
+    }
+    return RunRecord(
+        id=run_id,
+        name=name or f"{slug(title)}-{run_id}",
+        suite=title,
+        started_at=started_at,
+        arms=tuple(arm.target.record(arm.name) for _, arm in suite.chosen),
+        checks=loader.check_kinds,
+        trials=trials,
+        planned_attempts=loader.pairs * trials,
+        metric=suite.metric,
+        margin=margin,
+        gate=_gate(suite),
+        selection=selection,
+        scoring=scoring,
+        fingerprints=_resume_fingerprints(suite, scoring, trials) if will_call else {},
+        input_files=tuple(sorted({path.name for path in suite.findings.files_read})),
+        left_out_arms=_left_out_arms(suite),
+        left_out_cases=len(loader.left_out),
+        reference_arm=spec.reference_arm,
+        cluster_by=spec.cluster_by,
+        answer_columns=tuple(sorted(answer_columns)),
+        has_derived_ids=loader.has_derived_ids,
+        race=race,
+    )
+
+
+def _gate(suite: _ReadSuite) -> Gate:
+    gate = suite.spec.gate
+    if suite.selection.race:
+        # A race's rates are biased by when each arm was stopped.
+        return Gate(max_error_rate=gate.max_error_rate)
+    if not isinstance(gate.arms, list):
+        return gate
+    # An arm that a flag brought in stands in for those that the gate names.
+    names = [arm.name for _, arm in suite.chosen]
+    return replace(gate, arms=[n for n in names if n in gate.arms or n not in suite.arms.own])
+
+
+def _left_out_arms(suite: _ReadSuite) -> tuple[str, ...]:
+    """Choosing among the suite's arms leaves the rest out. A new model or prompt replaces them."""
+    arms = suite.arms
+    known = arms.own if set(arms.names) <= set(arms.own) else arms.names
+    return tuple(sorted(set(known) - {arm.name for _, arm in suite.chosen}))
+
+
+def _resume_fingerprints(suite: _ReadSuite, scoring: Scoring, trials: int) -> dict[str, str]:
+    loader = suite.loader
+    functions = [check.function for check in loader.checks if check.function]
+    functions += [measure.function for measure in loader.measures]
+    return identity.resume_fingerprints(
+        arms={arm.name: arm.target.identity for _, arm in suite.chosen},
+        model_addresses=[_address(route) for _, route in suite.requirements.routes()],
+        cases=loader.fingerprint,
+        case_files=_case_file_checksums(suite),
+        case_check_code=(),
+        scoring=scoring,
+        measures=list(suite.spec.measures),
+        scoring_code=[function.files for function in functions],
+        trials=trials,
+    )
+
+
+def _address(route: Route) -> Any:
+    try:
+        return route.fingerprint
+    except InvalidError:
+        return None
+
+
+def _case_file_checksums(suite: _ReadSuite) -> Iterator[str]:
+    arms = [arm for _, arm in suite.chosen if arm.target.reads_case_files]
+    if not arms:
+        return
+    for item in suite.loader.spool.items():
+        for arm in filter(item.is_for, arms):
+            yield from arm.target.case_file_checksums(item.case)

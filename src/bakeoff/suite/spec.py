@@ -5,8 +5,9 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct
 
+from bakeoff.core.gate import Gate
+from bakeoff.core.metric import MetricChoice
 from bakeoff.core.model import Settings
-from bakeoff.core.run import Gate
 from bakeoff.suite.document import ProblemCollector
 from bakeoff.suite.trigger import TriggerSpec
 from bakeoff.support import limits
@@ -46,6 +47,10 @@ class Spec(Struct, frozen=True):
     """A judge that says which of two arms answered better."""
     trigger: TriggerSpec | None = None
     """Makes the cases and the check for whether a skill is used when it should be."""
+    metric: Name | MetricChoice | None = None
+    """What ranks the arms: `pass_rate`, `score`, a check, a measure, `cost` or `latency`."""
+    margin: Amount | None = None
+    """How much worse than the best, in the metric's units, is still good enough."""
     pass_score: Share | None = None
     """An attempt also passes when its mean score reaches this."""
     trials: Positive = 1

@@ -38,7 +38,7 @@ class Conversation:
         self._history += script.opening
         reply = await self._respond()
         for text in script.later_turns:
-            if reply.finish == "max_turns":
+            if reply.finish in ("max_turns", "malformed"):
                 break
             self._history += [
                 Message("assistant", reply.text or reply.refusal or show_open_calls(reply.events)),

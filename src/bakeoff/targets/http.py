@@ -36,6 +36,7 @@ class _Request(NamedTuple):
 class HttpTarget(OwnCodeTarget):
     default_retries = None  # as for a model
     uses_http = True
+    gives_trace = False
 
     def __init__(self, spec: HttpSpec, options: CallOptions) -> None:
         super().__init__(options)

@@ -21,6 +21,8 @@ class RecordedOptions(Struct, frozen=True):
 class RecordedTarget(Target):
     """`column` is a column's name, or a path into one: `gpt.solution`."""
 
+    gives_trace = False
+
     def __init__(self, column: str) -> None:
         self._column = column
         self._path = parse_path(column)

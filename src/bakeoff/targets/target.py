@@ -10,17 +10,21 @@ from msgspec import Struct
 
 from bakeoff.core.attempt import ErrorSource
 from bakeoff.core.case import Case
+from bakeoff.core.identity import (
+    ArmIdentity,
+    arm_fingerprint,
+    code_fingerprint,
+    program_cache_identity,
+    program_recording_key,
+)
 from bakeoff.core.outcome import Outcome, separate_reasoning
 from bakeoff.core.run import ArmRecord
-from bakeoff.gateway.calls import RecordingKey, TargetCall
+from bakeoff.gateway.calls import TargetCall
 from bakeoff.gateway.route import Route
 from bakeoff.gateway.session import CallSession
 from bakeoff.providers.http import Http
-from bakeoff.support.jsondata import digest
 from bakeoff.support.template import Template
 from bakeoff.support.validation import Count, Seconds
-from bakeoff.support.values import as_written
-from bakeoff.usercode.function import code_fingerprint
 
 
 class Target(ABC):
@@ -32,10 +36,14 @@ class Target(ABC):
     routes: Sequence[Route] = ()
     """The models that it calls."""
     reads_whole_case = False
+    reads_case_files = False
+    """Whether a case's values name files for it, such as images."""
     uses_http = False
     is_replayed = True
     """Whether a replay answers in its place."""
     is_agent = False
+    gives_trace = True
+    """Whether its outcomes can say which tools were called."""
     unreported: Collection[str] = ()
     """The kinds of event that it is known to leave out of its trace."""
     has_price = True
@@ -49,8 +57,21 @@ class Target(ABC):
         """The files that are known to hold its code: editing one makes old answers stale."""
         return ()
 
+    def address(self) -> Any:
+        """What its answers depend on here and might not on another machine, such as a URL."""
+        return None
+
+    @cached_property
+    def identity(self) -> ArmIdentity:
+        return ArmIdentity(self.definition(), code_fingerprint(self.code_files()), self.address())
+
+    def case_file_checksums(self, case: Case) -> Iterable[str]:
+        """A checksum of each file that `case` names for it, if it `reads_case_files`."""
+        return ()
+
     def record(self, arm: str) -> ArmRecord:
-        return ArmRecord(arm, fingerprint=digest(self.definition())[:12])
+        """The arm as a stored run and a baseline describe it."""
+        return ArmRecord(arm, fingerprint=arm_fingerprint(self.definition()))
 
     @abstractmethod
     def request(self, case: Case) -> Any:
@@ -59,7 +80,7 @@ class Target(ABC):
     def require(self) -> None:  # noqa: B027
         """Raise `InvalidError` if this machine lacks something, such as a key or a program."""
 
-    async def rehearse(self, case: Case, skill: str | None) -> None:  # noqa: B027
+    async def preflight(self, case: Case, skill: str | None) -> None:  # noqa: B027
         """Try it for free. Raise `InvalidError` if it is not as declared, or lacks `skill`."""
 
     @abstractmethod
@@ -90,15 +111,6 @@ class OwnCodeTarget(Target):
     async def send(self, request: Any, http: Http, session: CallSession) -> Outcome:
         """Make one call with what `request` returned."""
 
-    def address(self) -> Any:
-        """What else its answers depend on here, and might not on another machine."""
-        return None
-
-    @cached_property
-    def _description(self) -> dict[str, Any]:
-        code = code_fingerprint(self.code_files())
-        return self.definition() | ({"code": code} if code else {})
-
     async def run(self, case: Case, session: CallSession) -> Outcome:
         async def send(http: Http) -> Outcome:
             return separate_reasoning(await self.send(self.request(case), http, session))
@@ -107,17 +119,15 @@ class OwnCodeTarget(Target):
         names = (
             case.values if self.reads_whole_case else sorted(self.variables & case.values.keys())
         )
-        # The arm's name tells apart two closures or partials of one function.
-        question = RecordingKey(
-            {**self._description, "arm": session.origin.arm},
-            {name: as_written(case[name]) for name in names},
-        )
+        values = {name: case[name] for name in names}
+        key = program_recording_key(session.origin.arm, self.identity, values)
+        is_cached = options.cache and not self.asks
         call = TargetCall(
             send,
             timeout=options.timeout,
             retries=self.default_retries if options.retries is None else options.retries,
-            question=question if self.is_replayed else None,
-            cache_view=[question, self.address()] if options.cache and not self.asks else None,
+            recording_key=key if self.is_replayed else None,
+            cache_identity=program_cache_identity(key, self.identity) if is_cached else None,
             is_billed=not self.asks,
         )
         return await session.call(call)

@@ -1,12 +1,10 @@
 """A user's plain function, sync or async, whose parameters are filled by name."""
 
 import asyncio
-import hashlib
 import inspect
-import os
 import sysconfig
 import traceback
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -89,11 +87,6 @@ def _place(error: BaseException) -> str:
         if not frame.f_code.co_filename.startswith(_LIBRARIES):
             return f" ({Path(frame.f_code.co_filename).name}:{line})"
     return ""
-
-
-def code_fingerprint(files: Iterable[Path]) -> str | None:
-    sources = [file.read_bytes().replace(b"\r\n", b"\n") for file in files if os.path.isfile(file)]
-    return hashlib.sha256(b"\0".join(sources)).hexdigest()[:12] if sources else None
 
 
 def _convert(value: Any, parameter: inspect.Parameter) -> Any:

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 from msgspec import Meta, Struct
 
-from bakeoff.core.run import Gate
+from bakeoff.core.gate import Gate
 from bakeoff.importers.parts import ImportState, Part
 from bakeoff.suite.spec import Concurrency
 from bakeoff.support.errors import InvalidError

@@ -31,7 +31,7 @@ from bakeoff.importers.parts import ImportState, Part
 from bakeoff.suite.code import CodeLoader
 from bakeoff.suite.document import Document
 from bakeoff.suite.models import Models
-from bakeoff.suite.planner import Planner
+from bakeoff.suite.planner import find_problems
 from bakeoff.suite.spec import Spec
 from bakeoff.support.errors import KeyPath, SuiteError
 from bakeoff.support.template import Template
@@ -150,7 +150,7 @@ def _check(
 
 
 def to_native(document: Document, folder: Path) -> NativeSuite:
-    problems = Planner(open_suite(document), Selection()).problems()
+    problems = find_problems(open_suite(document))
     if errors := [each for each in problems if each.severity == "error"]:
         raise SuiteError(*errors)
     state = ImportState(document, "evalblink")

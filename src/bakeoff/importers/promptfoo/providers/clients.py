@@ -6,8 +6,9 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
+from bakeoff.core.identity import RecordingKey, code_fingerprint
 from bakeoff.core.outcome import CallError, Outcome, Usage, verified
-from bakeoff.gateway.calls import RecordingKey, TargetCall
+from bakeoff.gateway.calls import TargetCall
 from bakeoff.gateway.route import Route
 from bakeoff.gateway.session import CallSession
 from bakeoff.importers.promptfoo.javascript.values import output_text, to_json
@@ -17,7 +18,6 @@ from bakeoff.support import privacy
 from bakeoff.support.errors import InvalidError
 from bakeoff.support.wording import quote
 from bakeoff.targets.command import CommandOptions, CommandTarget
-from bakeoff.usercode.function import code_fingerprint
 
 
 class ProviderCall(NamedTuple):

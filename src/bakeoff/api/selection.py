@@ -1,0 +1,85 @@
+"""Verifies the options of a run, and turns them into the selection that is stored with it."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path, PurePath
+from typing import Annotated, Any, cast
+
+from msgspec import Meta
+from msgspec.structs import replace
+
+from bakeoff.api.options import OPTIONS, Option, RunOptions
+from bakeoff.core.race import RaceRules
+from bakeoff.core.run import Selection
+from bakeoff.support.errors import ErrorCollector, InvalidError, UsageError, suggest
+from bakeoff.support.validation import Name, conform, given_fields
+
+
+def verify_options(given: Mapping[str, Any]) -> RunOptions:
+    """The options that are set, each as its declared type, or a `UsageError` for all mistakes."""
+    for name in given.keys() - OPTIONS.keys():
+        raise UsageError(f"{name}: unknown option. {suggest(name, OPTIONS)}")
+    mistakes, verified = ErrorCollector(), {}
+    for name, value in given.items():
+        if value is not None:
+            with mistakes.at(name):
+                verified[name] = _verified(value, OPTIONS[name])
+    if mistakes.found:
+        raise UsageError("\n".join(f"{path[0]}: {text}" for path, text in mistakes.found))
+    options = cast(RunOptions, verified)
+    if options.get("name") == "latest":
+        raise UsageError("`latest` always means the newest run. Choose another name.")
+    if options.get("record") and (options.get("replay") or options.get("resume")):
+        raise UsageError(
+            "--record needs a whole live run, so it goes with neither --replay nor --resume."
+        )
+    return options
+
+
+def _verified(value: Any, option: Option) -> Any:
+    if option.type is object or (value is False and option.off_help):
+        return value
+    if option.is_repeatable:
+        values = [value] if isinstance(value, str | os.PathLike) else value
+        return tuple(conform(values, list[Name]))
+    if option.type in (int, float):
+        return conform(value, Annotated[option.type, Meta(ge=option.least, le=option.most)])
+    return conform(value, bool if option.type is bool else Name)
+
+
+def select(
+    options: RunOptions, folder: Path, resumed: Selection | None, *, is_race: bool
+) -> Selection:
+    """How this run departs from its suite. What a `resumed` run had holds, unless given again."""
+    fields = given_fields(resumed or Selection())
+    for name, value in options.items():
+        option = OPTIONS[name]
+        if option.off_help and value is False:
+            fields[f"no_{name}"] = True
+        elif option.is_stored and value != ():
+            fields[name] = _from_folder(value, folder) if option.type is PurePath else value
+            if option.off_help:
+                fields[f"no_{name}"] = False
+    if is_race:
+        fields["race"] = _race_rules(options, resumed.race if resumed else None)
+    return Selection(**fields)
+
+
+def _from_folder(path: Any, folder: Path) -> Any:
+    """A path, or each of several, as seen from the suite's folder."""
+    if isinstance(path, tuple):
+        return tuple(os.path.relpath(each, folder) for each in path)
+    return os.path.relpath(path, folder)
+
+
+def _race_rules(options: RunOptions, resumed: RaceRules | None) -> RaceRules:
+    if options.get("baseline"):
+        raise UsageError("a race leaves cases untried, so only `run` takes a baseline.")
+    given = {name: value for name, value in options.items() if name in RaceRules.__struct_fields__}
+    try:
+        rules = conform(replace(resumed or RaceRules(), **given), RaceRules)
+    except InvalidError as error:
+        raise UsageError("\n".join(f"{path[0]}: {text}" for path, text in error.mistakes)) from None
+    if resumed and rules != resumed:
+        raise UsageError("a resumed race keeps its seed and margin. Leave them out.")
+    return rules

@@ -1,0 +1,133 @@
+"""The state that all parts of one run share."""
+
+from collections.abc import AsyncIterator, Callable, Collection, Iterable, Iterator
+from contextlib import asynccontextmanager
+from functools import partial
+from typing import Any
+
+from msgspec.structs import replace
+
+from bakeoff.analysis.snapshot import Snapshot
+from bakeoff.core.attempt import Attempt
+from bakeoff.core.progress import Progress
+from bakeoff.engine.attempt import make_attempt
+from bakeoff.engine.plan import Plan, PlannedCase
+from bakeoff.engine.scheduler import PendingAttempt, Scheduler
+from bakeoff.gateway.budget import OverBudgetError
+from bakeoff.gateway.calls import CallOrigin
+from bakeoff.gateway.gateway import Gateway
+from bakeoff.gateway.session import CallSession
+from bakeoff.store.database import Writer
+from bakeoff.store.runs import StoredRun
+
+CasePass = Callable[[], Iterable[tuple[int, PlannedCase]]]
+"""Starts a pass over some cases, each with its position in the suite."""
+
+OnAttempt = Callable[[Attempt], None]
+
+
+class RunContext:
+    """One run while it is going on: its plan, its place in the store, its gateway and progress.
+
+    The runner, a race, the pairwise judge and the confirming trials all work through it, so they
+    share one cache, one budget and one way of resuming.
+    """
+
+    def __init__(
+        self,
+        plan: Plan,
+        run: StoredRun,
+        writer: Writer,
+        gateway: Gateway,
+        baseline: Snapshot | None,
+    ) -> None:
+        self.plan, self.run, self.gateway, self.baseline = plan, run, gateway, baseline
+        self.progress = Progress(plan.record.planned_attempts)
+        self._writer = writer
+        self._unstored_spend = 0.0
+        # A byte for each attempt keeps a resumed run of millions small.
+        self._is_stored = bytearray()
+        for arm, position, trial in run.finished():
+            index = self._index(arm, position, trial)
+            self._is_stored.extend(bytes(max(0, index + 1 - len(self._is_stored))))
+            self._is_stored[index] = 1
+        self.progress.done = self._is_stored.count(1)
+
+    async def make_attempts(
+        self, cases: CasePass, arms: Collection[str], on_attempt: OnAttempt | None = None
+    ) -> bool:
+        """Make and store what `arms` have left to do on `cases`. False if the budget ran out."""
+        budget = self.gateway.budget
+        queues = [
+            self._pending(number, cases)
+            for number, arm in enumerate(self.plan.arms)
+            if arm.name in arms
+        ]
+        scheduler = Scheduler(queues, self.gateway.slots, budget)
+        await scheduler.run(partial(self._make_and_store, on_attempt))
+        self._writer.flush()
+        return not (budget and budget.is_exhausted)
+
+    @asynccontextmanager
+    async def side_session(self, origin: CallOrigin) -> AsyncIterator[CallSession]:
+        """A session for calls that belong to no stored attempt, such as a confirming trial.
+
+        It takes its turn like an attempt, and what it spends is added to the run's total.
+        """
+        session = CallSession(self.gateway, origin, self.plan.find_model)
+        await self.gateway.slots.take()
+        try:
+            yield session
+            session.raise_if_halted()
+        finally:
+            self.gateway.slots.give()
+            self._unstored_spend += session.spent_usd or 0
+        self.progress.count(is_error=False, is_cached=session.spent_usd == 0)
+
+    def update_record(self, **fields: Any) -> None:
+        """Change fields of the run's record, and store it."""
+        self.run.update(replace(self.run.record, **fields))
+
+    def mark_incomplete(self, reason: str) -> None:
+        """Say why the run is incomplete, where its attempts alone would not show it."""
+        self.update_record(shortfalls=(*self.run.record.shortfalls, reason))
+
+    def store_side_spend(self) -> None:
+        """Add to the record what was paid for calls that no stored attempt accounts for."""
+        if self._unstored_spend:
+            total = self.run.record.other_spend_usd + self._unstored_spend
+            self.update_record(other_spend_usd=total)
+            self._unstored_spend = 0
+
+    def _pending(self, number: int, cases: CasePass) -> Iterator[PendingAttempt]:
+        arm, is_stored = self.plan.arms[number], self._is_stored
+        trials = range(1, self.plan.trials + 1)
+        for turn, (position, item) in enumerate(cases()):
+            if not item.is_for(arm):
+                continue
+            for trial in trials:
+                index = self._index(number, position, trial)
+                if index >= len(is_stored) or not is_stored[index]:
+                    yield PendingAttempt(turn, trial, number, position, item)
+
+    def _index(self, arm: int, position: int, trial: int) -> int:
+        return (position * self.plan.record.trials + trial - 1) * len(self.plan.arms) + arm
+
+    async def _make_and_store(
+        self, on_attempt: OnAttempt | None, pending: PendingAttempt
+    ) -> Attempt:
+        plan, arm = self.plan, self.plan.arms[pending.arm]
+        item = pending.item
+        origin = CallOrigin(arm.name, item.case.id, pending.trial, former_case=item.former_id)
+        session = CallSession(self.gateway, origin, plan.find_model)
+        try:
+            attempt = await make_attempt(plan, arm, item, session)
+        except OverBudgetError:
+            # Its answer may have been paid for before the budget refused its judge.
+            self._unstored_spend += session.spent_usd or 0
+            raise
+        self.run.add_attempt(self._writer, pending.arm, pending.position, attempt)
+        self.progress.count(is_error=attempt.status == "error", is_cached=attempt.cached)
+        if on_attempt:
+            on_attempt(attempt)
+        return attempt

@@ -1,0 +1,126 @@
+"""A run from top to bottom: `start_run` opens it, and `complete_run` carries it out."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from bakeoff.analysis.snapshot import Snapshot
+from bakeoff.analysis.summary import Summary
+from bakeoff.core.identity import changed_parts
+from bakeoff.engine.confirmation import hold_to_baseline
+from bakeoff.engine.context import RunContext
+from bakeoff.engine.duels import judge_pairs
+from bakeoff.engine.plan import Plan
+from bakeoff.engine.racing import Race
+from bakeoff.gateway.budget import Budget, OverBudgetError
+from bakeoff.gateway.gateway import Gateway
+from bakeoff.gateway.recording import Recorder, Replay
+from bakeoff.gateway.slots import Slots
+from bakeoff.store.cache import Cache, open_cache
+from bakeoff.store.database import Database, Writer
+from bakeoff.store.runs import StoredRun, create_run
+from bakeoff.support.errors import UsageError
+
+
+class RunResources(NamedTuple):
+    """What a run is given besides its plan."""
+
+    database: Database
+    resumed: StoredRun | None = None
+    """The unfinished run to complete, in place of a new one."""
+    cache: Cache | None = None
+    """The user's own cache, in place of the store's."""
+    recorder: Recorder | None = None
+    replay: Replay | None = None
+    baseline: Snapshot | None = None
+
+
+@contextmanager
+def start_run(plan: Plan, resources: RunResources) -> Iterator[RunContext]:
+    """Open a new or resumed run in the store. However the block ends, finished work is kept."""
+    database = resources.database
+    run = resources.resumed or create_run(database, plan.record)
+    if changed := changed_parts(run.record.fingerprints, plan.record.fingerprints):
+        raise UsageError(
+            f"the {' and '.join(changed)} have changed since run {run.record.name}. "
+            "Run it without --resume: model calls that finished are in the cache."
+        )
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(database.lock(run.record.id))
+        except BlockingIOError:
+            raise UsageError(f"run {run.record.name} is still going in another process.") from None
+        # These say how results are judged, not how they are made, so a resumed run may change them.
+        judging = ("gate", "metric", "margin", "reference_arm", "selection")
+        run.reopen(replace(run.record, **{name: getattr(plan.record, name) for name in judging}))
+        writer = stack.enter_context(Writer(database))
+        run.add_cases(writer, plan.cases.records(), plan.left_out_cases)
+        cache = resources.cache
+        if plan.selection.no_cache:
+            cache = None
+        elif cache is None:
+            cache = stack.enter_context(open_cache(database, writer))
+        gateway = _make_gateway(plan, run, cache, resources)
+        context = RunContext(plan, run, writer, gateway, resources.baseline)
+        yield context
+    if resources.recorder:
+        resources.recorder.save(is_whole=_tried_everything(context))
+
+
+async def complete_run(context: RunContext) -> Summary:
+    """Make the attempts that are missing, do what depends on them, and store how the run ended."""
+    run, gateway = context.run, context.gateway
+    try:
+        if run.record.race:
+            await Race(run.record.race, context).run()
+            summary = Summary(run)
+        else:
+            summary = await _try_every_case(context)
+    finally:
+        context.store_side_spend()
+        await gateway.close()
+    context.update_record(shortfalls=(*gateway.shortfalls(), *run.record.shortfalls))
+    is_incomplete = summary.gate_of(replace(run.record, status="complete")).exit_code == 3
+    status = "incomplete" if is_incomplete else "complete"
+    context.update_record(status=status, headline=summary.headline)
+    return summary
+
+
+async def _try_every_case(context: RunContext) -> Summary:
+    plan = context.plan
+    arms = [arm.name for arm in plan.arms]
+    is_whole = await context.make_attempts(lambda: enumerate(plan.cases.items()), arms)
+    summary = Summary(context.run)
+    if not is_whole:
+        # Cases that the budget kept from running have not gone missing, nor lost to another arm.
+        return summary
+    with suppress(OverBudgetError):
+        if plan.pairwise:
+            await judge_pairs(plan.pairwise, summary, context)
+        if context.baseline:
+            await hold_to_baseline(context.baseline, summary, context)
+    return summary
+
+
+def _make_gateway(
+    plan: Plan, run: StoredRun, cache: Cache | None, resources: RunResources
+) -> Gateway:
+    slots, budget = Slots(plan.concurrency), None
+    if plan.max_cost_usd is not None:
+        # The cap is for the whole run, however often it is resumed.
+        budget = Budget(plan.max_cost_usd, run.spent_usd(), slots)
+    gateway = Gateway(slots, cache, resources.recorder, resources.replay, budget)
+    arms_use_http = any(arm.target.uses_http for arm in plan.arms)
+    if arms_use_http or any(route.backend.uses_http for route in plan.routes):
+        gateway.warm_ups.append(gateway.http.open)
+    gateway.warm_ups.append(lambda: [route.has_price for route in plan.routes])
+    return gateway
+
+
+def _tried_everything(context: RunContext) -> bool:
+    """Whether the run made every call that its suite can make, so that no other is still needed."""
+    record = context.run.record
+    is_part = record.selection.reshapes or record.left_out_arms or record.left_out_cases
+    return record.status == "complete" and not (is_part or record.race or context.progress.errors)
