@@ -9,6 +9,7 @@ from bakeoff.checks.check import Check
 from bakeoff.core.case import Case
 from bakeoff.suite.casefiles.row import Place, as_variable
 from bakeoff.suite.document import ProblemCollector
+from bakeoff.support.cells import spells_collection
 from bakeoff.support.errors import InvalidError, KeyPath, suggest
 from bakeoff.support.jsondata import show_path
 from bakeoff.support.template import MissingVariablesError, Template
@@ -70,6 +71,23 @@ class CaseConsumer:
         except InvalidError as error:
             message = f"case {quote(case.id)} does not fit {show_path(self.path)}: {error}"
             findings.add_problem(place.problem(message), kind=self.path)
+        else:
+            for name in self._looped_variables:
+                self._warn_if_text(name, case, place, findings)
+
+    def __post_init__(self) -> None:
+        self._looped_variables = {name for each in self.templates for name in each.looped_variables}
+
+    def _warn_if_text(
+        self, name: str, case: Case, place: Place, findings: ProblemCollector
+    ) -> None:
+        value = case.values.get(name)
+        if isinstance(value, str) and value and not spells_collection(value):
+            message = (
+                f"{show_path(self.path)} loops over the characters of {quote(value, 40)}. "
+                f'For a list, write `{name}` like ["a", "b"], or loop over {name}.split(";").'
+            )
+            findings.add_problem(place.problem(message, "warning"), kind=(self.path, name))
 
     def report(self, columns: Collection[str], findings: ProblemCollector) -> None:
         """Call once every case has been tried. `columns` are the names that any case has."""

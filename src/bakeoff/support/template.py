@@ -14,6 +14,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from bakeoff.support import limits
 from bakeoff.support.errors import ErrorCollector, InvalidError, describe
+from bakeoff.support.template_cells import CELL_FILTERS, looped_names, read_cells_in
 from bakeoff.support.values import as_text, plain
 from bakeoff.support.wording import quote
 
@@ -21,12 +22,16 @@ Values = Mapping[str, Any]
 
 
 class MissingVariablesError(InvalidError):
+    """A template or a function needs values, `names`, that a case does not have."""
+
     def __init__(self, *names: str) -> None:
         super().__init__(f"needs {', '.join(f'`{name}`' for name in names)}")
         self.names = names
 
 
 class TemplateSyntaxError(InvalidError):
+    """A template is not valid Jinja. `line` counts from the start of the template."""
+
     def __init__(self, error: jinja2.TemplateSyntaxError) -> None:
         super().__init__(
             f"template syntax, in its line {error.lineno}: {str(error.message).rstrip('.')}. "
@@ -49,7 +54,7 @@ def _join(parts: Iterable[str]) -> str:
 
 
 class Sandbox(ImmutableSandboxedEnvironment):
-    """It stops a loop or a repetition at the limit on text, before memory runs out."""
+    """Jinja's sandbox, which here also stops a loop or a repetition before memory runs out."""
 
     concat = staticmethod(_join)
     intercepted_binops = frozenset("*")
@@ -73,6 +78,7 @@ def _to_json(value: Any, indent: int | None = None) -> str:
 
 
 def in_url(value: Any) -> str:
+    """Write a value so that it stays one part of a URL."""
     return percent_encode(as_text(value), safe="")
 
 
@@ -80,6 +86,7 @@ def in_url(value: Any) -> str:
 def _sandbox(write: Callable[[Any], str]) -> Sandbox:
     sandbox = Sandbox(undefined=jinja2.StrictUndefined, finalize=write, keep_trailing_newline=True)
     sandbox.filters["tojson"] = _to_json
+    sandbox.filters.update(CELL_FILTERS)
     return sandbox
 
 
@@ -89,6 +96,8 @@ class Template:
     def __init__(self, source: str, write: Callable[[Any], str] = as_text) -> None:
         self.source = source
         self.variables: frozenset[str] = frozenset()
+        self.looped_variables: frozenset[str] = frozenset()
+        """The variables that a `for` loop goes through."""
         self._write = write
         self._evaluate: Callable[[Values], Any] = lambda values: source
         self._is_lone = False
@@ -101,7 +110,10 @@ class Template:
 
     def _compile(self, sandbox: Sandbox) -> None:
         tree = sandbox.parse(self.source)
+        looped = looped_names(tree)
+        read_cells_in(tree)
         self.variables = frozenset(meta.find_undeclared_variables(tree))
+        self.looped_variables = looped & self.variables
         match tree.body:
             case [nodes.Output(nodes=[nodes.Name(name=name)])]:
                 self._is_lone, self.variables = True, frozenset([name])
@@ -117,7 +129,7 @@ class Template:
                 self._evaluate = sandbox.from_string(tree).render
 
     def value(self, values: Values) -> Any:
-        """The rendered text or, for a lone `{{ x }}`, the value itself."""
+        """Return the rendered text or, for a lone `{{ x }}`, the value itself."""
         try:
             result = self._evaluate(values)
             if isinstance(result, jinja2.Undefined):
@@ -131,6 +143,7 @@ class Template:
         return list(result) if isinstance(result, Iterator) else result
 
     def text(self, values: Values) -> str:
+        """Return the rendered text. Raises `InvalidError` if `values` do not fit the template."""
         result = self.value(values)
         text: str = self._write(result) if self._is_lone else result
         _within_limit(len(text))
@@ -152,7 +165,7 @@ class Template:
 
 
 def render_all(templates: Iterable[Template], values: Values) -> list[str]:
-    """The text of each, or one error that names the missing variables of them all."""
+    """Render each template, or raise one error that names all their missing variables."""
     texts: list[str] = []
     missing: list[str] = []
     for template in templates:
@@ -191,6 +204,7 @@ class DataTemplate:
         return compiled if isinstance(data, Mapping) else list(compiled.values())
 
     def value(self, values: Values) -> Any:
+        """Return the same lists and mappings, with every template filled in."""
         return _fill(self._tree, values)
 
 

@@ -14,6 +14,7 @@ import msgspec
 from msgspec import Meta, Struct
 from msgspec import inspect as types
 
+from bakeoff.support.cells import as_list, as_mapping, read_cell
 from bakeoff.support.errors import ErrorCollector, InvalidError, suggest
 from bakeoff.support.values import as_text, plain
 from bakeoff.support.wording import quote
@@ -25,9 +26,17 @@ Count = Annotated[int, Meta(ge=0)]
 Positive = Annotated[int, Meta(ge=1)]
 Seconds = Annotated[float, Meta(gt=0)]
 
+
+class FromFile(Struct, frozen=True):
+    """`{file: NAME}`, written in place of a text that is too long for the suite."""
+
+    file: Name
+
+
 S = TypeVar("S", bound=Struct)
 
 _shape_of = cache(types.type_info)
+_COLLECTIONS = (types.ListType, types.DictType, types.StructType)
 
 
 @overload
@@ -35,9 +44,10 @@ def conform(value: Any, annotation: type[S], *, from_text: bool = False) -> S: .
 @overload
 def conform(value: Any, annotation: Any, *, from_text: bool = False) -> Any: ...
 def conform(value: Any, annotation: Any, *, from_text: bool = False) -> Any:
-    """`value` as an `annotation`, or an `InvalidError` that holds all its mistakes.
+    """Convert `value` to the type `annotation`, or raise one `InvalidError` with all its mistakes.
 
-    `from_text` is for values out of a case, where a spreadsheet has only text to offer.
+    `from_text` is for values out of a case, where a spreadsheet has only text to offer. Text is
+    then read as the number, boolean, list or mapping that the type asks for.
     """
     if annotation is str and type(value) is str:  # most arguments, for every case
         return value
@@ -45,7 +55,7 @@ def conform(value: Any, annotation: Any, *, from_text: bool = False) -> Any:
 
 
 def given_fields(struct: Struct) -> dict[str, Any]:
-    """The fields that are set, under the names that a suite file uses."""
+    """Return the fields that are set, under the names that a suite file uses."""
     pairs = zip(struct.__struct_encode_fields__, msgspec.structs.astuple(struct), strict=True)
     return {name: value for name, value in pairs if value is not None}
 
@@ -53,12 +63,15 @@ def given_fields(struct: Struct) -> dict[str, Any]:
 def refuse_unknown_keys(
     given: Collection[Any], known: Collection[str], mistakes: ErrorCollector
 ) -> None:
+    """Note each key in `given` that is not `known`, with the nearest one that is."""
     for key in given:
         if key not in known:
             mistakes.add(f"unknown key. {suggest(str(key), known)}", key)
 
 
 def _fit(value: Any, shape: types.Type, from_text: bool) -> Any:
+    if from_text and isinstance(value, str):
+        value = _read_collection(value, shape)
     match shape:
         case types.StrType():
             is_scalar = isinstance(value, str | int | float | PurePath)
@@ -93,6 +106,18 @@ def _fit(value: Any, shape: types.Type, from_text: bool) -> Any:
     raise InvalidError(f"must be {_wanted(shape)}, not {found}.")
 
 
+def _read_collection(text: str, shape: types.Type) -> Any:
+    """Read the list or mapping in a cell, if `shape` has a use for one."""
+    match shape:
+        case types.ListType():
+            return as_list(text)
+        case types.DictType() | types.StructType():
+            return as_mapping(text)
+        case types.UnionType() if any(isinstance(each, _COLLECTIONS) for each in shape.types):
+            return read_cell(text)
+    return text
+
+
 def _number(value: Any, shape: types.IntType | types.FloatType, from_text: bool) -> float | None:
     number = plain(value)
     try:
@@ -114,7 +139,7 @@ def _number(value: Any, shape: types.IntType | types.FloatType, from_text: bool)
 
 
 def _alternative(value: Any, union: types.UnionType) -> types.Type:
-    """The member of a union that the user was aiming at."""
+    """Return the member of a union that the user was aiming at."""
     members = [each for each in union.types if not isinstance(each, types.NoneType)]
     likely: Any = types.StrType | types.LiteralType
     if isinstance(value, list | tuple):

@@ -1,7 +1,6 @@
 """A prompt on a model."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +13,11 @@ from bakeoff.core.outcome import Outcome
 from bakeoff.core.run import ArmRecord
 from bakeoff.gateway.route import Route
 from bakeoff.gateway.session import CallSession
+from bakeoff.support.cells import read_cell
 from bakeoff.support.errors import ErrorCollector, InvalidError
-from bakeoff.support.jsondata import digest, parse_json, to_builtins
+from bakeoff.support.jsondata import digest, to_builtins
 from bakeoff.support.template import DataTemplate, Template, render_all
-from bakeoff.support.validation import Name
+from bakeoff.support.validation import FromFile, Name
 from bakeoff.support.values import as_text, freeze_fields
 from bakeoff.support.wording import quote
 from bakeoff.targets.conversation import Conversation, Script
@@ -33,7 +33,8 @@ class Prompt(Struct, frozen=True):
     file: Name | None = None
     messages: list[Any] | None = None
     """Each is `{"role": ..., "content": ...}`, or for short `{"user": ...}`."""
-    system: str | None = None
+    system: str | FromFile | None = None
+    """A template, or `{"file": ...}` for one in a file."""
     turns: Name | list[Name] | None = None
     """What the user goes on to say, each after the model has replied."""
     images: list[Name] | None = None
@@ -77,7 +78,7 @@ class ChatTemplate:
         return Script(opening, turns)
 
     def _read_images(self, case: Case) -> list[Image]:
-        named = [template.value(case.values) for template in self.images]
+        named = [read_cell(template.value(case.values)) for template in self.images]
         names = [
             as_text(name).strip()
             for each in named
@@ -87,10 +88,9 @@ class ChatTemplate:
 
 
 def _user_turns(value: Any) -> list[str]:
-    """A list, its JSON text from a spreadsheet, or a single turn."""
-    if isinstance(value, str) and value.lstrip().startswith("["):
-        with suppress(ValueError):
-            value = parse_json(value)
+    """Read a list of turns, a cell that holds one, or a single turn."""
+    if isinstance(listed := read_cell(value), list):
+        value = listed
     turns = value if isinstance(value, list) else [value]
     if not turns or not all(isinstance(turn, str | int | float) and turn != "" for turn in turns):
         raise InvalidError(f"`turns` must be a list of what the user says, not {quote(value)}.")

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from bakeoff.suite.textfile import UserFile
 from bakeoff.support.errors import Problem
@@ -18,10 +18,10 @@ class Place(NamedTuple):
     def __str__(self) -> str:
         return f"{self.file}:{self.line}" if self.file else f"cases[{self.line}]"
 
-    def problem(self, message: str) -> Problem:
-        return (
-            Problem(message, self.file, self.line) if self.file else Problem(f"{self}: {message}")
-        )
+    def problem(self, message: str, severity: Literal["error", "warning"] = "error") -> Problem:
+        if self.file:
+            return Problem(message, self.file, self.line, severity)
+        return Problem(f"{self}: {message}", severity=severity)
 
 
 class Row(NamedTuple):
