@@ -287,3 +287,12 @@ def test_a_list_under_a_cases_key_and_pandas_blanks_are_understood():
         "1": ("a", "b")
     }
     assert read([{"id": 1, "q": "a", "expected": float("nan")}]) == {"1": ("a", "")}
+
+
+def test_a_pattern_names_many_files_in_the_order_of_their_names():
+    write("cases/b.csv", "id,q,expected\n2,café,007\n")
+    write("cases/a/first.csv", 'id,q,expected\n1,"2+2, please",4\n')
+    write("cases/~$b.csv", b"\0")
+    assert list(read("cases/**/*.csv").items()) == list(CLEAN.items())
+    assert "matches `cases/*.tsv`" in refusal(suite("cases/*.tsv")[0])
+    assert read(write("a [v2].csv", "id,q,expected\n1,a,b\n")) == {"1": ("a", "b")}

@@ -23,7 +23,7 @@ from bakeoff.suite.prompts import MessageEntry, Role
 from bakeoff.suite.providers import Endpoint, OwnProvider
 from bakeoff.suite.sources import FileEntry
 from bakeoff.suite.spec import Spec
-from bakeoff.support.validation import Name, Share
+from bakeoff.support.validation import FromFile, Name, Share
 from bakeoff.targets.prompt import Prompt
 
 SCHEMA_FILE = "bakeoff.schema.json"
@@ -89,7 +89,7 @@ def _cases() -> Schema:
 
 
 def _messages() -> Schema:
-    short = (mapping({role: describe(str)}, [role]) for role in get_args(Role))
+    short = (mapping({role: describe(str | FromFile)}, [role]) for role in get_args(Role))
     return {**list_of(either(describe(MessageEntry), *short)), "minItems": 1}
 
 

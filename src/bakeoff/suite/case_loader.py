@@ -140,7 +140,8 @@ class CaseLoader:
         if case.checks:
             for check in self._own_checks(whole, raw):
                 self.check_kinds.setdefault(check.name, check.kind.name)
-                self.helpers = dict.fromkeys(check.routes, ("cases",)) | self.helpers
+                for route in check.routes:
+                    self.helpers.setdefault(route, ("cases",))
         elif not (self._spec.checks or self.pairwise):
             self._unchecked += 1
         return case

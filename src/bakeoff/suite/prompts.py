@@ -1,18 +1,18 @@
 """The `prompts` of a suite."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
 from msgspec import Struct
 
 from bakeoff.suite.document import Document, ProblemCollector
-from bakeoff.suite.textfile import UserFile, find_file
+from bakeoff.suite.textfile import UserFile, file_name_warning, find_file, read_text_entry
 from bakeoff.suite.yaml_reader import YamlReader
 from bakeoff.support.errors import ErrorCollector, InvalidError, KeyPath, Problem, SuiteError
 from bakeoff.support.jsondata import show_path
 from bakeoff.support.template import Template, TemplateSyntaxError
-from bakeoff.support.validation import Name, conform, given_fields
+from bakeoff.support.validation import FromFile, Name, conform, given_fields
 from bakeoff.targets.prompt import ChatTemplate, Prompt
 
 Role = Literal["system", "developer", "user", "assistant"]
@@ -23,7 +23,10 @@ _MESSAGE_FILES = (".yaml", ".yml", ".json")
 def read_prompts(
     entries: Mapping[str, Any], files: Sequence[str], findings: ProblemCollector
 ) -> dict[str, tuple[KeyPath, ChatTemplate | None]]:
-    """Each prompt by name; `None` where it has a mistake. `files` replace the suite's."""
+    """Compile each prompt, and return it by name with its place in the suite.
+
+    A prompt with a mistake is `None`. `files`, from `--prompt`, replace the suite's prompts.
+    """
     placed = {name: (("prompts", name), entry) for name, entry in entries.items()}
     if files:
         stems = [Path(file).stem for file in files]
@@ -39,35 +42,49 @@ def read_prompts(
         prompts[name] = path, None
         with findings.at(*path):
             prompts[name] = path, _read_prompt(name, entry, findings)
-            if (
-                isinstance(entry, str)
-                and Path(entry).suffix in (".txt", ".md", ".j2")
-                and " " not in entry
-            ):
-                findings.warn(
-                    f"this is sent as it stands. To read the file, write {{file: {entry}}}.", *path
-                )
+            for key, text in _texts_of(entry):
+                if warning := file_name_warning(findings.document.folder, text):
+                    findings.warn(warning, *path, *key)
     return prompts
 
 
+def _texts_of(entry: Any) -> Iterator[tuple[KeyPath, Any]]:
+    """Yield each part of a prompt that is sent as text, with its place in the prompt."""
+    fields = _fields_of(entry)
+    yield (), entry
+    for key in ("system", "template"):
+        yield (key,), fields.get(key)
+    messages = entry if isinstance(entry, list | tuple) else fields.get("messages")
+    for number, message in enumerate(messages if isinstance(messages, list | tuple) else ()):
+        place = (number,) if messages is entry else ("messages", number)
+        for key, text in _fields_of(message).items():
+            if key != "role":
+                yield (*place, key), text
+
+
+def _fields_of(entry: Any) -> Mapping[str, Any]:
+    if isinstance(entry, Prompt):
+        return given_fields(entry)
+    return entry if isinstance(entry, Mapping) else {}
+
+
 def _surroundings(name: str, entries: Mapping[str, Any]) -> dict[str, Any]:
-    """What a replacement file keeps: all but the text of its namesake, or of all alike."""
+    """Return the keys that a `--prompt` file keeps from the suite's prompts.
+
+    They come from the prompt of the same name or, without one, from all prompts if they agree.
+    """
     kept = []
     for entry in [entries[name]] if name in entries else entries.values():
-        fields = (
-            given_fields(entry)
-            if isinstance(entry, Prompt)
-            else entry
-            if isinstance(entry, Mapping)
-            else {}
-        )
+        fields = _fields_of(entry)
         kept.append({key: fields[key] for key in ("system", "turns", "images") if key in fields})
     return kept[0] if kept and all(each == kept[0] for each in kept) else {}
 
 
 class MessageEntry(Struct):
+    """One message of a prompt, as a suite writes it."""
+
     role: Role
-    content: str
+    content: str | FromFile
 
 
 def _read_prompt(name: str, entry: Any, findings: ProblemCollector) -> ChatTemplate:
@@ -77,7 +94,7 @@ def _read_prompt(name: str, entry: Any, findings: ProblemCollector) -> ChatTempl
     if isinstance(entry, str):
         return ChatTemplate(name, [("user", Template(conform(entry, Name)))], folder)
     if isinstance(entry, list | tuple):
-        return ChatTemplate(name, _read_messages(list(entry)), folder)
+        return ChatTemplate(name, _read_messages(list(entry), folder, findings.files_read), folder)
     prompt = conform(entry, Prompt)
     openings = sum(part is not None for part in (prompt.template, prompt.file, prompt.messages))
     if openings > 1 or not (openings or prompt.turns):
@@ -85,21 +102,25 @@ def _read_prompt(name: str, entry: Any, findings: ProblemCollector) -> ChatTempl
     mistakes = ErrorCollector()
     turns: _Turns = []
     with mistakes.at("system"):
-        turns += [("system", Template(prompt.system))] if prompt.system else []
+        if prompt.system:
+            system = read_text_entry(folder, prompt.system, findings.files_read)
+            turns.append(("system", Template(system)))
     with mistakes.at("template"):
-        turns += [("user", Template(prompt.template))] if prompt.template else []
+        if prompt.template:
+            turns.append(("user", Template(prompt.template)))
     with mistakes.at("messages"):
-        turns += [] if prompt.messages is None else _read_messages(prompt.messages)
+        if prompt.messages is not None:
+            turns += _read_messages(prompt.messages, folder, findings.files_read)
     if prompt.file:
         with mistakes.at("file"):
             file = find_file(folder, prompt.file)
             findings.files_read.append(file.path)
-            turns += _read_file(file)
+            turns += _read_file(file, findings.files_read)
     mistakes.raise_any()
     return ChatTemplate(name, turns, folder, prompt.turns, prompt.images)
 
 
-def _read_messages(entries: Any) -> _Turns:
+def _read_messages(entries: Any, folder: Path, files_read: list[Path]) -> _Turns:
     if not isinstance(entries, list) or not entries:
         raise InvalidError("must be a list of messages, such as `- user: Hello`.")
     mistakes = ErrorCollector()
@@ -114,29 +135,27 @@ def _read_messages(entries: Any) -> _Turns:
                 [(role, content)] = entry.items()
                 entry = {"role": role, "content": content}
             message = conform(entry, MessageEntry)
-            turns.append((message.role, Template(message.content)))
+            text = read_text_entry(folder, message.content, files_read)
+            turns.append((message.role, Template(text)))
     mistakes.raise_any()
     return turns
 
 
-def _read_file(file: UserFile) -> _Turns:
-    text = file.text()
-    if not text.strip():
-        raise file.error(None, "the prompt is empty.")
+def _read_file(file: UserFile, files_read: list[Path]) -> _Turns:
+    text = file.prose()
     if file.path.suffix.lower() in _MESSAGE_FILES:
-        return _read_message_file(file, text)
+        return _read_message_file(file, files_read)
     try:
-        # The last line end is the editor's, not the author's.
-        return [("user", Template(text.replace("\r\n", "\n").rstrip("\n")))]
+        return [("user", Template(text))]
     except TemplateSyntaxError as error:
         raise file.error(error.line, str(error)) from None
 
 
-def _read_message_file(file: UserFile, text: str) -> _Turns:
+def _read_message_file(file: UserFile, files_read: list[Path]) -> _Turns:
     problems: list[Problem] = []
-    entries, lines = YamlReader(file, problems, text).document()
+    entries, lines = YamlReader(file, problems, file.text()).document()
     try:
-        turns = _read_messages(entries)
+        turns = _read_messages(entries, file.path.parent, files_read)
     except InvalidError as error:
         document = Document({}, file.path.parent, file, lines)
         for path, message in error.mistakes:

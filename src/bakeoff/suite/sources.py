@@ -11,7 +11,7 @@ from bakeoff.core.case import Case
 from bakeoff.suite.casefiles import read_rows
 from bakeoff.suite.casefiles.row import CaseFile, Columns, Place
 from bakeoff.suite.document import ProblemCollector
-from bakeoff.suite.textfile import find_file
+from bakeoff.suite.textfile import UserFile, find_matching_files
 from bakeoff.support.errors import InvalidError, KeyPath, Problem
 from bakeoff.support.validation import Name, conform
 from bakeoff.support.wording import quote
@@ -36,9 +36,9 @@ def read_sources(cases: Any, columns: Columns, findings: ProblemCollector) -> It
         path: KeyPath = ("cases", number) if is_list else ("cases",)
         with findings.at(*path):
             if isinstance(entry, str | os.PathLike):
-                yield from _read_file(FileEntry(os.fspath(entry)), columns, findings)
+                yield from _read_files(FileEntry(os.fspath(entry)), columns, findings)
             elif isinstance(entry, Mapping) and (not is_list or _names_a_file(entry)):
-                yield from _read_file(conform(entry, FileEntry), columns, findings)
+                yield from _read_files(conform(entry, FileEntry), columns, findings)
             elif isinstance(entry, Mapping | Case):
                 origin = findings.document.origin_of(path)
                 place = Place(origin.file, origin.line or number)
@@ -70,8 +70,16 @@ def _unwrapped(fields: dict[str, Any]) -> list[dict[str, Any]]:
     return list(fields["cases"]) if is_wrapper else [fields]
 
 
-def _read_file(entry: FileEntry, columns: Columns, findings: ProblemCollector) -> Iterator[RawCase]:
-    file = find_file(findings.document.folder, entry.file, entry.encoding)
+def _read_files(
+    entry: FileEntry, columns: Columns, findings: ProblemCollector
+) -> Iterator[RawCase]:
+    for file in find_matching_files(findings.document.folder, entry.file, entry.encoding):
+        yield from _read_file(file, entry, columns, findings)
+
+
+def _read_file(
+    file: UserFile, entry: FileEntry, columns: Columns, findings: ProblemCollector
+) -> Iterator[RawCase]:
     findings.files_read.append(file.path)
     name, is_empty = file.name, True
     for row in read_rows(CaseFile(file, columns, entry.sheet)):

@@ -1,22 +1,27 @@
 """Reading a user's text file, with errors that name the line."""
 
 import codecs
+import glob
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from bakeoff.support import limits
 from bakeoff.support.errors import InvalidError, Problem, SuiteError, suggest
+from bakeoff.support.validation import FromFile, conform
 
 
 class UserFile(NamedTuple):
+    """A text file of the user's. Every failure to read it is a `SuiteError` that names it."""
+
     path: Path
     encoding: str = "utf-8"
 
     @property
     def name(self) -> str:
-        """As the user would type it from where they stand."""
+        """The path as the user would type it from where they stand."""
         try:
             return os.path.relpath(self.path)
         except ValueError:  # on another drive
@@ -26,7 +31,7 @@ class UserFile(NamedTuple):
         return SuiteError(Problem(message, self.name, line))
 
     def pieces(self, size: int) -> Iterator[str]:
-        """Its lines with their ends, without a BOM. A line longer than `size` comes in pieces."""
+        """Yield the lines with their ends and no BOM. One longer than `size` comes in pieces."""
         finished_lines = 0
         try:
             with self.path.open(encoding=self.encoding, newline="") as file:
@@ -59,28 +64,74 @@ class UserFile(NamedTuple):
             raise self.error(None, f"{limits.too_large('the file', limit)}.")
         return "".join(self.lines())
 
+    def prose(self) -> str:
+        """Read a prompt or a rubric, with the same line ends whichever system saved it."""
+        if not (text := self.text()).strip():
+            raise self.error(None, "the file is empty.")
+        # The last line end is the editor's, not the author's.
+        return text.replace("\r\n", "\n").rstrip("\n")
+
 
 _ENCODING_REMEDY = "Save the file as UTF-8 or, for cases, set `encoding:` to the one it uses."
 
 
 def find_file(folder: Path, name: str, encoding: str = "utf-8") -> UserFile:
-    """A file that a suite names."""
+    """Find a file that a suite names, or raise `InvalidError` with the nearest name that exists."""
     try:
         "".encode(encoding)
     except (LookupError, ValueError):
         raise InvalidError(f"unknown encoding `{encoding}`. Try cp1252 or utf-16.") from None
-    path = folder / os.path.expanduser(name)  # noqa: PTH111  (pathlib's raises for `~nobody`)
-    if not os.path.isfile(path):
-        beside = (
-            [each.name for each in path.parent.glob(f"*{path.suffix}")]
-            if os.path.isdir(path.parent)
-            else []
-        )
-        remedy = suggest(path.name, sorted(beside)) if beside else ""
-        remedy = (
-            remedy
-            if remedy.startswith("Did")
-            else f"It was looked for in {UserFile(folder).name}{os.sep}"
-        )
-        raise InvalidError(f"there is no file `{name}`. {remedy}")
-    return UserFile(path, codecs.lookup(encoding).name)
+    path = _path_in(folder, name)
+    if os.path.isfile(path):
+        return UserFile(path, codecs.lookup(encoding).name)
+    remedy = f"It was looked for in {UserFile(folder).name}{os.sep}"
+    if os.path.isdir(path.parent):
+        alike = sorted(each.name for each in path.parent.glob(f"*{glob.escape(path.suffix)}"))
+        if (guess := suggest(path.name, alike)).startswith("Did you mean"):
+            remedy = guess
+    raise InvalidError(f"there is no file `{name}`. {remedy}")
+
+
+def find_matching_files(folder: Path, pattern: str, encoding: str = "utf-8") -> list[UserFile]:
+    """Find the files that match a pattern such as `cases/*.csv`, in the order of their names.
+
+    A file whose own name has `*`, `?` or `[` in it is found by that name.
+    """
+    if not re.search(r"[*?\[]", pattern) or os.path.isfile(_path_in(folder, pattern)):
+        return [find_file(folder, pattern, encoding)]
+    found = glob.glob(os.path.expanduser(pattern), root_dir=folder, recursive=True)  # noqa: PTH111, PTH207
+    # Excel keeps a lock file, `~$name.xlsx`, beside a workbook that is open.
+    names = sorted(
+        Path(name).as_posix()
+        for name in found
+        if os.path.isfile(folder / name) and not Path(name).name.startswith("~$")
+    )
+    if not names:
+        raise InvalidError(f"no file in {UserFile(folder).name}{os.sep} matches `{pattern}`.")
+    return [find_file(folder, name, encoding) for name in names]
+
+
+def _path_in(folder: Path, name: str) -> Path:
+    return folder / os.path.expanduser(name)  # noqa: PTH111  (pathlib's raises for `~nobody`)
+
+
+def read_text_entry(folder: Path, entry: Any, files_read: list[Path]) -> str:
+    """Read a suite's value that is either a text or `{file: NAME}`.
+
+    A file is added to `files_read`, so that no report is written over it.
+    """
+    text_or_file = conform(entry, str | FromFile)
+    if isinstance(text_or_file, str):
+        return text_or_file
+    file = find_file(folder, text_or_file.file)
+    files_read.append(file.path)
+    return file.prose()
+
+
+def file_name_warning(folder: Path, text: Any) -> str | None:
+    """Return a warning if a text that is sent to a model is really the name of a file."""
+    if not isinstance(text, str) or "\n" in (name := text.strip()):
+        return None
+    if os.path.isfile(_path_in(folder, name)) or re.fullmatch(r"[^\s{]+\.(txt|md|j2)", name):
+        return f"this is sent as it stands. To read the file, write {{file: {name}}}."
+    return None
