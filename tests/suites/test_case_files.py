@@ -1,7 +1,10 @@
 import csv
 import datetime
+import gzip
 import io
 import json
+import sys
+from decimal import Decimal
 from pathlib import Path
 
 import openpyxl
@@ -296,3 +299,134 @@ def test_a_pattern_names_many_files_in_the_order_of_their_names():
     assert list(read("cases/**/*.csv").items()) == list(CLEAN.items())
     assert "matches `cases/*.tsv`" in refusal(suite("cases/*.tsv")[0])
     assert read(write("a [v2].csv", "id,q,expected\n1,a,b\n")) == {"1": ("a", "b")}
+
+
+def test_excels_unicode_text_is_read():
+    write("a.txt", 'id\tq\texpected\r\n1\t"2+2, please"\t4\r\n2\tcafé\t007\r\n'.encode("utf-16"))
+    assert read({"file": "a.txt", "encoding": "utf-16"}) == CLEAN
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [('"Hello', "a"), ("plain", "b"), ('bye"', "c")],
+        [("a", '"Hello'), ("b", 'a 5" nail'), ("c", '"never closed')],
+        [('"Hi," she said', "a"), ('"b', 'c"')],
+    ],
+)
+def test_a_quote_that_is_text_in_a_tsv_swallows_nothing(rows):
+    lines = (f"{n}\t{q}\t{expected}\n\n" for n, (q, expected) in enumerate(rows))
+    assert list(read(write("a.tsv", "id\tq\texpected\n" + "".join(lines))).values()) == rows
+
+
+def test_a_tsv_cell_that_a_spreadsheet_quoted_keeps_its_lines(caplog):
+    write("a.tsv", 'id\tq\texpected\n1\t"a\nb"\t"one\n\n""two"""\n2\tc\td\n')
+    assert read("a.tsv") == {"1": ("a\nb", 'one\n\n"two"'), "2": ("c", "d")}
+    assert not caplog.text
+
+
+def test_a_formula_with_no_stored_value_is_never_silently_empty(caplog):
+    rows = [[None, "id", "q", "expected", "note"], [None, 1, "a", "=UPPER(C2)", "x"]]
+    assert "a.xlsx:2: the formula in D2 (`expected`) has no stored value" in refusal(
+        suite(workbook("a.xlsx", other=[["=1+1"]], cases=rows))[0]
+    )
+    rows[1][3:] = ["A", "=LEN(C2)"]
+    assert read(workbook("b.xlsx", cases=rows)) == {"1": ("a", "A")}
+    assert "b.xlsx:2: the formula in E2 (`note`)" in caplog.text
+
+
+def test_aliases_count_towards_the_size_of_a_case():
+    text = "x" * 100_000
+    write("a.yaml", f"- a: &a {text}\n  q: [{', '.join(['*a'] * 1100)}]\n  expected: b\n")
+    assert "a.yaml:2: the text that these aliases stand for is over the limit of 32 MB" in refusal(
+        suite("a.yaml")[0]
+    )
+    shared = "".join(f"- {{id: {n}, q: *a, expected: b}}\n" for n in range(400))
+    write("b.yaml", f"- {{id: first, q: &a {text}, expected: b}}\n{shared}")
+    assert not suite("b.yaml")[0].validate()
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.csv.gz", 'id,q,expected\n1,"2+2, please",4\n2,café,007\n'),
+        ("a.JSONL.GZ", '{"id":1,"q":"2+2, please","expected":4}\n{"id":2,"q":"café","expected":"007"}'),
+    ],
+)  # fmt: skip
+def test_a_text_format_may_be_compressed(name, text):
+    assert read(write(name, packed := gzip.compress(text.encode()))) == CLEAN
+    assert "ended before the end" in refusal(suite(write(name, packed[:-12]))[0])
+    assert "Not a gzipped file" in refusal(suite(write(name, text))[0])
+
+
+def test_parquet_values_keep_their_types():
+    pyarrow, parquet = pytest.importorskip("pyarrow"), pytest.importorskip("pyarrow.parquet")
+    columns = {
+        "ID": [1, 2],
+        "q": [{"items": ["a"], "at": datetime.date(2026, 1, 5), "price": Decimal("1.10")}, None],
+        "expected": pyarrow.array([0.1, float("nan")], pyarrow.float32()),
+    }
+    parquet.write_table(pyarrow.table(columns), "a.parquet")
+    assert read("a.parquet") == {
+        "1": ({"items": ["a"], "at": "2026-01-05", "price": 1.1}, "0.1"),
+        "2": (None, ""),
+    }
+    assert "cannot be read as Parquet" in refusal(suite(write("b.parquet", "id,q"))[0])
+
+
+def test_parquet_without_its_extra_says_how_to_install_it(monkeypatch):
+    monkeypatch.setitem(sys.modules, "pyarrow", None)
+    assert "pip install 'bakeoff[parquet]'" in refusal(suite(write("a.parquet", "PAR1"))[0])
+
+
+EXPORT = """
+    Ticket ID,Channel,Language,Queue,Stars,Done,q,expected
+    T-1,email,en,billing,10,TRUE,a,x
+    T-2,chat; phone,,spam,2,FALSE,b,y
+    T-2,chat; phone,,bugs,,FALSE,c,z
+"""
+
+
+def test_an_export_names_its_own_id_and_tag_columns():
+    entry = {"id": "ticket id", "tags": ["Channel", "Language"], "where": "Queue != 'spam'"}
+    built, _ = suite([{"file": write("a.csv", EXPORT), **entry}])
+    assert [(a.case, list(a.tags)) for a in built.run().attempts] == [
+        ("T-1", ["email", "en"]),
+        ("T-2", ["chat", "phone"]),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("where", "kept"),
+    [
+        ("stars > 3", "a"),
+        ("stars in [2, 10] and ticket_id != 'T-1'", "b"),
+        ("Stars != 2", "ac"),
+        ("not done", "bc"),
+        ("{{ done == true }}", "a"),
+    ],
+)
+def test_a_condition_reads_a_cell_as_the_number_or_boolean_beside_it(where, kept):
+    found = read({"file": write("a.csv", EXPORT), "where": where})
+    assert "".join(q for q, _ in found.values()) == kept
+
+
+@pytest.mark.parametrize(
+    ("entry", "message"),
+    [
+        ({"id": "TicketId"}, "cases.id: there is no column `TicketId`. Did you mean `Ticket ID`?"),
+        ({"where": "queue != spam"}, "cases.where: there is no column `spam`"),
+        ({"where": "Ticket ID = 1"}, "cases.where: must be a condition"),
+        ({"where": "queue > 3"}, "a.csv:2: cannot render"),
+        ({"where": "queue == 'sales'"}, "cases.where: no row of a.csv meets this condition"),
+    ],
+)
+def test_a_mistake_in_naming_columns_is_refused(entry, message):
+    write("a.csv", EXPORT)
+    assert message in refusal(suite({"file": "a.csv", **entry})[0])
+
+
+def test_an_inline_case_may_have_a_value_called_file():
+    cases = [{"id": "a", "file": "sales.csv"}]
+    run = Suite(cases=cases, arms={"a": lambda file: file}, checks=[{"equals": "sales.csv"}]).run()
+    assert run.arms["a"].passed == 1

@@ -14,7 +14,7 @@ from bakeoff.support import files
 from bakeoff.support.errors import UsageError
 
 if TYPE_CHECKING:
-    from bakeoff.importers.native import NativeSuite
+    from bakeoff.importers.conversion import NativeSuite
 
 _USUAL_NAMES = (
     "bakeoff.yaml",

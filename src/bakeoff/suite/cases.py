@@ -1,12 +1,12 @@
 """Makes a case from a row: its reserved fields, and an id if it has none."""
 
-import re
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from bakeoff.core.case import Case
+from bakeoff.suite.case_columns import read_names
 from bakeoff.suite.casefiles.row import Place
 from bakeoff.suite.consumers import CaseConsumer
 from bakeoff.suite.sources import RawCase
@@ -65,11 +65,11 @@ class CaseMaker:
                 checks = _cell_as_yaml(value) if isinstance(value, str) else value
                 return checks if isinstance(checks, list | tuple) else [checks]
             case "arms":
-                for arm in (arms := _names(value)):
+                for arm in (arms := read_names(value)):
                     if arm not in self._arms:
                         raise InvalidError(f"there is no arm `{arm}`. {suggest(arm, self._arms)}")
                 return arms
-        return _names(value)
+        return read_names(value)
 
     def _derive_id(self, values: Mapping[str, Any]) -> str:
         """From what the targets read, so that reordering rows or editing a label changes nothing.
@@ -90,16 +90,6 @@ def _is_blank(value: Any) -> bool:
     if isinstance(value, str):
         return not value.strip()
     return value is None
-
-
-def _names(value: Any) -> tuple[str, ...]:
-    """A list, or a cell such as `billing; urgent`."""
-    if isinstance(value, str):
-        value = (
-            _cell_as_yaml(value) if value.lstrip().startswith("[") else re.split("[,;|\n]", value)
-        )
-    names = conform(value if isinstance(value, list | tuple) else [value], list[str])
-    return tuple(dict.fromkeys(filter(None, map(str.strip, names))))
 
 
 def _cell_as_yaml(text: str) -> Any:

@@ -4,9 +4,10 @@ import codecs
 import glob
 import os
 import re
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 from bakeoff.support import limits
 from bakeoff.support.errors import InvalidError, Problem, SuiteError, suggest
@@ -27,6 +28,22 @@ class UserFile(NamedTuple):
         except ValueError:  # on another drive
             return str(self.path)
 
+    @property
+    def is_compressed(self) -> bool:
+        return self.path.suffix.lower() == ".gz"
+
+    @property
+    def suffix(self) -> str:
+        """The extension that tells the format, in lower case: `.csv` for `cases.CSV.gz`."""
+        return (self.path.with_suffix("") if self.is_compressed else self.path).suffix.lower()
+
+    def _open(self) -> IO[str]:
+        if not self.is_compressed:
+            return self.path.open(encoding=self.encoding, newline="")
+        import gzip
+
+        return gzip.open(self.path, "rt", encoding=self.encoding, newline="")
+
     def error(self, line: int | None, message: str) -> SuiteError:
         return SuiteError(Problem(message, self.name, line))
 
@@ -34,7 +51,7 @@ class UserFile(NamedTuple):
         """Yield the lines with their ends and no BOM. One longer than `size` comes in pieces."""
         finished_lines = 0
         try:
-            with self.path.open(encoding=self.encoding, newline="") as file:
+            with self._open() as file:
                 piece = file.readline(size).removeprefix("\ufeff")
                 if "\0" in piece[:200]:
                     raise self.error(
@@ -48,10 +65,9 @@ class UserFile(NamedTuple):
             line = finished_lines + 1 + error.object.count(b"\n", 0, error.start)
             cause = f"byte {error.object[error.start]:#04x} is not valid {self.encoding.upper()}"
             raise self.error(line, f"{cause}. {_ENCODING_REMEDY}") from None
-        except (OSError, UnicodeError) as error:
-            raise self.error(
-                None, f"cannot be read: {getattr(error, 'strerror', error)}."
-            ) from None
+        except (OSError, UnicodeError, EOFError, zlib.error) as error:
+            cause = getattr(error, "strerror", None) or str(error)
+            raise self.error(None, f"cannot be read: {cause}.") from None
 
     def lines(self) -> Iterator[str]:
         for number, line in enumerate(self.pieces(limits.TEXT_SIZE + 1), 1):
@@ -62,7 +78,13 @@ class UserFile(NamedTuple):
     def text(self, limit: int = limits.TEXT_SIZE) -> str:
         if self.path.is_file() and self.path.stat().st_size > limit:
             raise self.error(None, f"{limits.too_large('the file', limit)}.")
-        return "".join(self.lines())
+        lines, size = [], 0
+        for line in self.lines():  # the size of a compressed file says nothing
+            size += len(line)
+            if size > limit:
+                raise self.error(None, f"{limits.too_large('the file', limit)}.")
+            lines.append(line)
+        return "".join(lines)
 
     def prose(self) -> str:
         """Read a prompt or a rubric, with the same line ends whichever system saved it."""

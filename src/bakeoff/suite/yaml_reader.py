@@ -29,17 +29,32 @@ _NUMBERS: list[tuple[re.Pattern[str], Any]] = [
     ),
 ]
 _ESCAPE = re.compile(r"\\\\|\\u([dD][89abAB][0-9a-fA-F]{2})\\u([dD][c-fC-F][0-9a-fA-F]{2})")
+_LISTS_OF_CASES = ((), ("cases",), ("tests",), ("test_cases",))
 _QUOTE_IT = "If this is text or a template, put it in quotes."
 
 
+class _Anchored(NamedTuple):
+    """An anchor's value, with what each alias to it adds towards the limits."""
+
+    value: Any
+    nodes: int
+    characters: int
+    depth: int
+
+
 class Located(NamedTuple):
+    """A value from a YAML file, with the lines that its parts are on."""
+
     value: Any
     lines: dict[KeyPath, int]
     """The line of each key and list item in `value`, and under `()` its own."""
 
 
 class YamlReader:
-    """Mistakes that leave the rest readable go to `problems`; the others are raised."""
+    """Reads a YAML file, or `text` in its place.
+
+    Mistakes that leave the rest readable go to `problems`; the others are raised.
+    """
 
     def __init__(self, file: UserFile, problems: list[Problem], text: str | None = None) -> None:
         self._file, self._problems = file, problems
@@ -48,11 +63,14 @@ class YamlReader:
         pieces = file.lines()
         stream = SimpleNamespace(read=lambda size: next(pieces, ""))
         self._events = yaml.parse(stream if text is None else text, _Parser)
-        self._anchors: dict[str, tuple[Any, int, int] | None] = {}  # value, nodes, depth
+        self._anchors: dict[str, _Anchored | None] = {}
         self._lines: dict[KeyPath, int] = {}
-        self._nodes = self._deepest = 0
+        self._nodes = self._characters = self._deepest = 0
+        self._aliased_characters = 0
+        """How much text the aliases stand for, in this case or this part of a suite."""
 
     def document(self) -> Located:
+        """Read the file's one document."""
         documents = [self._located(event) for event in self._roots()]
         filled = [each for each in documents if each.value is not None]
         if len(filled) > 1:
@@ -60,7 +78,7 @@ class YamlReader:
         return filled[0] if filled else Located(None, {})
 
     def items(self) -> Iterator[Located]:
-        """The items of a top-level list, or the documents of the file, one at a time."""
+        """Yield the items of a top-level list, or the documents of the file, one at a time."""
         for root in self._roots():
             if isinstance(root, yaml.SequenceStartEvent):
                 yield from map(self._located, self._until(yaml.SequenceEndEvent))
@@ -93,6 +111,7 @@ class YamlReader:
 
     def _located(self, event: Any) -> Located:
         self._lines, self._nodes = {(): _line(event)}, 0
+        self._aliased_characters = 0
         return Located(self._node(event, ()), self._lines)
 
     def _report(self, event: Any, message: str) -> None:
@@ -113,17 +132,24 @@ class YamlReader:
         if not event.anchor:
             return self._fresh(event, path)
         self._anchors[event.anchor] = None
-        nodes, deepest, self._deepest = self._nodes, self._deepest, 0
+        nodes, characters, deepest = self._nodes, self._characters, self._deepest
+        self._deepest = 0
         value = self._fresh(event, path)
-        self._anchors[event.anchor] = value, self._nodes - nodes, self._deepest - len(path)
+        self._anchors[event.anchor] = _Anchored(
+            value, self._nodes - nodes, self._characters - characters, self._deepest - len(path)
+        )
         self._deepest = max(deepest, self._deepest)
         return value
 
     def _alias(self, event: Any, path: KeyPath) -> Any:
         if anchored := self._anchors.get(event.anchor):
-            value, nodes, depth = anchored
-            self._count(event, nodes, len(path) + depth)
-            return value
+            self._count(event, anchored.nodes, len(path) + anchored.depth)
+            self._characters += anchored.characters
+            self._aliased_characters += anchored.characters
+            if self._aliased_characters > limits.TEXT_SIZE:
+                what = limits.too_large("the text that these aliases stand for")
+                raise self._file.error(_line(event), f"{what}.")
+            return anchored.value
         if event.anchor in self._anchors:
             self._report(event, f"the alias *{event.anchor} refers to itself. Remove it.")
         else:
@@ -135,6 +161,7 @@ class YamlReader:
         if event.tag and event.tag != "!" and not event.tag.startswith("tag:yaml.org,2002:"):
             self._report(event, f"YAML reads `{event.tag}` as a tag. {_QUOTE_IT}")
         if isinstance(event, yaml.ScalarEvent):
+            self._characters += len(event.value)
             is_text = event.style or (event.tag or "").endswith(("!", ":str"))
             return event.value if is_text else read_scalar(event.value)
         if isinstance(event, yaml.MappingStartEvent):
@@ -142,6 +169,8 @@ class YamlReader:
         items: list[Any] = []
         for item in self._until(yaml.SequenceEndEvent):
             self._lines[place := (*path, len(items))] = _line(item)
+            if path in _LISTS_OF_CASES:  # the limit is on each case, and many may share one text
+                self._aliased_characters = 0
             items.append(self._node(item, place))
         return items
 
@@ -173,7 +202,7 @@ class YamlReader:
 
 
 def read_data(file: UserFile, text: str | None = None) -> Any:
-    """All of a small YAML or JSON file, or a `SuiteError`."""
+    """Read all of a small YAML or JSON file, or raise `SuiteError`."""
     problems: list[Problem] = []
     value = YamlReader(file, problems, text).document().value
     if problems:
@@ -193,6 +222,7 @@ def _line(event: Any) -> int:
 
 
 def read_scalar(text: str) -> Any:
+    """Return what unquoted `text` means in YAML 1.2: null, a boolean, a number or itself."""
     if text in ("", "~", "null", "Null", "NULL"):
         return None
     if text in ("true", "True", "TRUE", "false", "False", "FALSE"):

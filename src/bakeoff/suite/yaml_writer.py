@@ -14,10 +14,12 @@ _SHORT = 72
 
 
 class _Section(dict[str, Any]):
-    """It gets a line for each key, so that another is easily added."""
+    """A top-level mapping, which gets a line for each key so that another is easily added."""
 
 
 class _Dumper(yaml.SafeDumper):
+    """PyYAML's writer, with indented lists, no aliases, and short collections on one line."""
+
     def ignore_aliases(self, data: Any) -> bool:
         return True
 
@@ -33,7 +35,7 @@ class _Dumper(yaml.SafeDumper):
         return self.represent_scalar("tag:yaml.org,2002:str", text, style)
 
     def spelled(self, value: Any) -> yaml.Node:
-        """Bare and as it was typed, so that it keeps both its meaning and its text."""
+        """Write a number without quotes and as it was typed, to keep its meaning and its text."""
         tag = self.resolve(yaml.ScalarNode, value.text, (True, False))  # type: ignore[no-untyped-call]
         return self.represent_scalar(tag, value.text)
 
@@ -55,7 +57,7 @@ _Dumper.add_representer(dict, _Dumper.collection)
 
 
 def write_yaml(suite: Mapping[str, Any]) -> str:
-    """With an empty line around each key that takes several."""
+    """Return a suite's text, with an empty line around each key that takes several lines."""
     parts = [
         _dump({key: _Section(value) if isinstance(value, dict) else value})
         for key, value in suite.items()
@@ -74,6 +76,7 @@ def _dump(data: dict[str, Any]) -> str:
 
 
 def comment(lines: Iterable[str]) -> str:
+    """Return `lines` as YAML comments, wrapped to the width of the file."""
     return "".join(
         textwrap.fill(line, _WIDTH, initial_indent="# ", subsequent_indent="#   ") + "\n"
         for line in lines

@@ -98,7 +98,9 @@ def as_mapping(value: Any) -> dict[Any, Any]:
 
 _LIST_TYPES: dict[str, type] = {
     **dict.fromkeys(["list", "sequence", "mutablesequence", "iterable", "collection"], list),
-    **{"tuple": tuple, "set": set, "frozenset": frozenset},
+    "tuple": tuple,
+    "set": set,
+    "frozenset": frozenset,
 }
 _MAPPING_TYPES = frozenset(["dict", "mapping", "mutablemapping"])
 

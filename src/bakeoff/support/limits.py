@@ -11,6 +11,7 @@ CONCURRENCY = 4096
 
 
 def too_large(what: str, limit: int = TEXT_SIZE) -> str:
+    """Word the refusal of `what`, such as "this case", for being over `limit`."""
     return f"{what} is over the limit of {limit // MB} MB"
 
 

@@ -24,19 +24,25 @@ class Spelled:
 
 
 class _SpelledInt(Spelled, int):
+    """A whole number with its spelling."""
+
     meaning = int
 
 
 class _SpelledFloat(Spelled, float):
+    """A decimal number with its spelling."""
+
     meaning = float
 
 
-class _SpelledBool(Spelled, int):  # bool itself cannot be subclassed
+class _SpelledBool(Spelled, int):
+    """A boolean with its spelling. It is an `int` because `bool` cannot be subclassed."""
+
     meaning = bool
 
 
 def as_typed(value: float, text: str) -> Any:
-    """`value`, which reads as `text` wherever text is wanted."""
+    """Return `value` in a form that reads as `text` wherever text is wanted."""
     if as_text(value) == text:
         return value
     kind = {int: _SpelledInt, float: _SpelledFloat, bool: _SpelledBool}[type(value)]
@@ -48,6 +54,8 @@ def _refuse_change(self: object, *args: object, **kwargs: object) -> NoReturn:
 
 
 class FrozenDict(dict[str, Any]):
+    """A dict that cannot be changed, so that one attempt cannot alter the case of another."""
+
     __setitem__ = __delitem__ = __ior__ = _refuse_change
     clear = pop = popitem = setdefault = update = _refuse_change
 
@@ -56,6 +64,8 @@ class FrozenDict(dict[str, Any]):
 
 
 class FrozenList(list[Any]):
+    """A list that cannot be changed."""
+
     __setitem__ = __delitem__ = __iadd__ = __imul__ = _refuse_change
     append = clear = extend = insert = pop = remove = reverse = sort = _refuse_change
 
@@ -68,7 +78,7 @@ _EMPTY = FrozenList()
 
 
 def freeze(value: Any) -> Any:
-    """A copy of nested lists and mappings that cannot be changed."""
+    """Return a copy of nested lists and mappings that cannot be changed."""
     if type(value) in _SETTLED:
         return value
     if isinstance(value, list):
@@ -81,14 +91,14 @@ def freeze(value: Any) -> Any:
 
 
 def freeze_fields(struct: msgspec.Struct, *names: str) -> None:
-    """Those that are named, or else all."""
+    """Freeze the named fields of `struct` in place or, with no names, all its fields."""
     for name in names or struct.__struct_fields__:
         if type(value := getattr(struct, name)) not in _SETTLED:
             force_setattr(struct, name, freeze(value))
 
 
 def plain(value: Any) -> Any:
-    """A copy made of ordinary lists, dicts, numbers and booleans."""
+    """Return a copy made of ordinary lists, dicts, numbers and booleans."""
     if isinstance(value, Spelled):
         return value.meaning(value)
     if isinstance(value, dict):
@@ -97,7 +107,7 @@ def plain(value: Any) -> Any:
 
 
 def as_written(value: Any) -> Any:
-    """For a key or a record, in which `007` must differ from `7`: spelled values become text."""
+    """Turn spelled values into their text, for a key or record where `007` differs from `7`."""
     if type(value) is str:
         return value
     if isinstance(value, dict):
@@ -108,7 +118,7 @@ def as_written(value: Any) -> Any:
 
 
 def as_text(value: Any) -> str:
-    """A value as a prompt or a text check sees it: what was typed, or else JSON."""
+    """Return a value as a prompt or a text check sees it: what was typed, or else JSON."""
     if isinstance(value, str):
         return value
     if value is None:
@@ -119,11 +129,12 @@ def as_text(value: Any) -> str:
 
 
 def comparable(text: str, ignore_case: bool = False) -> str:
-    """One spelling for texts that a reader cannot tell apart."""
+    """Return one spelling for texts that a reader cannot tell apart."""
     if ignore_case:
         text = unicodedata.normalize("NFD", text).casefold()
     return unicodedata.normalize("NFC", text)
 
 
 def class_of(label: str) -> str:
+    """Return one spelling for a label, whatever its letter case and the space around it."""
     return comparable(label.strip(), ignore_case=True)

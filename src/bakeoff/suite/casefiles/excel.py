@@ -1,5 +1,6 @@
 """xlsx. Every cell becomes text, so that a sheet and its CSV export give the same cases."""
 
+import re
 from collections.abc import Iterator
 from datetime import datetime, time
 from itertools import islice
@@ -7,10 +8,13 @@ from typing import Any
 
 from bakeoff.suite.casefiles.row import CaseFile, Row, Rows
 from bakeoff.suite.casefiles.table import HEADER_WITHIN, Header, find_header, rows_under
-from bakeoff.support.errors import InvalidError, suggest
+from bakeoff.support.errors import InvalidError, Problem, suggest
+
+_NOTES = re.compile(r"read.?me|notes?|instructions?|about|info|cover|legend|help", re.IGNORECASE)
 
 
 def read(source: CaseFile) -> Rows:
+    """Find the sheet and the header, and yield the rows under it."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     try:
@@ -29,18 +33,56 @@ def read(source: CaseFile) -> Rows:
         ) from None
     if not sheets:
         return
-    headers = [_header(sheet, source) for sheet in sheets]
-    most = max(header.known_columns for header in headers)
-    fitting = [(s, h) for s, h in zip(sheets, headers, strict=True) if h.known_columns == most]
+    sheet, header = _choose_sheet(sheets, source)
+    rows = islice(_rows(sheet), header.row, None)
+    headings = next(rows)
+    yield from _report_formulas(sheet, headings, source)
+    yield from rows_under(headings, rows, source, "Give every filled column a heading.")
+
+
+def _choose_sheet(sheets: list[Any], source: CaseFile) -> tuple[Any, Header]:
+    """Return the sheet whose header fits the suite best. A sheet of notes loses to a table."""
+    headers = {sheet.name: _header(sheet, source) for sheet in sheets}
+
+    def fit(sheet: Any) -> tuple[int, bool, bool]:
+        header = headers[sheet.name]
+        has_rows = sheet.end[0] > header.row
+        is_notes = bool(_NOTES.fullmatch(sheet.name.strip()))
+        return header.known_columns, has_rows and not is_notes, sheet.width > 1
+
+    best = max(map(fit, sheets))
+    fitting = [sheet for sheet in sheets if fit(sheet) == best]
     if len(fitting) > 1:
-        choices = " and ".join(f"`{sheet.name}`" for sheet, _ in fitting)
+        choices = " and ".join(f"`{sheet.name}`" for sheet in fitting)
         raise InvalidError(
             f"sheets {choices} could each hold the cases. "
             f"Choose: {{file: {source.file.path.name}, sheet: NAME}}."
         )
-    [(sheet, header)] = fitting
-    rows = islice(_rows(sheet), header.row, None)
-    yield from rows_under(next(rows), rows, source, "Give every filled column a heading.")
+    return fitting[0], headers[fitting[0].name]
+
+
+def _report_formulas(sheet: Any, headings: Row, source: CaseFile) -> Iterator[Problem]:
+    """A formula with no value is an error in a column that the suite names, and else a warning."""
+    from xml.etree.ElementTree import ParseError
+    from zipfile import BadZipFile
+
+    from bakeoff.suite.casefiles.excel_formulas import uncalculated_cells
+
+    by_column = dict(enumerate(headings.fields, sheet.start[1]))
+    try:
+        for cell in uncalculated_cells(source.file.path, sheet.name):
+            if cell.row > headings.line and (heading := by_column.get(cell.column, "").strip()):
+                message = (
+                    f"the formula in {cell} (`{heading}`) has no stored value, and reads as empty. "
+                    "Open the workbook in a spreadsheet program and save it."
+                )
+                is_read = source.columns.count_in([heading])
+                yield Problem(
+                    message, source.file.name, cell.row, "error" if is_read else "warning"
+                )
+    except (BadZipFile, KeyError, ParseError):
+        # calamine is more forgiving, and has read the cells already.
+        yield Problem("its formulas could not be verified.", source.file.name, None, "warning")
 
 
 def _header(sheet: Any, source: CaseFile) -> Header:

@@ -25,6 +25,8 @@ class Place(NamedTuple):
 
 
 class Row(NamedTuple):
+    """One row of a file: its cells, or whatever value a JSON or YAML file has in its place."""
+
     line: int
     fields: Any
 
@@ -34,13 +36,13 @@ Rows = Iterator[Row | Problem]
 
 @lru_cache(maxsize=4096)
 def loosely(name: str) -> str:
-    """One spelling for `Order ID`, `order-id` and `order_id`."""
+    """Return one spelling for `Order ID`, `order-id` and `order_id`."""
     return re.sub(r"[\s_-]+", "_", name.strip().casefold())
 
 
 @lru_cache(maxsize=4096)
 def as_variable(name: str) -> str:
-    """What a template can call a column: `price_usd` for `Price (USD)`, `_2024` for `2024`."""
+    """Return a column's name in templates: `price_usd` for `Price (USD)`, `_2024` for `2024`."""
     if (words := loosely(name)).isidentifier():
         return words
     words = re.sub(r"[\W_]+", "_", words).rstrip("_")
@@ -54,7 +56,14 @@ class Columns:
         self._exact = frozenset(names)
         self._loose = {loosely(name): name for name in sorted(self._exact)}
 
+    def __contains__(self, name: str) -> bool:
+        return name in self._exact
+
+    def with_names(self, names: Iterable[str]) -> "Columns":
+        return Columns([*self._exact, *names])
+
     def count_in(self, cells: Iterable[str]) -> int:
+        """Count the names that a row of headings holds."""
         return len({self._named(cell) for cell in cells if len(cell) < 200} - {None})
 
     def _named(self, cell: str, beside: Iterable[Any] = ()) -> str | None:
@@ -65,6 +74,7 @@ class Columns:
         return name if name and all(loosely(str(key)) != variable for key in beside) else None
 
     def respell(self, fields: Mapping[Any, Any]) -> dict[str, Any]:
+        """Return `fields` with each key that the suite reads spelled as the suite spells it."""
         respelled: dict[str, Any] = {}
         for key, value in fields.items():
             if key not in self._exact:
@@ -76,6 +86,8 @@ class Columns:
 
 
 class CaseFile(NamedTuple):
+    """A file to read rows from. The `columns` that are wanted help to find its header."""
+
     file: UserFile
     columns: Columns
     sheet: str | None = None

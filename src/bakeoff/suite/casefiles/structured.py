@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from bakeoff.suite.casefiles.row import CaseFile, Row, Rows
+from bakeoff.suite.textfile import UserFile
 from bakeoff.suite.yaml_reader import YamlReader
 from bakeoff.support import limits
 from bakeoff.support.errors import Problem
@@ -35,6 +36,7 @@ def _not_json(error: Exception) -> str:
 
 
 def read_json_lines(source: CaseFile) -> Rows:
+    """Yield the value on each line. A line that is not JSON is a problem, and reading goes on."""
     for number, line in enumerate(source.file.lines(), 1):
         if line := line.strip().removeprefix("\ufeff"):  # files joined with `cat` have BOMs inside
             try:
@@ -45,31 +47,30 @@ def read_json_lines(source: CaseFile) -> Rows:
 
 
 def read_json(source: CaseFile) -> Rows:
-    """A list of objects, decoded one at a time."""
-    window = _Window(source)
-    in_list = window.peek() == "["
-    window.skip(in_list)
+    """Yield the objects of a JSON list, decoding one at a time."""
+    window = JsonWindow(source.file)
+    in_list = window.take("[")
     while (next_character := window.peek()) not in ("", "]"):
         yield Row(window.line, window.decode())
         if in_list and window.peek() not in (",", "]", ""):
             raise source.file.error(window.line, "not valid JSON: a comma is missing before this.")
-        window.skip(window.peek() == ",")
-    window.skip(len(next_character))
+        window.take(",")
+    window.take("]")
     if in_list != (next_character == "]") or window.peek():
         raise source.file.error(
             window.line, "not valid JSON: the file must hold one whole list. Is it cut short?"
         )
 
 
-class _Window:
-    """The part of a file that is being decoded."""
+class JsonWindow:
+    """The part of a JSON file that is being decoded, so that a long list needs little memory."""
 
     _CHUNK = 2**16
     _SPACE = re.compile(r"\s*")
 
-    def __init__(self, source: CaseFile) -> None:
-        self._file = source.file
-        self._pieces: Iterator[str] = source.file.pieces(self._CHUNK)
+    def __init__(self, file: UserFile, decoder: json.JSONDecoder = _decoder) -> None:
+        self._file, self._decoder = file, decoder
+        self._pieces: Iterator[str] = file.pieces(self._CHUNK)
         self._text, self._at = "", 0
         self.line = 1
 
@@ -83,22 +84,31 @@ class _Window:
         self._text, self._at = "".join(pieces), 0
         return len(pieces) > 1
 
-    def skip(self, length: int) -> None:
+    def _skip(self, length: int) -> None:
         self.line += self._text.count("\n", self._at, self._at + length)
         self._at += length
 
+    def take(self, character: str) -> bool:
+        """Move past `character` if it comes next, and say whether it did."""
+        is_next = self.peek() == character
+        if is_next:
+            self._skip(1)
+        return is_next
+
     def peek(self) -> str:
-        """The next character that is not space; nothing at the end of the file."""
+        """Return the next character that is not space, or nothing at the end of the file."""
         while True:
             space = self._SPACE.match(self._text, self._at)
-            self.skip(len(space[0]) if space else 0)
+            self._skip(len(space[0]) if space else 0)
             if self._at < len(self._text) or not self._widen():
                 return self._text[self._at : self._at + 1]
 
     def decode(self) -> Any:
+        """Decode the value that comes next."""
+        self.peek()
         while True:
             try:
-                value, end = _decoder.raw_decode(self._text, self._at)
+                value, end = self._decoder.raw_decode(self._text, self._at)
                 break
             except json.JSONDecodeError as error:
                 line = self.line + self._text.count("\n", self._at, error.pos)
@@ -114,11 +124,12 @@ class _Window:
                 raise self._file.error(self.line, f"{_not_json(error)}.") from None
         if is_too_deep(value):
             raise self._file.error(self.line, f"{limits.TOO_DEEP}.")
-        self.skip(end - self._at)
+        self._skip(end - self._at)
         return value
 
 
 def read_yaml(source: CaseFile) -> Rows:
+    """Yield the items of a YAML list, or the file's documents."""
     problems: list[Problem] = []
     for value, lines in YamlReader(source.file, problems).items():
         yield from problems

@@ -17,16 +17,19 @@ Cells = Sequence[str]
 
 
 class Header(NamedTuple):
+    """Where a table's header is, and how many of the suite's names it holds."""
+
     known_columns: int
     row: int
 
 
 def filled(cells: Cells) -> int:
+    """Count the cells that are not blank."""
     return sum(1 for cell in cells if cell.strip())
 
 
 def find_header(top: Sequence[Cells], columns: Columns) -> Header:
-    """The row that names most of what the suite reads. A title and notes may stand above it."""
+    """Find the row that names most of what the suite reads. A title may stand above it."""
     best, widest_above = Header(0, -1), 0
     for number, cells in enumerate(top):
         known = columns.count_in(cells)
@@ -43,7 +46,8 @@ def find_header(top: Sequence[Cells], columns: Columns) -> Header:
     return Header(0, next((n for n, cells in enumerate(top) if filled(cells) >= enough), 0))
 
 
-def rows_under(header: Row, body: Iterable[Row], source: CaseFile, remedy: str) -> Rows:
+def rows_under(header: Row, body: Iterable[Row | Problem], source: CaseFile, remedy: str) -> Rows:
+    """Yield each row's cells by their headings. `remedy` is for a row that is too long."""
     names = [cell.strip() for cell in header.fields]
     while names and not names[-1]:
         names.pop()
@@ -52,19 +56,15 @@ def rows_under(header: Row, body: Iterable[Row], source: CaseFile, remedy: str) 
         if loosely(name) in seen:
             raise source.file.error(header.line, f"two columns are called `{name}`. Rename one.")
         seen.add(loosely(name))
-    for line, cells in body:
+    for row in body:
+        if isinstance(row, Problem):
+            yield row
+            continue
+        line, cells = row
         if not "".join(cells).strip() or (cells == header.fields and len(names) > 1):
             continue
         if len(cells) < len(names) or "".join(cells[len(names) :]).strip():
-            count = max(number for number, cell in enumerate(cells, 1) if cell.strip())
-            count = len(cells) if len(cells) < len(names) else count
-            cause = f"this row has {counted(count, 'field')} and the header has {len(names)}"
-            advice = (
-                "Give it a field, even an empty one, for each column."
-                if count < len(names)
-                else remedy
-            )
-            yield Problem(f"{cause}. {advice}", source.file.name, line)
+            yield Problem(_wrong_width(cells, len(names), remedy), source.file.name, line)
         elif _TOTAL.fullmatch(cells[0]) and filled(cells) < len(names):
             yield Problem(
                 "this row looks like a total, and is skipped.", source.file.name, line, "warning"
@@ -72,3 +72,11 @@ def rows_under(header: Row, body: Iterable[Row], source: CaseFile, remedy: str) 
         else:
             # A column without a name is a margin, or the index that pandas writes.
             yield Row(line, {name: cell for name, cell in zip(names, cells, strict=False) if name})
+
+
+def _wrong_width(cells: Cells, width: int, remedy: str) -> str:
+    if len(cells) < width:
+        count, remedy = len(cells), "Give it a field, even an empty one, for each column."
+    else:
+        count = max(number for number, cell in enumerate(cells, 1) if cell.strip())
+    return f"this row has {counted(count, 'field')} and the header has {width}. {remedy}"
