@@ -10,11 +10,14 @@ from msgspec.structs import replace
 from bakeoff.support.values import as_text, freeze_fields
 
 SAME_TOOL = {"Task": "Agent", "command_execution": "Bash", "file_change": "apply_patch"}
-"""From what a coding agent's stream may call a tool, to what its hooks call it."""
+"""Maps a tool's name in a coding agent's output to the name that the agent's hooks use."""
 
 
 class Event(Struct, frozen=True):
-    """One step on the way to an answer, such as `Event("tool_call", "weather", {"city": ...})`."""
+    """One step on the way to an answer. An outcome's events are the trace that checks read.
+
+    Event("tool_call", "weather", input={"city": "Oslo"}, output="rain")
+    """
 
     kind: str
     name: str = ""
@@ -31,17 +34,23 @@ class Event(Struct, frozen=True):
 
 
 def show_open_calls(events: Sequence[Event]) -> str:
-    """The tool calls that nothing answered. Where a reply has no text, they are the answer."""
+    """Describe the tool calls that got no result. For a reply with no text they are the answer."""
     calls = (each for each in events if each.kind == "tool_call" and each.output is None)
     return "\n".join(f"(calls {each.name} with {as_text(each.input)})" for each in calls)
 
 
 class Image(Struct, frozen=True, omit_defaults=True):
+    """An image or a PDF file that goes with a message."""
+
     name: str
     media_type: str
     sha256: str
     data: bytes = b""
-    """Only while it is being sent. Keys and records hold its checksum."""
+    """The content, kept only until it is sent. Cache keys and records hold the checksum."""
+
+    @property
+    def is_pdf(self) -> bool:
+        return self.media_type == "application/pdf"
 
     @property
     def base64(self) -> str:
@@ -53,16 +62,21 @@ class Image(Struct, frozen=True, omit_defaults=True):
 
 
 class Message(Struct, frozen=True, omit_defaults=True):
+    """One turn of a conversation, such as `Message("user", "What is the capital of Norway?")`."""
+
     role: Literal["system", "developer", "user", "assistant", "tool"]
     content: str
     images: Sequence[Image] = ()
     tool_calls: Sequence[Event] = ()
-    """Those that an assistant made or, in a `tool` message, the same with their output."""
+    """The calls that an assistant made. In a `tool` message, those calls with their output."""
     as_received: Any = None
     """An assistant's turn in its vendor's own form, which holds state that the vendor checks."""
+    cache_points: Sequence[int] = ()
+    """Positions in `content` up to which the vendor should cache the prompt. Never stored."""
 
 
 def without_image_data(messages: Sequence[Message]) -> Sequence[Message]:
+    """Return the messages as they are stored, with each file's checksum and not its content."""
     return [
         replace(each, images=[replace(image, data=b"") for image in each.images])
         if each.images

@@ -16,17 +16,24 @@ ProtocolName = Literal[
 
 
 class Cost(NamedTuple):
+    """What one call cost, in US dollars. The total includes any fee, such as for a web search."""
+
     input: float
     output: float
     total: float
 
     def scaled_to(self, total: float) -> "Cost | None":
+        """Return a cost with this `total`, divided between input and output in the same way."""
         share = total / self.total if self.total else None
         return None if share is None else Cost(self.input * share, self.output * share, total)
 
 
 class Price(Struct, frozen=True):
-    """US dollars per million tokens. Cache reads and writes cost as much as input unless given."""
+    """A model's price in US dollars per million tokens, such as `Price(input=0.1, output=0.5)`.
+
+    Tokens that are read from or written to the vendor's prompt cache cost as much as other input,
+    unless `cached_input` or `cache_write` is given.
+    """
 
     input: Amount
     output: Amount
@@ -34,6 +41,7 @@ class Price(Struct, frozen=True):
     cache_write: Amount | None = None
 
     def of(self, usage: Usage | None) -> Cost | None:
+        """Return the cost of `usage`, or `None` if its token counts are unknown."""
         if not (self.input or self.output or self.cached_input or self.cache_write):
             return Cost(0.0, 0.0, 0.0)
         if usage is None or usage.input_tokens is None or usage.output_tokens is None:
@@ -51,16 +59,22 @@ class Price(Struct, frozen=True):
 
 
 class Tool(Struct, frozen=True, omit_defaults=True):
+    """A tool that a model is offered. `parameters` is the JSON Schema of its arguments.
+
+    With a `result` or a `python` function, its calls are answered and the conversation goes on.
+    With neither, the model's call is its answer.
+    """
+
     name: Name
     description: str | None = None
     parameters: dict[str, Any] | None = None
     result: Any = None
-    """What every call of it gets back."""
+    """The result that every call of the tool gets."""
     python: Any = None
-    """Or the function that answers it."""
+    """The function that answers each call, in place of a fixed `result`."""
 
     def declaration(self) -> dict[str, Any]:
-        """What the model is told of it."""
+        """Return the fields that the model is shown."""
         return {
             key: value
             for key, value in given_fields(self).items()
@@ -69,7 +83,7 @@ class Tool(Struct, frozen=True, omit_defaults=True):
 
 
 class Settings(Struct, frozen=True, kw_only=True):
-    """How to call a model. What is left as `None` is not sent."""
+    """The settings of a model call. One that is left as `None` is not sent to the vendor."""
 
     temperature: Annotated[float, Meta(ge=0, le=2)] | None = None
     max_tokens: Positive | None = None
@@ -91,6 +105,8 @@ class Settings(Struct, frozen=True, kw_only=True):
     retries: Count | None = None
     requests_per_minute: Annotated[float, Meta(gt=0)] | None = None
     price: Price | None = None
+    prompt_cache: bool | None = None
+    """`false` keeps bakeoff from asking the vendor to cache a long start that prompts share."""
 
     def __post_init__(self) -> None:
         freeze_fields(self)
@@ -100,13 +116,20 @@ class Settings(Struct, frozen=True, kw_only=True):
 
 
 class Model(Settings, frozen=True):
-    """A model id, `vendor/model`, with its settings: `Model("ollama/llama3.2", temperature=0)`."""
+    """A model id, `vendor/model`, with the settings to call it with.
+
+        Model("ollama/llama3.2", temperature=0)
+        Model("openai/gpt-6-luna", effort="high", max_tokens=2000)
+
+    The key comes from the vendor's usual environment variable, unless `api_key` is given.
+    """
 
     model: Name
     api_key: str | None = None
 
 
 def masked_repr(struct: Struct) -> str:
+    """Show the fields that are set, without those that may hold a key."""
     shown = (
         f"{name}={'...' if name in ('api_key', 'headers') else repr(value)}"
         for name, value in given_fields(struct).items()
@@ -115,7 +138,10 @@ def masked_repr(struct: Struct) -> str:
 
 
 class Request(Struct, frozen=True):
-    """One call, in no vendor's format. `model` is the id without its vendor."""
+    """One model call, in no vendor's format, as a provider's `complete` method receives it.
+
+    `model` is the id without its vendor, and `messages[-1].content` is the last thing said.
+    """
 
     model: str
     messages: Sequence[Message]
@@ -123,9 +149,9 @@ class Request(Struct, frozen=True):
 
 
 def answer_shaping(settings: Settings) -> Mapping[str, Any]:
-    """The settings that can change an answer.
+    """Return the settings that can change an answer, and so belong in a cache key.
 
-    It starts from all of them, so a new setting is covered by cache keys until it is named here.
+    The harmless ones are listed, so that a new setting is part of the key unless it is added here.
     """
     harmless = (
         "timeout",
@@ -133,6 +159,7 @@ def answer_shaping(settings: Settings) -> Mapping[str, Any]:
         "max_turns",
         "requests_per_minute",
         "price",
+        "prompt_cache",
         "api_key",
         "headers",
     )

@@ -1,7 +1,8 @@
 """What a target gave: an outcome, or the error that stood in its way."""
 
-import re
 from collections.abc import Iterable, Sequence
+from decimal import Decimal
+from numbers import Integral, Real
 from typing import Any, Literal
 
 import msgspec
@@ -9,17 +10,25 @@ from msgspec import Struct
 from msgspec.structs import astuple, replace
 
 from bakeoff.core.message import Event, Message
+from bakeoff.core.reasoning import split_reasoning
 from bakeoff.core.tree import WorkspaceState
 from bakeoff.support.jsondata import encode, to_builtins
 from bakeoff.support.privacy import scrub
 from bakeoff.support.validation import Amount, Count
-from bakeoff.support.values import Spelled, as_text, freeze_fields
+from bakeoff.support.values import Spelled, as_text, freeze_fields, plain
 
-Finish = Literal["stop", "length", "tool_calls", "refusal", "max_turns", "max_cost", "timeout"]
+Finish = Literal[
+    "stop", "length", "tool_calls", "refusal", "malformed", "max_turns", "max_cost", "timeout"
+]
+"""How an answer ended. `malformed` means that the vendor rejected the model's tool call or JSON."""
 
 
 class Usage(Struct, frozen=True):
-    """Token counts; `None` is unknown. Input includes cached tokens, output includes reasoning."""
+    """The tokens that a call used, such as `Usage(input_tokens=120, output_tokens=8)`.
+
+    `None` means unknown. Input includes the tokens read from and written to the vendor's prompt
+    cache, and output includes reasoning.
+    """
 
     input_tokens: Count | None = None
     output_tokens: Count | None = None
@@ -29,11 +38,19 @@ class Usage(Struct, frozen=True):
 
 
 class Outcome(Struct, frozen=True, omit_defaults=True):
-    """A target's answer, with what is known about how it came to be."""
+    """A target's answer, with what is known about how it was made.
+
+    Your own function or provider can return one in place of plain text, to report its tokens,
+    its cost or the steps that it took:
+
+        Outcome("Oslo", usage=Usage(120, 8), cost_usd=0.0002)
+        Outcome("Oslo", events=[Event("tool_call", "search", {"query": "capital of Norway"})])
+    """
 
     text: str
     usage: Usage | None = None
     cost_usd: Amount | None = None
+    """The usual price of the answer, by which arms are compared."""
     latency_ms: Amount | None = None
     events: Sequence[Event] = ()
     reasoning: str | None = None
@@ -50,15 +67,24 @@ class Outcome(Struct, frozen=True, omit_defaults=True):
     output_cost_usd: Amount | None = None
     first_token_ms: Amount | None = None
     as_received: Any = None
-    """Its turn in the vendor's own form, to send back with the results of its tool calls."""
+    """The model's turn in the vendor's own form, to send back with its tools' results."""
     workspace: WorkspaceState | None = None
     """The files that an agent left."""
     cached: bool = False
     retries: int = 0
+    cache_saving_usd: float | None = None
+    """How much the vendor's prompt cache took off `cost_usd`. Writing to it can cost extra."""
+    paid_usd: Amount | None = None
+    """What was billed, if that differs from `cost_usd`, as it does in a batch."""
 
     def __post_init__(self) -> None:
         if self.events or self.messages:
             freeze_fields(self, "events", "messages")
+
+    @property
+    def bill(self) -> float | None:
+        """What was paid for the answer when it was made, in US dollars."""
+        return self.cost_usd if self.paid_usd is None else self.paid_usd
 
 
 _decoder = msgspec.json.Decoder(Outcome)
@@ -69,12 +95,12 @@ def decode_outcome(data: bytes) -> Outcome:
 
 
 def verified(outcome: Outcome) -> Outcome:
-    """An outcome built from someone else's data, or a `ValueError` for a mistyped field."""
+    """Check an outcome built from someone else's data. A mistyped field raises `ValueError`."""
     return decode_outcome(encode(outcome))
 
 
 def added_up(calls: Sequence[Outcome], last: Outcome) -> Outcome:
-    """`last`, with the usage, cost and time of all the `calls` that it took."""
+    """Return `last` with the total usage, cost and time of all the `calls` that led to it."""
 
     def total(values: Iterable[Any]) -> Any:
         known = list(values)
@@ -82,23 +108,27 @@ def added_up(calls: Sequence[Outcome], last: Outcome) -> Outcome:
 
     usages = [astuple(each.usage or Usage()) for each in calls]
     sums = ("cost_usd", "input_cost_usd", "output_cost_usd", "latency_ms", "retries")
+    is_discounted = any(each.paid_usd is not None for each in calls)
     return replace(
         last,
+        cache_saving_usd=sum(each.cache_saving_usd or 0 for each in calls) or None,
+        paid_usd=total(each.bill for each in calls) if is_discounted else None,
         usage=Usage(*map(total, zip(*usages, strict=True))),
         cached=all(each.cached for each in calls),
         **{name: total(getattr(each, name) for each in calls) for name in sums},
     )
 
 
-_THINKING = re.compile(r"\s*<think>(.*?)(?:</think>\s*|\Z)", re.DOTALL)
-
-
 def separate_reasoning(outcome: Outcome) -> Outcome:
-    """Move a leading `<think>` block out of the text, so that checks see only the answer."""
-    if thought := _THINKING.match(outcome.text):
-        reasoning = (outcome.reasoning or "") + thought[1].strip()
-        return replace(outcome, text=outcome.text[thought.end() :], reasoning=reasoning)
-    return outcome
+    """Move the reasoning that a model wrote before its answer from `text` to `reasoning`.
+
+    Doing so twice changes nothing, so it is safe on an outcome from a cache or a recording.
+    """
+    has_ended = outcome.finish in ("stop", "tool_calls")
+    reasoning, answer = split_reasoning(outcome.text, has_ended=has_ended)
+    if len(answer) == len(outcome.text):
+        return outcome
+    return replace(outcome, text=answer, reasoning=(outcome.reasoning or "") + reasoning or None)
 
 
 FailureKind = Literal[
@@ -115,7 +145,10 @@ FailureKind = Literal[
 
 
 class CallError(Exception):
-    """A call gave no answer. The attempt becomes an error, and the run goes on."""
+    """The error of a call that gave no answer. The attempt becomes an error; the run goes on.
+
+    Its `kind` decides whether the call is retried, and what stops if it keeps happening.
+    """
 
     def __init__(
         self,
@@ -134,6 +167,11 @@ class CallError(Exception):
         """The messages and events that led up to the error."""
         self.retries = 0
         self.may_retry = True
+        self.timed_out = False
+        self.concerns_model = False
+        """Whether every call to this model would meet it, but not the calls to other models."""
+        self.rejected_request: int | None = None
+        """A hash of the request, if the vendor rejected it as invalid."""
         self.stops_run = False
         """Whether every later call would be wasted, as when an agent's settings are rejected."""
         self.source: Literal["target"] | None = None
@@ -141,20 +179,60 @@ class CallError(Exception):
 
 
 def outcome_of(result: Any, function: str) -> Outcome:
-    """What a user's `function` returned: text, data or an outcome."""
+    """Turn what a user's `function` returned (text, data or an `Outcome`) into an outcome."""
+    if type(result) is str:
+        return Outcome(result)
     if result is None:
         raise CallError(f"{function} returned None. Return text or an Outcome.")
-    if hasattr(result, "model_dump"):  # a pydantic model
-        result = result.model_dump(mode="json")
     try:
         if isinstance(result, Outcome):
-            return replace(verified(result), cached=False)
+            return replace(decode_outcome(encode(_as_data(result))), cached=False)
         if isinstance(result, bytes | bytearray):
             raise TypeError("bytes; decode them")
-        if not isinstance(result, str | dict | list | tuple | Spelled):
-            result = msgspec.to_builtins(
-                result
-            )  # refuses a generator, say, rather than score its repr
-        return Outcome(result if isinstance(result, str) else as_text(to_builtins(result)))
+        if isinstance(result, str | Decimal):
+            return Outcome(result if isinstance(result, str) else str(result))
+        if not isinstance(result, dict | list | tuple | Spelled):
+            # This refuses a generator, say, whose repr would otherwise be scored.
+            result = msgspec.to_builtins(result, enc_hook=_library_value, builtin_types=[Decimal])
+        return Outcome(as_text(_as_data(result)))
     except (ValueError, TypeError, RecursionError) as error:
         raise CallError(f"{function} returned something unusable: {error}") from None
+
+
+def _as_data(result: Any) -> Any:
+    """Convert a result to JSON's types, so that a number of any library stays a number."""
+
+    def convert(value: Any) -> Any:
+        try:
+            return _library_value(value)
+        except TypeError:
+            return to_builtins(value)
+
+    return _without_decimals(
+        msgspec.to_builtins(result, enc_hook=convert, builtin_types=[Decimal], str_keys=True)
+    )
+
+
+def _library_value(value: Any) -> Any:
+    """Convert a pydantic model, or a number or array of NumPy and its like."""
+    if isinstance(value, Spelled):
+        return plain(value)
+    if hasattr(value, "model_dump"):
+        return value.model_dump(mode="json")
+    if isinstance(value, Integral):
+        return int(value)
+    if hasattr(value, "tolist"):
+        if isinstance(value, Real):
+            return float(str(value))  # `float` alone makes 0.10000000149 of a 32-bit 0.1
+        return list(value) if getattr(value, "ndim", 0) else value.tolist()
+    if isinstance(value, Real):
+        return float(value)
+    raise TypeError(f"a {type(value).__name__}, which is neither text nor data")
+
+
+def _without_decimals(data: Any) -> Any:
+    if isinstance(data, dict):
+        return {str(key): _without_decimals(item) for key, item in data.items()}
+    if isinstance(data, list | tuple):
+        return [_without_decimals(item) for item in data]
+    return float(data) if isinstance(data, Decimal) else data

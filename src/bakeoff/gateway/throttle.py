@@ -10,8 +10,11 @@ _MOST_PATIENCE = 32
 
 
 class Throttle:
-    """Load is the number of calls in flight. It starts at the ceiling, falls to just under any
-    load that is refused, and tries one higher now and then: ever more rarely while that fails."""
+    """An adaptive limit on one model's load, which is its number of calls in flight.
+
+    The limit starts at `ceiling`, falls to just under any load that the vendor refuses, and tries
+    one higher now and then. While such tries keep failing, it makes them more and more rarely.
+    """
 
     def __init__(self, ceiling: int, run_slots: Slots) -> None:
         self._ceiling, self._run_slots = ceiling, run_slots
@@ -21,10 +24,11 @@ class Throttle:
         self._successes, self._patience = 0, 2
 
     def space(self, requests_per_minute: float) -> None:
+        """Start calls evenly, and no more often than this."""
         self._interval = max(self._interval, 60 / requests_per_minute)
 
     async def enter(self) -> int:
-        """Wait for a turn, and give the load at its start. `leave` must follow."""
+        """Wait for a turn, and return the load at its start. The caller must `leave` later."""
         held = self._slots.take_if_free()
 
         async def wait() -> None:
@@ -48,6 +52,7 @@ class Throttle:
         self._slots.give()
 
     def was_served(self, load: int) -> None:
+        """Note a call that succeeded at this load, and raise the limit if it is time to."""
         slots = self._slots
         if slots.limit == self._ceiling:
             return
@@ -62,8 +67,9 @@ class Throttle:
             self._patience = min(2 * self._patience, _MOST_PATIENCE)
 
     def was_refused(self, load: int, wait: float) -> None:
+        """Note a call that was rate-limited at this load, and will wait for `wait` seconds."""
         load = min(load, self._slots.taken)
         self._refused_at, self._successes = min(self._refused_at, max(load, 2)), 0
         self._slots.limit = max(1, min(self._slots.limit, load - 1))
-        if load == 1:  # refused with nothing else in flight: the limit is on time, not on load
+        if load == 1:  # nothing else was in flight, so the vendor limits calls by time
             self._next_start = max(self._next_start, time.monotonic() + wait)
