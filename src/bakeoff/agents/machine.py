@@ -18,6 +18,7 @@ from bakeoff.providers.http import verify_url
 from bakeoff.support import privacy
 from bakeoff.support.errors import ErrorCollector, InvalidError, describe
 from bakeoff.usercode.process import last_words
+from bakeoff.usercode.watchdog import watchdog
 from bakeoff.workspace import trees
 from bakeoff.workspace.sandbox import require_sandbox
 from bakeoff.workspace.scratch import Scratch
@@ -158,7 +159,7 @@ def _version(program: str, stamp: tuple[int, ...]) -> str:
         done = subprocess.run(
             [program, "--version"],
             cwd=scratch.workspace,
-            env=scratch.environment(),
+            env=scratch.environment() | watchdog.marker(),
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,

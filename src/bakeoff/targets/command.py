@@ -17,10 +17,14 @@ from bakeoff.usercode.process import last_words, run
 
 
 class CommandOptions(CallOptions, frozen=True, kw_only=True):
+    """The keys that may stand beside `command` in an arm."""
+
     stdin: str = ""
 
 
 class CommandTarget(OwnCodeTarget):
+    """An arm that runs a program for each case, and takes its standard output as the answer."""
+
     def __init__(self, command: Sequence[str], options: CommandOptions, folder: Path) -> None:
         super().__init__(options)
         self._folder = folder
@@ -48,7 +52,7 @@ class CommandTarget(OwnCodeTarget):
         ]
 
     def request(self, case: Case) -> list[str]:
-        """The standard input, then the arguments."""
+        """The text for standard input followed by the arguments, filled in for this case."""
         texts = render_all(self.templates, case.values)
         if any("\0" in argument for argument in texts[1:]):
             raise InvalidError("an argument holds a NUL character. Pass it through `stdin`.")

@@ -14,6 +14,7 @@ from msgspec import Meta, Struct
 from bakeoff.core.outcome import CallError
 from bakeoff.support import limits
 from bakeoff.support.privacy import scrub
+from bakeoff.usercode.watchdog import watchdog
 
 Arguments = Annotated[list[str], Meta(min_length=1)]
 
@@ -24,7 +25,11 @@ _STDERR_KEPT = 65536
 
 
 class Exit(Struct, frozen=True):
-    """How a program ended. A negative `code` is the signal that ended it."""
+    """How a program ended.
+
+    `code` is its exit code or, if negative, the signal that ended it. `stderr` holds only the last
+    64 KB. `timed_out` says that bakeoff stopped the program at its time limit.
+    """
 
     code: int
     stdout: str = ""
@@ -33,12 +38,15 @@ class Exit(Struct, frozen=True):
 
 
 class Process(asyncio.SubprocessProtocol):
-    """Collects a bounded amount of output."""
+    """A running program, whose output is collected up to a limit."""
 
     def __init__(self) -> None:
         self._stdout, self._stderr = bytearray(), b""
-        self.exited, self.drained, self.stopped = (asyncio.Event() for _ in range(3))
-        """It has exited; its output has ended; either has happened."""
+        self.exited = asyncio.Event()
+        self.drained = asyncio.Event()
+        """Set when the output has ended, or has passed its limit."""
+        self.stopped = asyncio.Event()
+        """Set by whichever of the other two comes first."""
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self.transport = cast(asyncio.SubprocessTransport, transport)
@@ -60,6 +68,7 @@ class Process(asyncio.SubprocessProtocol):
         self.stopped.set()
 
     def kill_group(self) -> None:
+        """Kill the program and whatever else is in its process group."""
         with suppress(ProcessLookupError, PermissionError):
             if sys.platform == "win32":
                 self.transport.kill()
@@ -67,6 +76,7 @@ class Process(asyncio.SubprocessProtocol):
                 os.killpg(self.transport.get_pid(), signal.SIGKILL)
 
     def result(self, *, timed_out: bool = False) -> Exit:
+        """How the program ended. Raises `CallError` if its output passed the limit."""
         if len(self._stdout) > limits.TEXT_SIZE:
             raise CallError(limits.too_large("the output"))
         stdout, stderr = (each.decode(errors="replace") for each in (self._stdout, self._stderr))
@@ -77,7 +87,12 @@ class Process(asyncio.SubprocessProtocol):
 async def started(
     arguments: Sequence[str], folder: Path, stdin: str, env: Mapping[str, str] | None = None
 ) -> AsyncIterator[Process]:
-    """In a process group of its own, which ends with the block."""
+    """Start a program in a process group of its own, and kill the group when the block ends.
+
+    With no `env`, the program gets bakeoff's environment. If bakeoff dies inside the block, the
+    watchdog kills the program.
+    """
+    env = {**(os.environ if env is None else env), **watchdog.marker()}
     try:
         transport, process = await asyncio.get_running_loop().subprocess_exec(
             Process, *arguments, cwd=folder, env=env, start_new_session=True
@@ -85,6 +100,7 @@ async def started(
     except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", None) or error
         raise CallError(f"cannot start {Path(arguments[0]).name}: {cause}") from None
+    watchdog.watch(transport.get_pid())
     try:
         pipe = cast(asyncio.WriteTransport, transport.get_pipe_transport(0))
         pipe.write(stdin.encode(errors="replace"))
@@ -92,16 +108,18 @@ async def started(
         yield process
     finally:
         process.kill_group()
+        watchdog.release(transport.get_pid())
         await process.exited.wait()
         transport.close()
 
 
 async def run(arguments: Sequence[str], folder: Path, *, stdin: str) -> Exit:
+    """Run a program in `folder`, and wait until its output ends."""
     async with started(arguments, folder, stdin) as process:
         await process.drained.wait()
     return process.result()
 
 
 def last_words(output: str) -> str:
-    """The end of what a program printed, for a message."""
+    """The end of what a program printed, on one line and with keys hidden, for a message."""
     return " ".join(scrub(output[-4096:]).split())[-300:]
