@@ -1,6 +1,7 @@
 """What all commands share: streams, errors and exit codes."""
 
 import atexit
+import errno
 import gc
 import io
 import os
@@ -9,7 +10,7 @@ import sys
 import textwrap
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TextIO, TypeVar
 
 import click
 
@@ -25,11 +26,14 @@ verbose_option = click.option(
 
 
 def output_option(formats: str) -> Callable[[Command], Command]:
+    """The repeatable `-o FILE` option. `formats` lists the file types, for its help."""
     help_text = f"Write a file: {formats}. Repeatable."
     return click.option("-o", "--output", "outputs", multiple=True, metavar="FILE", help=help_text)
 
 
 class Commands(click.Group):
+    """The `bakeoff` command group, which sets up the streams and turns errors into exit codes."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)
 
@@ -38,14 +42,18 @@ class Commands(click.Group):
 
         from bakeoff.support.errors import BakeoffError, SuiteError
 
-        class Messages(logging.Handler):
+        class MessageHandler(logging.Handler):
+            """Prints the library's log records as messages."""
+
             def emit(self, record: logging.LogRecord) -> None:
-                say("warning: " * (record.levelno >= logging.WARNING) + record.getMessage())
+                prefix = "warning: " if record.levelno >= logging.WARNING else ""
+                say(prefix + record.getMessage())
 
         _collect_garbage_seldom()
         log = logging.getLogger("bakeoff")
-        log.handlers, log.propagate = [Messages()], False
+        log.handlers, log.propagate = [MessageHandler()], False
         log.setLevel(logging.INFO)
+        sys.stdout, sys.stderr = _outlasting_reader(sys.stdout), _outlasting_reader(sys.stderr)
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")
         try:
@@ -59,22 +67,54 @@ class Commands(click.Group):
             ctx.exit(error.exit_code)
         except KeyboardInterrupt:
             say("Interrupted.")
-            os._exit(130)  # without waiting for threads that a function or a model is still using
-        except (click.ClickException, click.exceptions.Exit, click.Abort, BrokenPipeError):
+            os._exit(130)  # This does not wait for threads that a function or a model still uses.
+        except (click.ClickException, click.exceptions.Exit, click.Abort):
             raise
-        except Exception:  # a fault of ours, which must not exit 1 and pass for a failed gate
-            sys.excepthook(*sys.exc_info())
+        except Exception:  # A bug in bakeoff must not exit 1 and be taken for a failed gate.
+            import traceback
+
+            say(traceback.format_exc().rstrip())
             ctx.exit(3)
 
 
+class _PipeOutput(io.FileIO):
+    """A pipe that discards what is written once its reader, such as `head`, has closed it."""
+
+    def write(self, data: Any) -> int:
+        try:
+            return super().write(data)
+        except OSError as error:
+            if error.errno not in (errno.EPIPE, errno.EINVAL):  # Windows gives the second.
+                raise
+            return len(data)
+
+
+def _outlasting_reader(stream: TextIO) -> TextIO:
+    """A standard stream that does not fail when its reader goes.
+
+    Whether anyone reads the output must change neither an attempt nor the exit code. This covers
+    every writer at once: reports, warnings, progress, and a `print` in the user's own function.
+    """
+    is_original = stream in (sys.__stdout__, sys.__stderr__)
+    if not (is_original and isinstance(stream, io.TextIOWrapper)) or stream.isatty():
+        return stream
+    stream.flush()
+    return io.TextIOWrapper(
+        io.BufferedWriter(_PipeOutput(stream.fileno(), "w", closefd=False)),
+        stream.encoding,
+        stream.errors,
+        line_buffering=stream.line_buffering or stream.write_through,
+    )
+
+
 def _collect_garbage_seldom() -> None:
-    """At Python's own pace the collector takes a tenth of a large run, and finds little."""
+    """Slow the garbage collector, which would take a tenth of a large run and find little."""
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
 
 
 def say(message: str) -> None:
-    """To standard error, which carries all that is not the report. A log gets whole lines."""
+    """Print a message to standard error. It is wrapped in a terminal, and left whole in a log."""
     from bakeoff.support.wording import printable
 
     text = printable(message)
@@ -89,7 +129,7 @@ def say(message: str) -> None:
 
 @contextmanager
 def users_output_to_stderr() -> Iterator[None]:
-    """What a user's function prints must not end up inside the report."""
+    """Send standard output to standard error, so that a user's `print` stays out of the report."""
     sys.stdout.flush()
     real = os.dup(1)
     os.dup2(2, 1)
@@ -103,8 +143,10 @@ def users_output_to_stderr() -> Iterator[None]:
 
 def print_json(document: Any) -> None:
     from bakeoff.reports.results_file import pretty
+    from bakeoff.support.wording import printable_json
 
-    click.echo(pretty(document), nl=False)
+    # JSON is UTF-8 whatever the stream's own encoding is, so it is written as bytes.
+    click.echo(printable_json(pretty(document).decode()).encode(), nl=False)
 
 
 def print_sections(sections: Iterable["Section"]) -> None:

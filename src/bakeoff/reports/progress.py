@@ -21,7 +21,7 @@ def _status(progress: Progress) -> str:
 
 @contextmanager
 def showing(progress: Progress) -> Iterator[None]:
-    """A live bar in a terminal or a notebook; in a log, a plain line now and then."""
+    """Show progress during the block: a live bar in a terminal or notebook, or lines in a log."""
     is_live = sys.stderr.isatty() or "ipykernel" in sys.modules
     with _bar(progress) if is_live else _log(progress):
         yield

@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.text import Text
 
 from bakeoff.reports.blocks import Line, Section, Table
-from bakeoff.support.wording import printable
+from bakeoff.support.wording import printable, without_ci_commands
 
 _STYLES = {
     "plain": "",
@@ -24,17 +24,27 @@ _NARROWEST_NAMES = 20
 
 
 def show(sections: Iterable[Section], file: IO[str] | None = None) -> None:
+    """Print the sections, fitted to the terminal's width, to `file` or standard output."""
     console = Console(file=file, highlight=False, force_jupyter=False)
     lines: list[Text] = []
     for section in sections:
         if section.parts:
-            lines += [Text()] * bool(lines) + list(_section(section, console))
+            if lines:
+                lines.append(Text())
+            lines += map(_defused, _section(section, console))
     console.print(Text("\n").join(lines), soft_wrap=True)
 
 
 def as_plain_text(sections: Iterable[Section]) -> str:
+    """The sections as `show` draws them, without colours."""
     show(sections, buffer := io.StringIO())
     return Text.from_ansi(buffer.getvalue()).plain
+
+
+def _defused(line: Text) -> Text:
+    """Check a finished line, since wrapping can move `::error::` to the start of one."""
+    safe = without_ci_commands(line.plain)
+    return line if safe == line.plain else Text(safe)
 
 
 def _section(section: Section, console: Console) -> Iterator[Text]:
@@ -43,7 +53,7 @@ def _section(section: Section, console: Console) -> Iterator[Text]:
     for part in section.parts:
         if isinstance(part, Table):
             yield from _table(part, console.width)
-        elif part.tone == "code":  # to be copied, so never wrapped
+        elif part.tone == "code":  # The user will copy this, so it is never wrapped.
             yield Text("  " * part.indent) + _text(part)
         else:
             yield from _wrapped(_text(part), 2 * part.indent, console)
@@ -61,14 +71,14 @@ def _wrapped(text: Text, indent: int, console: Console) -> Iterator[Text]:
 
 
 def _table(table: Table, width: int) -> Iterator[Text]:
-    """Columns that do not fit continue in another table below, beside the first column again."""
+    """Draw a table. Columns that do not fit continue below, beside a copy of the first column."""
     grid = [[_text(cell, "underline") for cell in table.header]]
     grid += [[_text(cell) for cell in row] for row in table.rows]
     widths = [max(cell.cell_len for cell in column) for column in zip(*grid, strict=True)]
     shown = list(range(1, len(widths)))
 
     def room() -> int:
-        """What is left for the first column."""
+        """The width that the other columns leave for the first."""
         return width - sum(widths[column] + _GAP for column in shown)
 
     for column in table.optional:
@@ -95,6 +105,7 @@ def _table(table: Table, width: int) -> Iterator[Text]:
 
 
 def _row(cells: list[tuple[Text, int, bool]]) -> Iterator[Text]:
+    """Draw a row from each cell's text, width and whether it is aligned left. Long cells fold."""
     folded = [
         chop_cells(cell.plain, width) if cell.cell_len > width else [cell.plain]
         for cell, width, _ in cells

@@ -16,14 +16,39 @@ _UNPRINTABLE = re.compile(
 )
 _in_quotes = json.JSONEncoder(ensure_ascii=False).encode
 
+# GitHub Actions obeys `::name::` at the start of a line, after any white space. It obeys `##[name]`
+# anywhere in a line, as Azure Pipelines does `##vso[...]` and TeamCity does `##teamcity[...]`.
+_COLON_COMMAND = re.compile(r"^([^\S\n]*)(?=::.*::)", re.MULTILINE)
+_BRACKET_COMMAND = re.compile(r"(##[A-Za-z]*)\[")
 
-def printable(text: str) -> str:
-    """With anything that a terminal would act on spelled out."""
+
+def visible(text: str) -> str:
+    """The text with its control characters spelled out, such as `\\x1b`, for a page or a file."""
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
+def printable(text: str) -> str:
+    """The text made safe for a terminal or a log: `visible`, and with no command for CI in it."""
+    return without_ci_commands(visible(text))
+
+
+def without_ci_commands(text: str) -> str:
+    """The text with a backslash in each command that a CI runner would obey in its log."""
+    if "::" in text:
+        text = _COLON_COMMAND.sub(r"\1\\", text)
+    return _BRACKET_COMMAND.sub(r"\1\\[", text) if "##" in text else text
+
+
+def printable_json(document: str) -> str:
+    """JSON text that has the same value, and no command for CI in it."""
+    return _BRACKET_COMMAND.sub(r"\1\\u005b", document)
+
+
 def clip(text: str, width: int) -> str:
-    """Keys are hidden first: half of one would no longer be recognised."""
+    """Shorten a text to `width`.
+
+    Keys are hidden first, since half a key would not be recognised.
+    """
     return text if len(text) <= width else scrub(text[: width + 1000])[: width - 3] + "..."
 
 
@@ -35,11 +60,12 @@ def quote(value: Any, width: int = 80) -> str:
 
 
 def counted(count: int, noun: str) -> str:
+    """A count with its noun, such as `1 case` or `1,200 cases`."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def percent(share: float | None) -> str:
-    """Never 0% or 100% unless it is exactly that."""
+    """A share as a percentage, which is rounded to 0% or 100% only if it is exactly that."""
     if share is None:
         return UNDEFINED
     digits = 1
@@ -57,7 +83,7 @@ def points(difference: float | None) -> str:
 
 
 def dollars(amount: float | None) -> str:
-    """With two significant digits at least, so that a small cost never shows as $0.00."""
+    """An amount with at least two significant digits, so that a small cost never shows as $0.00."""
     if amount is None:
         return UNKNOWN
     exponent = int(f"{amount:.1e}".partition("e")[2] or 0)  # once rounded: 0.0999 is 1.0e-01
@@ -65,6 +91,7 @@ def dollars(amount: float | None) -> str:
 
 
 def duration(milliseconds: float | None) -> str:
+    """A time in milliseconds or, from one second up, in seconds."""
     if milliseconds is None:
         return UNDEFINED
     return f"{milliseconds:.0f} ms" if milliseconds < 999.5 else f"{milliseconds / 1000:.1f} s"
