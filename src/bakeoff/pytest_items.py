@@ -1,6 +1,5 @@
 """A suite as pytest sees it: one test for each arm and case, all served by one run."""
 
-import os
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import groupby
@@ -23,10 +22,13 @@ _A_DAY = 24 * 3600
 
 
 class SuiteTests(pytest.Collector):
+    """Collects a suite's tests, and makes the one run that serves them all."""
+
     def __init__(self, *, suite: Suite | None = None, **arguments: Any) -> None:
         super().__init__(**arguments)
         self._suite = suite
         self.has_reported = False
+        self.why_unfinished = ""
 
     def collect(self) -> Iterator[pytest.Item]:
         try:
@@ -40,22 +42,33 @@ class SuiteTests(pytest.Collector):
 
     @cached_property
     def outcomes(self) -> dict[tuple[str, str], tuple[str, str, str]] | BakeoffError:
-        """The first test to run makes the calls for all, so that they are made concurrently."""
+        """The status, headline and details of each arm and case that has all its trials.
+
+        The first test to run makes the calls for all, so that they are made concurrently.
+        """
         try:
-            attempts = groupby(self._shared_run().attempts, lambda each: (each.arm, each.case))
-            return {key: case_status(list(trials)) for key, trials in attempts}
+            run = self._shared_run()
+            outcomes = {}
+            for key, attempts in groupby(run.attempts, lambda each: (each.arm, each.case)):
+                trials = list(attempts)
+                outcome = case_status(trials)
+                if outcome[0] != "pass" or len(trials) >= run._summary.record.trials:
+                    outcomes[key] = outcome
         except BakeoffError as error:
             return error
+        self.why_unfinished = " ".join(run.gate.reasons)
+        return outcomes
 
     def _shared_run(self) -> Run:
         """Under pytest-xdist, one worker makes the run and the others read it."""
-        if not (session := os.environ.get("PYTEST_XDIST_TESTRUNUID")) or not hasattr(
-            self.config, "workerinput"
-        ):
+        worker = getattr(self.config, "workerinput", None)
+        if worker is None:
             return self._run(None)
-        name = f"pytest-{digest([session, self.nodeid])[:12]}"
+        # The path is needed too, since a file outside pytest's root folder has no node id.
+        name = f"pytest-{digest([worker['testrunuid'], str(self.path), self.nodeid])[:12]}"
         (database := Database()).create()
-        with database.lock(f"pytest-{session}", patience=_A_DAY):
+        # Each suite has a lock of its own, so different suites run side by side.
+        with database.lock(name, patience=_A_DAY):
             try:
                 return open_run(name)
             except UsageError:
@@ -81,22 +94,27 @@ class SuiteTests(pytest.Collector):
 
 
 class SuiteFile(SuiteTests, pytest.File):
-    pass
+    """The tests of a suite that is written in a file."""
 
 
 class CaseTest(pytest.Item):
+    """The test of one arm on one case, which passes when all its trials do."""
+
     def __init__(self, *, arm: str, case: str, **arguments: Any) -> None:
         super().__init__(**arguments)
         self.arm, self.case = arm, case
 
     def setup(self) -> None:
-        """What broke is reported here, where pytest counts it as an error, not a failure."""
+        """Report an attempt's error here, so that pytest counts it as an error, not a failure."""
         assert isinstance(self.parent, SuiteTests)
         if isinstance(outcomes := self.parent.outcomes, BakeoffError):
             if self.parent.has_reported:
                 pytest.skip("the suite could not run; see its first test")
             self.parent.has_reported = True
             pytest.fail(printable(str(outcomes)), pytrace=False)
+        if (self.arm, self.case) not in outcomes:
+            message = f"the run ended before this case was finished. {self.parent.why_unfinished}"
+            pytest.fail(printable(message), pytrace=False)
         self._status, headline, details = outcomes[self.arm, self.case]
         self._message = printable(headline if details == headline else f"{headline}\n{details}")
         if self._status == "error":

@@ -20,7 +20,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    if config.getoption("bakeoff_agents"):  # a variable, so that it reaches subprocesses too
+    if config.getoption("bakeoff_agents"):  # A variable also reaches subprocesses.
         patch = pytest.MonkeyPatch()
         patch.setenv("BAKEOFF_PAID_AGENTS", "1")
         config.add_cleanup(patch.undo)
