@@ -12,7 +12,18 @@ from pathlib import Path
 
 import pytest
 
-from bakeoff import AgentError, Exit, Invocation, Job, Outcome, Suite, Workspace, checks, load
+from bakeoff import (
+    AgentError,
+    Exit,
+    Invocation,
+    Job,
+    Outcome,
+    Suite,
+    UsageError,
+    Workspace,
+    checks,
+    load,
+)
 from bakeoff.agents.adapter import Wiring
 from bakeoff.agents.claude_code import ClaudeCode
 from bakeoff.agents.codex import Codex
@@ -385,6 +396,28 @@ def test_closing_the_terminal_leaves_no_process():
         wait_until(lambda: sleepers(seconds))
         process.send_signal(signal.SIGHUP)
         assert (process.wait(60), sleepers(seconds)) == (130, [])
+
+
+def test_kill_9_leaves_neither_the_agent_nor_a_daemon_that_it_started():
+    seconds = f"601.{os.getpid()}"
+    task = f"sh (setsid sleep {seconds} &); sleep {seconds}"
+    arms = {"a": {"agent": "claude-code", "rehearse": False}}
+    write("bakeoff.yaml", json.dumps({"cases": [{"task": task}], "arms": arms}))
+    with running("run", env={**os.environ, "TMPDIR": tempfile.mkdtemp(dir=Path.cwd())}) as process:
+        wait_until(lambda: len(sleepers(seconds)) == 2)
+        process.kill()
+    wait_until(lambda: not sleepers(seconds))
+
+
+def test_resuming_is_refused_once_a_cases_fixture_or_the_endpoint_has_changed():
+    write("repos/a/notes.txt", "one")
+    arm = {"agent": "claude-code", "fixture": "repos/{{ repo }}", "rehearse": False}
+    suite = Suite(cases=[{"task": "fail unknown", "repo": "a"}], arms={"a": arm})
+    assert only(suite.run().attempts).status == "error"
+    write("repos/a/notes.txt", "two")
+    os.environ["ANTHROPIC_BASE_URL"] = "http://127.0.0.1:9"
+    with pytest.raises(UsageError, match="endpoints and files that cases name have changed"):
+        suite.run(resume=True)
 
 
 def test_a_model_that_never_replies_is_an_error():

@@ -64,6 +64,7 @@ class AgentTarget(Target):
         self._runner = Runner(cli, options, settings, self._materials, instruments, self._machine)
         self.templates = self._materials.templates
         self.variables = frozenset(name for each in self.templates for name in each.variables)
+        self.reads_case_files = "fixture" not in self._materials.fixed
         self.unreported = cli.unreported
         self.has_price = cli.reports_cost or bool(options.price) or options.script is not None
         self._is_ready = False
@@ -97,6 +98,14 @@ class AgentTarget(Target):
     def code_files(self) -> list[Path]:
         return [*self.cli.code_files, *filter(None, [self._machine.local_program])]
 
+    def address(self) -> object:
+        with suppress(InvalidError):  # A replay or a dry run may lack the variables.
+            return self._endpoint_and_env()
+        return None
+
+    def case_file_checksums(self, case: Case) -> list[str]:
+        return [digest(trees.fingerprints(self.request(case).fixture))]
+
     def record(self, arm: str) -> ArmRecord:
         shown = ("agent", "effort", "max_turns", "max_cost_usd")
         settings = {key: value for key, value in self._definition.items() if key in shown}
@@ -119,14 +128,13 @@ class AgentTarget(Target):
     async def run(self, case: Case, session: CallSession) -> Outcome:
         start, options = self.request(case), self.options
         question = self._question(start)
+        may_use_cache = self._is_ready or session.is_dry
         call = TargetCall(
             lambda http: self._send(start, http),
             timeout=options.timeout + _SECONDS_TO_TIDY,
             retries=options.retries,
             recording_key=question,
-            cache_identity=self._cache_identity(question)
-            if self._is_ready or session.is_dry
-            else None,
+            cache_identity=self._cache_identity(question) if may_use_cache else None,
             ceiling=options.max_cost_usd or 0,
             account=self.cli.name,
             spacing=options.spacing,
@@ -150,12 +158,14 @@ class AgentTarget(Target):
         return RecordingKey(to, start.task, digest(self.options.task)[:12])
 
     def _cache_identity(self, question: RecordingKey) -> object:
-        machine = self._machine
-        with suppress(InvalidError):  # a dry run needs neither the program nor the variables
-            endpoint = machine.endpoint if self.options.script is None else None
-            program = self.options.executable, machine.version
-            return agent_cache_identity(question, program, scrub([endpoint, machine.env]))
+        with suppress(InvalidError):  # A dry run needs neither the program nor the variables.
+            program = self.options.executable, self._machine.version
+            return agent_cache_identity(question, program, self._endpoint_and_env())
         return None
+
+    def _endpoint_and_env(self) -> object:
+        endpoint = self._machine.endpoint if self.options.script is None else None
+        return scrub([endpoint, self._machine.env])
 
     async def _send(self, start: Start, http: Http) -> Outcome:
         stand_in = None
