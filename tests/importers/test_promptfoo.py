@@ -2,14 +2,17 @@
 
 import json
 import os
+import subprocess
+import sys
 from pathlib import Path
 
+import psutil
 import pytest
 
 import bakeoff
 from bakeoff import SuiteError
 
-from support.helpers import cli, cli_json, flat, only, write
+from support.helpers import cli, cli_json, flat, only, running, wait_until, write
 from support.promptfoo import config_file, marks, needs_node, outputs, run_config, set_up, statuses
 from support.promptfoo_tables import MARKS
 from support.stand_in import Reply, completion, failure
@@ -69,6 +72,18 @@ def test_resuming_makes_only_the_call_that_failed(openai):
     openai.script("a")
     assert run_config(TWO_TESTS, resume=True).gate.passed
     assert len(openai.requests) == 3
+
+
+def test_resuming_is_refused_once_an_assertions_script_or_the_env_has_changed(openai):
+    tests = "tests: [{vars: {q: a}, assert: [{type: python, value: 'file://check.py'}]}]\n"
+    script = write("check.py", "def get_assert(output, context):\n    return True\n")
+    openai.answer = lambda request: failure(400)
+    run_config(ON_A_MODEL + tests + "env: {REGION: north}")
+    with pytest.raises(bakeoff.UsageError, match="endpoints have changed"):
+        run_config(ON_A_MODEL + tests + "env: {REGION: south}", resume=True)
+    script.write_text(script.read_text().replace("True", "False"))
+    with pytest.raises(bakeoff.UsageError, match="files that cases name have changed"):
+        run_config(ON_A_MODEL + tests + "env: {REGION: north}", resume=True)
 
 
 def test_a_baseline_a_gate_or_a_pass_rate_takes_the_place_of_every_test_passing(openai):
@@ -402,3 +417,63 @@ def test_output_path_is_written_where_bakeoff_has_the_format():
     config_file({"prompts": ["Hi"], "providers": ["echo"], "outputPath": ["a.json", "b.yaml"]})
     assert "outputPath[1]: this file is not written" in flat(cli("run").stderr)
     assert outputs(bakeoff.open_run("a.json")) == ["Hi"]
+
+
+def test_the_tests_beside_a_redteam_block_run_and_it_is_named_as_left_out(openai, caplog):
+    redteam = "redteam: {plugins: [harmful]}\n"
+    assert statuses(run_config(redteam + TWO_TESTS)) == {"right": "pass", "wrong": "fail"}
+    assert "promptfooconfig.yaml:1: redteam: is left out" in caplog.text
+    assert "there are no other tests" in refused(redteam + ON_A_MODEL)
+
+
+def test_a_config_with_no_assertion_passes_as_in_promptfoo():
+    assert run_config("providers: [echo]\ntests: [{vars: {prompt: a}}]").gate.exit_code == 0
+
+
+@needs_node
+def test_kill_9_ends_node_even_in_an_endless_loop():
+    script = "(process.mainModule.require('fs').writeFileSync('pid', `${process.pid}`), eval('for (;;);'))"
+    config_file(
+        {"providers": ["echo"], "tests": [{"assert": [{"type": "javascript", "value": script}]}]}
+    )
+    with running("run") as process:
+        wait_until(lambda: Path("pid").exists() and Path("pid").read_text())
+        node = psutil.Process(int(Path("pid").read_text()))
+        process.kill()
+
+    def has_ended():
+        try:
+            return node.status() == psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return True
+
+    wait_until(has_ended)
+
+
+@needs_node
+def test_typescript_is_loaded_as_an_assertion_and_as_a_provider(server):
+    pytest.importorskip("dukpy")
+    set_up("typescript", server)
+    run = bakeoff.load(".").run()
+    assert [(each.output, each.status) for each in run.attempts] == [
+        ("OSLO!", "pass"),
+        ("LIMA!", "fail"),
+    ]
+
+
+@needs_node
+def test_typescript_that_cannot_be_loaded_is_named_with_its_line_or_the_remedy(monkeypatch):
+    pytest.importorskip("dukpy")
+    write("broken.ts", "enum Fine { A }\nexport default (a: string => 1;")
+    config = "providers: [echo]\ntests: [{assert: [{type: javascript, value: 'file://broken.ts'}]}]"
+    assert "the TypeScript cannot be loaded: SyntaxError: broken.ts:2: " in flat(refused(config))
+    monkeypatch.setitem(sys.modules, "dukpy", None)
+    os.environ["NODE_OPTIONS"] = "--no-experimental-strip-types" if strips_types() else ""
+    assert "pip install 'bakeoff[typescript]'" in flat(refused(config))
+
+
+def strips_types():
+    asked = subprocess.run(
+        ["node", "-p", "Boolean(process.features.typescript)"], capture_output=True
+    )
+    return asked.stdout.strip() == b"true"

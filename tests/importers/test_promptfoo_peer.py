@@ -72,3 +72,9 @@ def test_the_table_of_assertions_is_true_of_promptfoo():
 def test_the_table_of_templates_is_true_of_promptfoo():
     config_file(TEMPLATES_CONFIG)
     assert [output(row)[1:] for row in promptfoo_rows()] == list(TEMPLATES.values())
+
+
+def test_promptfoo_gives_the_same_verdicts_on_typescript(server):
+    set_up("typescript", server)
+    found = [(output(row), status(row)) for row in promptfoo_rows()]
+    assert found == [("OSLO!", "pass"), ("LIMA!", "fail")]

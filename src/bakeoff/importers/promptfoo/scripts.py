@@ -96,6 +96,8 @@ class ScriptLoader:
     def __init__(self, folder: Path) -> None:
         self._folder, self._code, self._node = folder, CodeLoader(folder), Node()
         self._loaded: dict[str, UserScript] = {}
+        self.files: set[Path] = set()
+        """The script files that have been loaded."""
         self._first_javascript: Part | None = None
 
     def require(self) -> None:
@@ -109,6 +111,7 @@ class ScriptLoader:
             raise InvalidError(f"`{reference}` is neither a JavaScript nor a Python file.")
         path = find_file(self._folder, match["file"]).path
         part.state.files.append(path)
+        self.files.add(path)
         if path.suffix == ".py":
             return _PythonScript(
                 self._code.function(f"{match['file']}:{match['name'] or default}"), [path]
@@ -149,7 +152,8 @@ class ScriptLoader:
                 if self._node.program:
                     self._node.submit(script, None).result(DEFAULT_TIMEOUT)
             except (CallError, TimeoutError) as error:
-                raise InvalidError(f"the JavaScript cannot be loaded: {error}") from None
+                language = "TypeScript" if script.get("file", "").endswith("ts") else "JavaScript"
+                raise InvalidError(f"the {language} cannot be loaded: {error}") from None
             self._loaded[key] = _NodeScript(self._node, script)
         return self._loaded[key]
 

@@ -42,6 +42,8 @@ def _translate(document: Document, selection: Selection) -> Document:
             state.raise_errors()
     config = read_config(state, selection.models)
     root = config.root
+    if root["redteam"].value and not state.has_errors:
+        root["redteam"].warn("is left out: no attack is generated or run. The other tests are run.")
     origins: dict[KeyPath, Part] = {("checks",): root["tests"], ("save",): root["outputPath"]}
     origins["cases",] = config.judges[0].part if config.judges else root["tests"]
     arms = {}

@@ -7,6 +7,7 @@ from typing import Any
 from msgspec.structs import asdict
 
 from bakeoff.core.case import Case
+from bakeoff.core.identity import code_fingerprint
 from bakeoff.core.message import Message
 from bakeoff.core.outcome import CallError, Outcome
 from bakeoff.core.run import ArmRecord
@@ -21,6 +22,7 @@ from bakeoff.importers.promptfoo.providers.models import ModelClient
 from bakeoff.importers.promptfoo.providers.reader import ConfigProvider
 from bakeoff.support.errors import InvalidError
 from bakeoff.support.jsondata import digest
+from bakeoff.support.privacy import scrub
 from bakeoff.targets.target import Target
 
 
@@ -37,6 +39,8 @@ class PairingTarget(Target):
         routes = (self._provider_for(test).client.routes(self._settings(test)) for test in live)
         self.routes = list(dict.fromkeys(route for each in routes for route in each))
         self.uses_http = any(each.client.uses_http for each in self._called)
+        self._tests_code = code_fingerprint(sorted(config.scripts.files - set(self.code_files())))
+        self.reads_case_files = self._tests_code is not None
 
     def _provider_for(self, test: ConfigTest) -> ConfigProvider:
         return test.provider or self._provider
@@ -52,6 +56,18 @@ class PairingTarget(Target):
     def code_files(self) -> Iterable[Path]:
         scripts = filter(None, [self._prompt.script, self._provider.transform])
         return [*self._provider.client.files, *(file for each in scripts for file in each.files)]
+
+    def address(self) -> Any:
+        """The config's `env`, and the providers that tests name in place of this arm's."""
+        providers = [
+            each.client.definition() for each in self._called if each is not self._provider
+        ]
+        env = self._config.renderer.nunjucks.own_env
+        return [scrub(env), providers]
+
+    def case_file_checksums(self, case: Case) -> list[str]:
+        """One checksum for the config's other script files, such as those of assertions."""
+        return [self._tests_code or ""]
 
     def record(self, arm: str) -> ArmRecord:
         client, prompt = self._provider.client, self._prompt

@@ -23,12 +23,13 @@ from bakeoff.support.values import as_text
 _READ = (
     *("description", "prompts", "providers", "targets", "tests", "scenarios", "defaultTest"),
     *("env", "evaluateOptions", "commandLineOptions", "nunjucksFilters", "outputPath", "gate"),
+    "redteam",
 )
 _NO_EFFECT = (
     *("$schema", "assertionTemplates", "definitions", "metadata", "sharing", "tags"),
     "writeLatestResults",
 )
-_UNSUPPORTED = ("extensions", "redteam", "tracing")
+_UNSUPPORTED = ("extensions", "tracing")
 
 
 class EvaluateOptions(Struct, frozen=True, rename="camel"):
@@ -109,6 +110,8 @@ def _verify_keys(root: Part) -> None:
     for key in _UNSUPPORTED:
         if root[key].value:
             root[key].unsupported("this part of promptfoo is not supported.")
+    if root["redteam"].value and not (root["tests"].value or root["scenarios"].value):
+        root["redteam"].unsupported("red teaming is not supported, and there are no other tests.")
     if root["derivedMetrics"]:
         root["derivedMetrics"].warn("these are not computed. They decide no test.")
 

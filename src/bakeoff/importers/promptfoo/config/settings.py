@@ -38,6 +38,8 @@ def run_settings(config: PromptfooConfig, *, has_baseline: bool) -> dict[str, An
 
 def _gate(config: PromptfooConfig, has_baseline: bool) -> dict[str, Any]:
     """Every test must pass, unless the user has said what else to hold the run to."""
+    if not any(test.assertions for test in config.tests):
+        return {}  # With nothing to pass, a pass rate would have no evidence, and would fail.
     if given := config.renderer.nunjucks.env.get(_PASS_RATE, "").strip():
         try:
             percent = conform(given, Annotated[float, Meta(ge=0, le=100)], from_text=True)

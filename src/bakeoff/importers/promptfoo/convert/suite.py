@@ -22,6 +22,10 @@ def to_native(document: Document, folder: Path) -> NativeSuite:
     config, notes = read_config(state), ConversionNotes(state)
     if config.root["env"].value:
         notes.leave_out(config.root["env"], "a suite has no `env`. Put it in a .env file.")
+    if config.root["redteam"].value and (
+        config.root["tests"].value or config.root["scenarios"].value
+    ):
+        notes.leave_out(config.root["redteam"], "red teaming has no native form.")
     tests = [test for test in config.tests if _can_be_a_case(test, notes)]
     defaults = blanks(config, tests)
     values: CaseValues = {test.id: defaults | _values(test) for test in tests}

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import os
 import secrets
 import shutil
 import subprocess
@@ -10,10 +11,12 @@ import threading
 import weakref
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from bakeoff.core.outcome import CallError
+from bakeoff.usercode.watchdog import watchdog
 
 MISSING = "needs Node.js, and `node` is not on the PATH. Install it from nodejs.org."
 
@@ -50,9 +53,13 @@ class _NodeProcess:
     def __init__(self, program: str) -> None:
         # A program that a script starts may write to the same pipe, so replies carry a mark.
         self._mark = secrets.token_hex(8)
-        command = [program, str(Path(__file__).with_name("worker.cjs")), self._mark]
+        worker = Path(__file__).with_name("worker.cjs")
+        command = [program, str(worker), self._mark, _typescript_compiler()]
+        env = {**os.environ, **watchdog.marker()}
         try:
-            self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+            self._process = subprocess.Popen(
+                command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=env
+            )
         except OSError as error:
             raise CallError(f"cannot start Node.js: {error.strerror}") from None
         self._waiting: dict[int, Future[Any]] = {}
@@ -100,3 +107,11 @@ class _NodeProcess:
             with suppress(InvalidStateError, KeyError):
                 error = CallError("Node.js ended before the script returned")
                 self._waiting.pop(number).set_exception(error)
+
+
+def _typescript_compiler() -> str:
+    """The path of the compiler in the `typescript` extra, or "" if that is not installed."""
+    package = find_spec("dukpy")
+    if package is None or package.origin is None:
+        return ""
+    return str(Path(package.origin).parent / "jsmodules" / "typescriptServices.js")

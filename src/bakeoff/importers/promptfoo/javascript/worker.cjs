@@ -1,13 +1,15 @@
 // Runs a config's JavaScript. Each line in is a request, and each marked line out is a reply.
 const { createInterface } = require("node:readline");
 const { pathToFileURL } = require("node:url");
+const { TYPESCRIPT, importTypeScript } = require("./typescript.cjs");
 
-const mark = process.argv[2];
+const [mark, bundledCompiler] = process.argv.slice(2);
 const send = process.stdout.write.bind(process.stdout);
 process.stdout.write = process.stderr.write.bind(process.stderr);
+process.stderr.on("error", () => {}); // A script may print after the output's reader has gone.
 process.on("unhandledRejection", (error) => console.error(error));
 
-// The first of `bodies` that is valid.
+// Makes a function from the first of `bodies` that is valid JavaScript.
 function compile({ parameters, bodies, mayBeFunction }) {
   let failure;
   for (const body of bodies) {
@@ -25,7 +27,9 @@ function compile({ parameters, bodies, mayBeFunction }) {
 }
 
 async function exported({ file, name }) {
-  const loaded = await import(pathToFileURL(file));
+  const loaded = TYPESCRIPT.test(file)
+    ? await importTypeScript(file, bundledCompiler)
+    : await import(pathToFileURL(file));
   const main = loaded.default?.default ?? loaded.default;
   const found = name ? (loaded[name] ?? loaded.default?.[name]) : main;
   if (found === undefined) throw new Error(`it has no ${name ? `\`${name}\`` : "default export"}`);
@@ -51,7 +55,7 @@ async function answer({ id, script, values }) {
     const run = await loaded.get(key);
     reply = JSON.stringify({ id, value: values ? await run(...values) : null });
   } catch (error) {
-    reply = JSON.stringify({ id, error: String(error) });
+    reply = JSON.stringify({ id, error: String(error).split("\nRequire stack:")[0] });
   }
   send(`${mark}${reply}\n`);
 }

@@ -1,5 +1,0 @@
-"""Moved to `conversion`."""
-
-from bakeoff.importers.conversion import NativeSuite
-
-__all__ = ["NativeSuite"]
