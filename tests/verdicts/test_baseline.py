@@ -97,19 +97,37 @@ def test_a_score_may_drop_only_within_the_tolerance(tolerance, passed):
     assert (run.gate.passed, kinds(run)) == (passed, [("a", "score_dropped")] * (not passed))
 
 
-def test_a_live_break_takes_nine_further_failures_that_enter_no_figure():
-    run = held_to(["111", "111"], ["0" * 10, "1"])
+def test_a_live_break_takes_thirteen_further_failures_that_enter_no_figure():
+    run = held_to(["111", "111"], ["0" * 14, "1"])
     assert (only(run.changes).confirmation, run.gate.exit_code, run.arms["a"].attempts) == (
         "confirmed",
         1,
         2,
     )
-    assert "9 further trials" in flat(run)
+    assert "13 further trials" in flat(run)
 
 
-def test_one_further_pass_clears_a_suspect():
-    run = held_to(["111"], ["0" * 9 + "1"])
-    assert (only(run.changes).confirmation, run.gate.passed) == ("cleared", True)
+@pytest.mark.parametrize(
+    ("baseline", "further", "found"),
+    [
+        ("11111", "0" * 7, "confirmed"),
+        ("11111", "0001" + "0" * 7, "confirmed"),
+        ("11111", "11", "cleared"),
+        ("11111", "001" * 10, "cleared"),
+        ("1", "0" * 33, "confirmed"),
+        ("1", "0" * 32 + "1", "cleared"),
+    ],
+)
+def test_further_trials_are_weighed_so_that_a_lucky_pass_clears_nothing(baseline, further, found):
+    run = held_to([baseline], ["0" + further])
+    assert (only(run.changes).confirmation, run.gate.passed) == (found, found == "cleared")
+    assert f"{len(further)} further trials" in flat(run)
+
+
+def test_a_lucky_pass_among_the_runs_own_trials_hides_nothing_either():
+    run = held_to(["11111"], ["00100" + "0" * 7], trials=5)
+    change = only(run.changes)
+    assert (change.kind, change.confirmation, run.gate.exit_code) == ("newly_flaky", "confirmed", 1)
 
 
 def test_exact_mode_needs_no_confirmation_and_fails_on_new_flakiness():
@@ -130,13 +148,13 @@ def test_three_confirmations_are_enough():
 
 
 def test_errors_while_confirming_count_neither_way():
-    assert only(held_to(["111"], ["0EE" + "0" * 9]).changes).confirmation == "confirmed"
+    assert only(held_to(["111"], ["0EE" + "0" * 13]).changes).confirmation == "confirmed"
     run = held_to(["111"], ["00EEE"])
     assert (only(run.changes).confirmation, run.gate.exit_code) == ("error", 3)
 
 
 def test_a_thin_wide_drift_fails_though_no_single_case_is_confirmed():
-    run = held_to(["111"] * 30, ["01"] * 10 + ["1"] * 20)
+    run = held_to(["111"] * 30, ["011"] * 10 + ["1"] * 20)
     assert "drifted by -33.3 points" in only(run.gate.reasons)
 
 
@@ -149,7 +167,7 @@ def test_a_live_score_drop_is_confirmed_too():
         )
 
     suite(itertools.repeat(0.9)).run(trials=3).save_baseline(BASELINE)
-    assert suite(iter([0.7, 0.7, 0.9])).run(baseline=BASELINE).gate.passed
+    assert suite(iter([0.7, 0.9, 0.9])).run(baseline=BASELINE).gate.passed
     assert not suite(itertools.repeat(0.7)).run(baseline=BASELINE).gate.passed
 
 
@@ -159,7 +177,7 @@ def test_further_trials_are_fresh_calls_that_are_paid_for_and_the_new_model_is_n
     server.script("bye")
     settings = {"model": "lab/new", "price": {"input": 100, "output": 0}}
     run = on_model(server, settings=settings, **keys).run(baseline=BASELINE)
-    assert (len(server.requests), run.spent_usd, run.arms["m@p"].cost_usd) == (13, 0.01, 0.001)
+    assert (len(server.requests), run.spent_usd, run.arms["m@p"].cost_usd) == (17, 0.014, 0.001)
     assert "the model changed from lab/small to lab/new" in flat(run)
 
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import bakeoff
 from bakeoff import Suite, UsageError
-from bakeoff.analysis.stats.racing import Field, place_in_order
+from bakeoff.analysis.stats.racing import RaceStandings, place_in_order
 
 from support.helpers import cli, cli_json, flat, marks_suite, public_data, stats_reference, write
 from support.stand_in import failure
@@ -137,7 +137,7 @@ def test_what_cannot_be_raced_is_refused():
 
 
 def raced(rows, arms, seed, margin, batch):
-    field, calls = Field(arms, len(rows), margin), 0
+    field, calls = RaceStandings(arms, len(rows), margin), 0
     for row in sorted(rows, key=lambda row: place_in_order(seed, row["id"])):
         calls += len(field.live)
         field.add({arm: float(row[arm]) for arm in field.live})

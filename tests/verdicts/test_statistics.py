@@ -65,7 +65,7 @@ def paired_binary(wins, losses, n):
     return {
         "difference": found.difference,
         "p": found.p_value,
-        **bounds(found.interval),
+        **bounds(paired.difference_interval([1] * wins + [-1] * losses + [0] * len(ties))),
         "verdict": verdict,
     }
 
@@ -87,7 +87,12 @@ def tied_with_best(file):
     path = public_data(file)
     with path.open() as table:
         arms = {name: {"recorded": name} for name in next(csv.reader(table))[1:]}
-    verdict = Suite(cases=path, arms=arms, checks=[checks.equals("1")]).run().verdict
+    # The reference values count only the tests against the best, as if the suite had named it.
+    keys = {"cases": path, "arms": arms, "checks": [checks.equals("1")]}
+    with path.open() as table:
+        rows = list(csv.DictReader(table))
+    best = max(arms, key=lambda name: sum(row[name] == "1" for row in rows))
+    verdict = Suite(**keys, reference_arm=best).run().verdict
     return {"best": verdict.best, "tied": list(verdict.tied_with_best)}
 
 

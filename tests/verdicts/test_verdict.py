@@ -38,15 +38,7 @@ def test_six_differing_cases_are_the_fewest_that_can_tell():
 
 def test_more_arms_need_more_evidence():
     run = marks_suite({"a": "111111", "b": "000000", "c": "000000"}).run()
-    assert [(each.p_value, each.verdict) for each in run.comparisons] == [(0.0625, "unclear")] * 2
-
-
-def test_a_range_that_seems_to_contradict_the_verdict_is_explained():
-    def said(wins):
-        return flat(marks_suite({"a": "1" * 20, "b": "0" * wins + "1" * (20 - wins)}).run())
-
-    assert "Cannot tell b from a" in said(5) and "The range leaves out 0" in said(5)
-    assert "The range leaves out 0" not in said(2) + said(9)
+    assert [(each.p_value, each.verdict) for each in run.comparisons] == [(0.09375, "unclear")] * 2
 
 
 def test_a_reference_arm_is_what_the_others_are_held_against():

@@ -1,24 +1,35 @@
 """What changed between two runs, case by case. The gate and `compare` both start from this."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from bakeoff.analysis.results import CaseResult
+from msgspec.structs import replace
+
+from bakeoff.analysis.pairing import Pair
+from bakeoff.analysis.results import CaseResult, Values
 from bakeoff.analysis.snapshot import ArmSnapshot, Snapshot, edited_fields
 from bakeoff.core.change import Change, ChangeKind
+from bakeoff.core.metric import PASS_RATE, Metric
 from bakeoff.core.run import ArmRecord
 from bakeoff.core.score import ROUNDING
 
+GOT_WORSE: tuple[ChangeKind, ...] = ("broken", "score_dropped", "newly_flaky")
+
 
 class ArmPair(NamedTuple):
+    """An arm in the earlier run, and what it became in the later one."""
+
     before: ArmSnapshot
     after: ArmSnapshot
 
 
 class Diff:
+    """Two runs with their arms matched up, and the cases that changed between them."""
+
     def __init__(self, before: Snapshot, after: Snapshot, tolerance: float) -> None:
         self.before, self.after, self.tolerance = before, after, tolerance
+        self._clusters = after.clusters()
         partners = _partners(before.arms, after.arms)
         self.pairs = [
             ArmPair(before.arms[partners[name]], arm)
@@ -33,6 +44,32 @@ class Diff:
             if name not in partners.values():
                 self.changes += self._changes(name, arm.results, {})
 
+    def pair(self, arms: ArmPair, metric: Metric) -> Pair:
+        """An arm's later values of a metric against its earlier ones."""
+        if metric.kind == "preference":
+            is_reference = arms.after.record.name == self.after.pairwise_reference
+            if is_reference or self.reference_changes():
+                return self._pair(arms, metric, {}, {})
+        return self._pair(arms, metric, arms.after.values(metric), arms.before.values(metric))
+
+    def check_passes(self, arms: ArmPair, check: str) -> Pair:
+        """An arm's later pass rate on one check against its earlier one."""
+        before, after = (arm.arm_values.passes_of(check) for arm in arms)
+        return self._pair(arms, PASS_RATE, after, before)
+
+    def _pair(self, arms: ArmPair, metric: Metric, after: Values, before: Values) -> Pair:
+        names = arms.after.record.name, arms.before.record.name
+        is_repeated = arms.before.is_recorded or arms.after.is_recorded
+        return Pair(metric, *names, after, before, self._clusters, is_repeated=is_repeated)
+
+    def reference_changes(self) -> list[str]:
+        """Preferences can only be compared if the judge held the arms against the same one."""
+        old, new = self.before.pairwise_reference, self.after.pairwise_reference
+        matched = [(arms.before.record.name, arms.after.record.name) for arms in self.pairs]
+        if old is None or new is None or (old, new) in matched:
+            return []
+        return [f"the pairwise judge's reference changed from {old} to {new} (set `reference_arm`)"]
+
     def _changes(
         self, arm: str, old: Mapping[str, CaseResult], new: Mapping[str, CaseResult]
     ) -> Iterator[Change]:
@@ -43,7 +80,7 @@ class Diff:
             if edits := edited_fields(self.before.cases[case], self.after.cases[case]):
                 yield Change(arm, case, "edited", f"{', '.join(edits)} changed")
             found = old[case] != result and _judge(old[case], result, self.tolerance)
-            if found and not (edits and found[0] == "fixed"):  # an easier question is no repair
+            if found and not (edits and found[0] == "fixed"):  # An easier question is no repair.
                 was, now = old[case].overall, result.overall
                 shift = round(now.mean - was.mean, 9) if was.trials and now.trials else None
                 yield Change(arm, case, *found, score_change=shift)
@@ -59,10 +96,15 @@ class Diff:
                 )
 
 
+def weighed_overall(changes: Iterable[Change]) -> list[Change]:
+    """The changes under `regression: overall`, where no worse result counts by itself."""
+    return [replace(c, is_regression=False) if c.kind in GOT_WORSE else c for c in changes]
+
+
 def _partners(
     before: Mapping[str, ArmSnapshot], after: Mapping[str, ArmSnapshot]
 ) -> dict[str, str]:
-    """Each arm's earlier name. By name; the rest by model or prompt, where there is no doubt."""
+    """Each arm's earlier name. Arms match by name, or else by a model or prompt unique to them."""
     old, new = dict(before), dict(after)
     partners = {}
     keys: list[Callable[[ArmRecord], object]] = [
@@ -87,14 +129,15 @@ def _partners(
 def _judge(
     before: CaseResult, after: CaseResult, tolerance: float
 ) -> tuple[ChangeKind, str, bool] | None:
-    """The kind of change, its detail, and whether it is a regression. The first rule that fits."""
+    """The kind of change, its detail, and whether it is a regression, if the case changed."""
     old, new = before.overall, after.overall
     was, now = f"before, it {standing(before)}", f"now it {standing(after)}"
     if not new.trials:
         return ("new_error", was, old.always_passes) if old.trials else None
     if not old.trials:
         return "recovered", now, False
-    if old.is_flaky:  # never a regression, and passing fewer trials than before proves nothing
+    if old.is_flaky:
+        # A flaky case is never a regression, and passing fewer trials than before proves nothing.
         return ("fixed", was, False) if new.always_passes and new.trials >= old.trials else None
     if old.always_fails and new.always_passes:
         return "fixed", was, False
@@ -118,6 +161,7 @@ def floors(before: CaseResult, tolerance: float) -> dict[str, float]:
 
 
 def standing(result: CaseResult) -> str:
+    """How a case ended, in words that can follow "it"."""
     tally = result.overall
     if tally.trials > 1:
         return f"passed {tally.passes} of {tally.trials}"

@@ -1,6 +1,6 @@
 """What a pairwise judge made of each arm."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from msgspec.structs import asdict
@@ -8,12 +8,15 @@ from msgspec.structs import asdict
 from bakeoff.analysis.calibration import OrderEffect, order_effect
 from bakeoff.analysis.ledger import Total
 from bakeoff.analysis.pairing import Difference, Pair, weigh
-from bakeoff.analysis.results import Tally
+from bakeoff.analysis.results import Series
 from bakeoff.core.duel import Duel
+from bakeoff.core.metric import PREFERENCE
+
+_POINTS = {"arm": 1, "tie": 0, "reference": -1, None: 0}
 
 
 class PairwiseResult(Difference, frozen=True, kw_only=True):
-    """`difference` is the share of cases won less the share lost."""
+    """One arm against the reference. `difference` is the share of duels won less the share lost."""
 
     ties: int
     errors: int
@@ -21,18 +24,34 @@ class PairwiseResult(Difference, frozen=True, kw_only=True):
     judge_cost_usd: float | None
 
 
+def preferences(duels: Sequence[Duel], reference: str) -> defaultdict[str, Series]:
+    """Each arm's values of the `preference` metric: 1 for a win, 0 for a tie and -1 for a loss.
+
+    The reference has one 0 for each case that was judged. Its trials are not draws of their own,
+    so the narrower test never applies against it.
+    """
+    series: defaultdict[str, Series] = defaultdict(Series)
+    judged = [duel for duel in duels if not duel.error]
+    for duel in judged:
+        series[duel.arm].add(duel.case, _POINTS[duel.winner])
+    for case in dict.fromkeys(duel.case for duel in judged):
+        series[reference].add(case, 0)
+    return series
+
+
 def summarise_duels(
-    duels: Sequence[Duel], reference: str, clusters: Mapping[str, str]
+    duels: Sequence[Duel], reference: str, clusters: Mapping[str, str], margin: float | None = None
 ) -> list[PairwiseResult]:
     by_arm = defaultdict(list)
     for duel in duels:
         by_arm[duel.arm].append(duel)
-    family = [
-        Pair(arm, reference, _won(own, "arm"), _won(own, "reference"))
-        for arm, own in by_arm.items()
+    values = {arm: series.by_case() for arm, series in preferences(duels, reference).items()}
+    pairs = [
+        Pair(PREFERENCE, arm, reference, values.get(arm, {}), values.get(reference, {}), clusters)
+        for arm in by_arm
     ]
     results = []
-    for own, found in zip(by_arm.values(), weigh(family, clusters), strict=True):
+    for own, found in zip(by_arm.values(), weigh(pairs, margin=margin), strict=True):
         cost = Total()
         for duel in own:
             cost.add(duel.cost_usd)
@@ -47,12 +66,3 @@ def summarise_duels(
             )
         )
     return results
-
-
-def _won(duels: Sequence[Duel], side: str) -> dict[str, Tally]:
-    fought = Counter(duel.case for duel in duels if not duel.error)
-    won = Counter(duel.case for duel in duels if not duel.error and duel.winner == side)
-    return {
-        case: Tally.of([(n < won[case], 0) for n in range(trials)])
-        for case, trials in fought.items()
-    }

@@ -4,13 +4,13 @@ import math
 from array import array
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import Struct
 from msgspec.structs import asdict
 
-from bakeoff.analysis.ledger import ArmLedger, Guesses
-from bakeoff.analysis.results import Tallies, check_tallies, overall_tallies
+from bakeoff.analysis.ledger import ArmLedger, Guesses, Measured
+from bakeoff.analysis.results import Tallies, Tally, check_tallies, overall_tallies
 from bakeoff.analysis.stats import estimates
 from bakeoff.analysis.stats.agreement import Share
 from bakeoff.analysis.stats.classification import Classification, classify
@@ -20,14 +20,18 @@ from bakeoff.support.values import freeze
 
 
 class Rate(Struct, frozen=True, kw_only=True):
+    """A pass rate over cases, with each case's trials averaged first."""
+
     pass_rate: float | None
     interval: Interval | None
-    """95%, on the pass rate."""
+    """The 95% range of the pass rate."""
     cases: int
-    """Those scored at least once."""
+    """How many cases were scored at least once."""
 
 
-class Quality(Rate, frozen=True, kw_only=True):
+class ScoreSummary(Rate, frozen=True, kw_only=True):
+    """The figures that an arm has overall, and again for each check."""
+
     mean_score: float | None
     score_interval: Interval | None
     flaky_cases: int
@@ -39,27 +43,42 @@ class Quality(Rate, frozen=True, kw_only=True):
     """How many cases had the k scored trials that pass^k and pass@k need."""
 
 
-class CheckSummary(Quality, frozen=True, kw_only=True):
+class CheckSummary(ScoreSummary, frozen=True, kw_only=True):
+    """How one arm did on one check."""
+
     classification: Classification | None
     panel_disagreement: float | None
     """The share of attempts on which a panel's judges gave different scores."""
 
 
 class Measure(Struct, frozen=True):
-    """Over cases, with each case's trials averaged first."""
+    """One arm's values of one measure, over cases, with each case's trials averaged first."""
 
-    mean: float
+    mean: float | None
+    """The rate, for a true-or-false measure. `None` for one that returns words."""
     standard_deviation: float | None
     standard_error: float | None
     n: int
+    """How many cases had a value or, for words, how many attempts."""
+    kind: Literal["number", "boolean", "category"] = "number"
+    interval: Interval | None = None
+    """The 95% range of the mean."""
+    pass_all_k: Mapping[int, float] = {}
+    """For a true-or-false measure, the chance that it is true in all of k trials."""
+    counts: Mapping[str, int] = {}
+    """How many attempts gave each word, the commonest first."""
 
 
 class Latency(Struct, frozen=True):
+    """The median and the 95th percentile of a time, in milliseconds."""
+
     p50: float | None
     p95: float | None
 
 
-class ArmSummary(Quality, frozen=True, kw_only=True):
+class ArmSummary(ScoreSummary, frozen=True, kw_only=True):
+    """Every figure of one arm, on all the cases that it ran. With no check, it has no rates."""
+
     name: str
     model: str | None
     prompt: str | None
@@ -80,11 +99,13 @@ class ArmSummary(Quality, frozen=True, kw_only=True):
     output_cost_usd: float | None
     cost_per_attempt_usd: float | None
     judge_cost_usd: float | None
+    cache_saving_usd: float | None
+    """What the vendor's prompt cache took off `cost_usd`."""
     latency_ms: Latency
     first_token_ms: Latency
-    """Of streamed answers."""
+    """The time to the first token, for streamed answers."""
     output_tokens_per_second: float | None
-    """Over the whole of each call."""
+    """Output tokens over the whole time of each call."""
     last_error: str | None
     checks: Mapping[str, CheckSummary]
     tags: Mapping[str, Rate]
@@ -92,7 +113,7 @@ class ArmSummary(Quality, frozen=True, kw_only=True):
 
 
 def clusters_of(cases: Iterable[str], cluster_by_case: Mapping[str, str]) -> Clusters:
-    """A case that names no cluster is its own."""
+    """The cluster of each case. A case that names none is a cluster of its own."""
     return [cluster_by_case.get(case, (case,)) for case in cases] if cluster_by_case else None
 
 
@@ -113,9 +134,15 @@ def summarise_arm(
         tag: rate_of({case: overall[case] for case in cases if case in overall}, clusters)
         for tag, cases in sorted(ledger.tagged.items())
     }
+    quality = _quality(overall, clusters)
+    if not record.checks:  # Every answer passes then, which is no evidence of quality.
+        quality = _quality({}, clusters) | {"cases": quality["cases"]}
+        tags = {
+            tag: Rate(pass_rate=None, interval=None, cases=rate.cases) for tag, rate in tags.items()
+        }
     cost, seconds = ledger.cost.value, ledger.timed_seconds
     return ArmSummary(
-        **_quality(overall, clusters),
+        **quality,
         name=arm.name,
         model=arm.model,
         prompt=arm.prompt,
@@ -135,13 +162,14 @@ def summarise_arm(
         output_cost_usd=ledger.output_cost.value,
         cost_per_attempt_usd=None if cost is None else cost / ledger.cost.parts,
         judge_cost_usd=ledger.judge_cost.value,
-        latency_ms=_latency(ledger.latencies),
-        first_token_ms=_latency(ledger.first_tokens),
+        cache_saving_usd=ledger.cache_saving and round(ledger.cache_saving, 12),
+        latency_ms=latency_of(ledger.latencies.values),
+        first_token_ms=latency_of(ledger.first_tokens),
         output_tokens_per_second=ledger.timed_tokens / seconds if seconds else None,
         last_error=ledger.last_error,
         checks=freeze(checks),
         tags=freeze(tags),
-        measures=freeze({name: _measure(values) for name, values in ledger.measures.items()}),
+        measures=freeze({name: _measure(each, clusters) for name, each in ledger.measures.items()}),
     )
 
 
@@ -196,14 +224,29 @@ def _classification(guesses: Guesses | None, *, is_single: bool) -> Classificati
     )
 
 
-def _measure(values: Sequence[float]) -> Measure:
-    if len(values) < 2:
-        return Measure(mean(values), None, None, len(values))
-    deviation = estimates.standard_deviation(values)
-    return Measure(mean(values), deviation, deviation / math.sqrt(len(values)), len(values))
+def _measure(measured: Measured, clusters: Mapping[str, str]) -> Measure:
+    counts = freeze(dict(measured.words.most_common()))
+    by_case = measured.numbers.by_case()
+    if not by_case:
+        return Measure(None, None, None, measured.words.total(), "category", counts=counts)
+    means = [mean(trials) for trials in by_case.values()]
+    deviation = error = None
+    if len(means) > 1:
+        deviation = estimates.standard_deviation(means)
+        error = deviation / math.sqrt(len(means))
+    spread = mean(means), deviation, error, len(means)
+    if not measured.is_true_or_false:
+        interval = estimates.mean_interval(means, None, clusters_of(by_case, clusters))
+        return Measure(*spread, "number", interval, counts=counts)
+    tallies = {
+        case: Tally.of([(bool(value), value) for value in trials])
+        for case, trials in by_case.items()
+    }
+    rates = _quality(tallies, clusters)
+    return Measure(*spread, "boolean", rates["interval"], rates["pass_all_k"], counts)
 
 
-def _latency(milliseconds: Sequence[float]) -> Latency:
+def latency_of(milliseconds: Sequence[float]) -> Latency:
     ordered = sorted(milliseconds)
     return Latency(_percentile(ordered, 0.5), _percentile(ordered, 0.95))
 

@@ -1,33 +1,50 @@
 """From a run's figures to its exit code."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
+from typing import NamedTuple
 
 from msgspec import Struct
 
 from bakeoff.analysis.figures import ArmSummary
-from bakeoff.analysis.results import Results
+from bakeoff.analysis.results import ArmValues, CaseResult
+from bakeoff.analysis.stats.estimates import mean
+from bakeoff.analysis.units import in_unit
+from bakeoff.analysis.verdict import Verdict
+from bakeoff.core.change import first_few
+from bakeoff.core.gate import CLASS_FIGURES, Limit
+from bakeoff.core.metric import Metric, Unit
 from bakeoff.core.run import RunRecord
-from bakeoff.support.wording import counted, percent
+from bakeoff.core.score import ROUNDING
+from bakeoff.support.wording import clip, counted, percent
 
 
 class GateResult(Struct, frozen=True):
+    """Whether a run met its gate, why not, and the exit code: 0, 1 (failed) or 3 (incomplete)."""
+
     passed: bool
     reasons: tuple[str, ...]
     exit_code: int
 
 
-def apply_gate(
-    record: RunRecord,
-    arms: Mapping[str, ArmSummary],
-    results: Mapping[str, Results],
-    best: str | None,
-) -> GateResult:
-    gaps = _why_incomplete(record, arms)
-    failures = _under_the_minimum(record, arms, results, best)
-    if record.against_baseline:
-        failures += record.against_baseline.failures
+class GatedRun(NamedTuple):
+    """What the gate sees of a run. The mappings are by arm."""
+
+    record: RunRecord
+    arms: Mapping[str, ArmSummary]
+    values: Mapping[str, ArmValues]
+    tagged: Mapping[str, Mapping[str, Sequence[str]]]
+    """The cases that have each tag."""
+    metrics: Mapping[str, Metric]
+    verdict: Verdict
+
+
+def apply_gate(run: GatedRun) -> GateResult:
+    gaps = _why_incomplete(run.record, run.arms)
+    failures = list(_broken_rules(run)) if run.record.gate.has_rules else []
+    if run.record.against_baseline:
+        failures += run.record.against_baseline.failures
     code = 3 if gaps else 1 if failures else 0
     return GateResult(code == 0, (*gaps, *failures), code)
 
@@ -49,39 +66,137 @@ def _why_incomplete(record: RunRecord, arms: Mapping[str, ArmSummary]) -> list[s
     return reasons
 
 
-def _under_the_minimum(
-    record: RunRecord,
-    arms: Mapping[str, ArmSummary],
-    results: Mapping[str, Results],
-    best: str | None,
-) -> list[str]:
-    gate = record.gate
-    if gate.min_pass_rate is None:
-        return []
-    rates = {name: rate_with_errors(each) for name, each in results.items() if each}
-    if gate.arms == "best":
-        gated = sorted(rates, key=lambda name: (-rates[name], name != best))[:1]
-    else:
-        gated = [name for name in rates if gate.arms == "all" or name in gate.arms]
-    reasons = []
+def _broken_rules(run: GatedRun) -> Iterator[str]:
+    gate, gated = run.record.gate, _gated_arms(run)
+    if not gated:
+        why = "no arm is the best" if gate.arms == "best" else "none that it names was in this run"
+        yield f"the gate has no arm to judge: {why}"
     for name in gated:
-        if rates[name] < _exact(gate.min_pass_rate):
-            reason = f"{name} passed {percent(float(rates[name]))}"
-            reason += f", under the min_pass_rate of {gate.min_pass_rate * 100:g}%"
-            if errors := arms[name].errors:
-                reason += f" ({counted(errors, 'error')} counted as not passed)"
-            reasons.append(reason)
-    return reasons
+        if not run.arms[name].attempts:
+            yield f"{name} made no attempt, so nothing shows that it meets the gate"
+            continue
+        yield from _under_pass_rates(run, name)
+        for figure, limit in gate.limits.items():
+            yield from _outside_limit(run, name, figure, limit)
 
 
-def rate_with_errors(results: Results) -> Fraction:
-    """Errors count as not passed here, so that an outage cannot pass the gate."""
-    endings = Counter((r.overall.passes, r.overall.trials + r.errors) for r in results.values())
-    return sum((Fraction(*ending) * cases for ending, cases in endings.items()), Fraction()) / len(
-        results
+def _gated_arms(run: GatedRun) -> list[str]:
+    wanted, verdict = run.record.gate.arms, run.verdict
+    if wanted != "best":
+        return [name for name in run.arms if wanted == "all" or name in wanted]
+    if verdict.metric != "pass_rate" or not verdict.ranking:
+        return [verdict.best] if verdict.best else []
+    # Errors count against an arm here, so the gate's best can differ from the verdict's.
+    ranked = [name for name in verdict.ranking if name not in verdict.set_apart]
+    if verdict.best and not any(run.arms[name].errors for name in ranked):
+        return [verdict.best]
+    return [max(ranked, key=lambda name: _rate_with_errors(run.values[name].results.values()))]
+
+
+def _under_pass_rates(run: GatedRun, name: str) -> Iterator[str]:
+    gate, results = run.record.gate, run.values[name].results
+    if gate.min_pass_rate is None and gate.min_case_pass_rate is None and not gate.tags:
+        return
+    if not run.record.checks:
+        yield f"{name} has no pass rate, since no check scored it"
+        return
+
+    def under(own: Sequence[CaseResult], least: float, where: str, rule: str) -> Iterator[str]:
+        if (rate := _rate_with_errors(own)) < _exact(least):
+            reason = f"{name} passed {percent(float(rate))}{where}, under {rule} {least * 100:g}%"
+            yield reason + _errors_note(sum(result.errors for result in own), "not passed")
+
+    if gate.min_pass_rate is not None:
+        yield from under(list(results.values()), gate.min_pass_rate, "", "the min_pass_rate of")
+    for tag, least in gate.tags.items():
+        if cases := run.tagged[name].get(tag):
+            where = f" of {counted(len(cases), 'case')} tagged {tag}"
+            yield from under([results[case] for case in cases], least, where, "the gate's")
+        else:
+            yield f"{name} ran no case tagged {tag}, so nothing shows that it meets the gate"
+    if gate.min_case_pass_rate is not None:
+        yield from _weak_cases(name, results, gate.min_case_pass_rate)
+
+
+def _weak_cases(name: str, results: Mapping[str, CaseResult], least: float) -> Iterator[str]:
+    share = _exact(least)
+    weak = [
+        f"{clip(case, 40)} passed {result.overall.passes} of {made}"
+        for case, result in results.items()
+        if result.overall.passes < share * (made := result.overall.trials + result.errors)
+    ]
+    if weak:
+        rule = f"the min_case_pass_rate of {least * 100:g}%"
+        yield f"{name} has {counted(len(weak), 'case')} under {rule} ({first_few(weak)})"
+
+
+def _rate_with_errors(results: Iterable[CaseResult]) -> Fraction:
+    """The pass rate with errors counted as not passed, so that an outage cannot pass the gate."""
+    endings = Counter((r.overall.passes, r.overall.trials + r.errors) for r in results)
+    passed = sum((Fraction(*ending) * cases for ending, cases in endings.items()), Fraction())
+    return passed / endings.total()
+
+
+def _errors_note(errors: int, counted_as: str) -> str:
+    return f" ({counted(errors, 'error')} counted as {counted_as})" if errors else ""
+
+
+def _outside_limit(run: GatedRun, name: str, figure: str, limit: Limit) -> Iterator[str]:
+    value, unit = _figure(run, name, figure)
+    if value is None:
+        yield f"{name}'s {figure} is unknown, so its limit is not met"
+        return
+
+    def breach(value: float, side: str, bound: float) -> str:
+        found, allowed = in_unit(unit, value), in_unit(unit, bound)
+        if found == allowed:
+            found, allowed = f"{value:.9g}", f"{bound:.9g}"
+        return f"{name}'s {figure} is {found}, {side} of {allowed}"
+
+    if limit.max is not None and value > limit.max + abs(limit.max) * ROUNDING:
+        yield breach(value, "over the max", limit.max)
+    if limit.min is not None:
+        metric, errors = run.metrics.get(figure), 0
+        if metric and metric.is_from_checks and (errors := run.arms[name].errors):
+            value = _mean_with_errors(run.values[name], metric)
+        if value < limit.min - abs(limit.min) * 2 * ROUNDING:
+            yield breach(value, "under the min", limit.min) + _errors_note(errors, "0")
+
+
+def _mean_with_errors(arm: ArmValues, metric: Metric) -> float:
+    values = arm.of(metric)
+    return mean(
+        [
+            sum(trials := values.get(case, ())) / (len(trials) + result.errors)
+            for case, result in arm.results.items()
+            if case in values or not result.overall.trials
+        ]
     )
 
 
+def _figure(run: GatedRun, name: str, figure: str) -> tuple[float | None, Unit]:
+    """The value and unit of whatever a limit names. The value is `None` if it is unknown."""
+    arm = run.arms[name]
+    if metric := run.metrics.get(figure):
+        if metric.kind == "cost":  # One attempt of unknown cost makes the mean unknown.
+            return arm.cost_per_attempt_usd, "usd"
+        means = [mean(trials) for trials in run.values[name].of(metric).values()]
+        return (mean(means) if means else None), metric.unit
+    latencies = {"latency_p50": arm.latency_ms.p50, "latency_p95": arm.latency_ms.p95}
+    if figure in latencies:
+        return latencies[figure], "ms"
+    owner, _, part = figure.rpartition(".")
+    if check := arm.checks.get(owner):
+        if part == "pass_rate":
+            return check.pass_rate, "share"
+        if part in CLASS_FIGURES and check.classification:
+            average, _, statistic = part.partition("_")
+            return getattr(getattr(check.classification, average), statistic), "score"
+    if (measure := arm.measures.get(owner)) and measure.counts:
+        return measure.counts.get(part, 0) / sum(measure.counts.values()), "share"
+    return None, "number"
+
+
 def _exact(share: float) -> Fraction:
-    """0.29 as the 29/100 that was meant."""
+    """A share as it was written: 0.29 is 29/100, and not the float nearest to that."""
     return Fraction(str(share))

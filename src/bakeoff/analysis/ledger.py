@@ -7,8 +7,9 @@ from functools import lru_cache
 from itertools import groupby
 from typing import Any
 
-from bakeoff.analysis.results import CaseResult
-from bakeoff.core.attempt import Attempt
+from bakeoff.analysis.results import CaseResult, Series
+from bakeoff.core.attempt import Attempt, MeasureValue
+from bakeoff.core.metric import COST, LATENCY, TOKENS, TURNS, Metric
 from bakeoff.core.outcome import Usage
 from bakeoff.core.run import RunRecord
 from bakeoff.core.score import Score
@@ -66,7 +67,25 @@ def _names(value: Any) -> Sequence[str]:
     return [str(name) for name in value] if isinstance(value, list) else [str(value)]
 
 
+class Measured:
+    """What one measure returned for one arm."""
+
+    def __init__(self) -> None:
+        self.numbers = Series()
+        self.is_true_or_false = True
+        self.words: Counter[str] = Counter()
+
+    def add(self, case: str, value: MeasureValue) -> None:
+        if isinstance(value, str):
+            self.words[value] += 1
+        else:
+            self.numbers.add(case, value)
+            self.is_true_or_false &= isinstance(value, bool)
+
+
 class ArmLedger:
+    """The running totals of one arm."""
+
     def __init__(self, check_kinds: Mapping[str, str]) -> None:
         self.results: dict[str, CaseResult] = {}
         self.statuses: Counter[str] = Counter()
@@ -75,14 +94,16 @@ class ArmLedger:
         self.input_cost, self.output_cost, self.cached_tokens, self.reasoning_tokens = (
             Total() for _ in range(4)
         )
-        self.latencies, self.first_tokens = array("d"), array("d")
+        self.costs, self.latencies, self.tokens, self.turns = (Series() for _ in range(4))
+        self.first_tokens = array("d")
         self.timed_tokens = self.timed_seconds = 0.0
         self.judge_cost = Total()
+        self.cache_saving: float | None = None
         self.panels: defaultdict[str, Counter[bool]] = defaultdict(Counter)
         """For each check, how often its judges differed and how often not."""
         self.last_error: str | None = None
         self.tagged: defaultdict[str, list[str]] = defaultdict(list)
-        self.measures: defaultdict[str, array[float]] = defaultdict(lambda: array("d"))
+        self.measures: defaultdict[str, Measured] = defaultdict(Measured)
         self.guesses = {
             name: Guesses() for name, kind in check_kinds.items() if kind in _LABEL_KINDS
         }
@@ -91,52 +112,82 @@ class ArmLedger:
         self.results[case] = result = _shared(CaseResult.of(trials))
         for tag in trials[0].tags:
             self.tagged[tag].append(case)
-        measured: defaultdict[str, list[float]] = defaultdict(list)
         for attempt in trials:
-            self._add_call(attempt)
+            self._add_call(case, attempt)
             if attempt.status != "error":
                 for name, value in attempt.measures.items():
-                    if not isinstance(value, str):
-                        measured[name].append(value)
+                    self.measures[name].add(case, value)
                 for score in attempt.scores:
                     if score.votes:
                         self.panels[score.check][len(set(score.votes)) > 1] += 1
                     if score.check in self.guesses:
                         self.guesses[score.check].add(score, 1 / result.overall.trials)
-        for name, values in measured.items():
-            self.measures[name].append(sum(values) / len(values))
 
-    def _add_call(self, attempt: Attempt) -> None:
+    def _add_call(self, case: str, attempt: Attempt) -> None:
         self.statuses[attempt.status] += 1
         self.cached += attempt.cached
         self.retries += attempt.retries
         self.last_error = attempt.error or self.last_error
         self.judge_cost.add(attempt.judge_cost_usd)
         self.spent.add(attempt.spent_usd)
-        if attempt.output is None:  # no answer came, so there is nothing to count
+        if attempt.output is None:  # No answer came, so there is nothing to count.
             return
         self.cut_short += attempt.finish == "length"
         self.cost.add(attempt.cost_usd)
+        if attempt.cost_usd is not None:
+            self.costs.add(case, attempt.cost_usd)
+        if attempt.cache_saving_usd is not None:
+            self.cache_saving = (self.cache_saving or 0) + attempt.cache_saving_usd
         usage = attempt.usage or Usage()
         self.input_tokens.add(usage.input_tokens)
         self.output_tokens.add(usage.output_tokens)
+        if usage.input_tokens is not None and usage.output_tokens is not None:
+            self.tokens.add(case, usage.input_tokens + usage.output_tokens)
         self.cached_tokens.add(usage.cached_tokens)
         self.reasoning_tokens.add(usage.reasoning_tokens)
         self.input_cost.add(attempt.input_cost_usd)
         self.output_cost.add(attempt.output_cost_usd)
+        if attempt.events and (turns := sum(event.kind == "turn" for event in attempt.events)):
+            self.turns.add(case, turns)
         if attempt.latency_ms is not None:
-            self.latencies.append(attempt.latency_ms)
+            self.latencies.add(case, attempt.latency_ms)
             if usage.output_tokens is not None:
                 self.timed_tokens += usage.output_tokens
                 self.timed_seconds += attempt.latency_ms / 1000
         if attempt.first_token_ms is not None:
             self.first_tokens.append(attempt.first_token_ms)
 
+    def series(self) -> dict[str, Series]:
+        """The values of each metric that its results do not hold, by `Metric.key`."""
+        return {
+            **{f"measure.{name}": each.numbers for name, each in self.measures.items()},
+            COST.key: self.costs,
+            LATENCY.key: self.latencies,
+            TURNS.key: self.turns,
+            TOKENS.key: self.tokens,
+        }
+
+
+def value_of(metric: Metric, attempt: Attempt) -> float | None:
+    """One attempt's value of a metric. `None` for an error, or where the value is unknown."""
+    if attempt.status == "error":
+        return None
+    if metric.kind == "pass_rate":
+        return float(attempt.status == "pass")
+    if metric.kind == "score":
+        return attempt.score
+    if metric.kind == "check":
+        return next((each.value for each in attempt.scores if each.check == metric.source), None)
+    ledger = ArmLedger({})
+    ledger.add_case(attempt.case, [attempt])
+    series = ledger.series().get(metric.key)
+    return series.values[0] if series and series.values else None
+
 
 def add_up(record: RunRecord, attempts: Iterable[Attempt]) -> dict[str, ArmLedger]:
-    """`attempts` come in suite order."""
+    """A ledger for each arm, from `attempts` in suite order."""
     ledgers = {arm.name: ArmLedger(record.checks) for arm in record.arms}
-    ids: dict[str, str] = {}  # one copy of each, for all arms
+    ids: dict[str, str] = {}  # All arms share one copy of each id.
     for (arm, case), trials in groupby(attempts, lambda attempt: (attempt.arm, attempt.case)):
         ledgers[arm].add_case(ids.setdefault(case, case), list(trials))
     return ledgers

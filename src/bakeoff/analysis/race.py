@@ -11,8 +11,10 @@ from bakeoff.support.values import freeze
 
 
 class RaceResult(Struct, frozen=True, kw_only=True):
+    """How a race ended, and what it saved against a full run."""
+
     winner: str | None
-    """Within `margin` of the best pass rate on the whole suite; `None` if that is undecided."""
+    """An arm within `margin` of the best on the whole suite; `None` if that is undecided."""
     leader: str | None
     margin: float
     seed: int
@@ -52,5 +54,6 @@ def without_intervals(arm: ArmSummary) -> ArmSummary:
         arm,
         **blank,
         checks=freeze({name: replace(check, **blank) for name, check in arm.checks.items()}),
+        measures=freeze({name: replace(m, interval=None) for name, m in arm.measures.items()}),
         tags=freeze({name: replace(tag, interval=None) for name, tag in arm.tags.items()}),
     )

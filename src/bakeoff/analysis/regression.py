@@ -5,27 +5,38 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from bakeoff.analysis.diff import Diff, floors
-from bakeoff.analysis.pairing import Pair, weigh
-from bakeoff.analysis.results import overall_tallies
+from bakeoff.analysis.diff import GOT_WORSE, Diff, floors, weighed_overall
+from bakeoff.analysis.pairing import Difference, weigh
 from bakeoff.analysis.setup_changes import (
     arm_changes,
     flaky_before,
     missing_checks,
     scoring_changes,
 )
+from bakeoff.analysis.stats.paired import ALPHA
+from bakeoff.analysis.units import signed, with_points
 from bakeoff.core.attempt import Attempt
 from bakeoff.core.change import BaselineReport, Change, Confirmation, count_in_words
-from bakeoff.support.wording import counted, points
+from bakeoff.core.metric import PASS_RATE, Metric
+from bakeoff.core.score import ROUNDING
+from bakeoff.support.wording import counted
 
+# These p-values are two-sided, and only a fall fails, so chance alone fails half as many builds.
 _DRIFT_P = 0.01
+_OVERALL_P = 0.02
+
+# With fewer cases, the test over cases can hardly reach those p-values.
+_FEW_CASES = 10
+
+# A case that passed no more than this share of the run's trials may have passed them by luck.
+_LUCKY_SHARE = 1 / 3
 
 Confirmations = Mapping[tuple[str, str], Confirmation]
 """What further trials showed of each suspect, by arm and case."""
 
 
 class Suspect(NamedTuple):
-    """A case that was steady in the baseline, and that every trial of this run found worse."""
+    """A case that was steady in the baseline, and that this run's trials found worse."""
 
     arm: str
     case: str
@@ -33,30 +44,53 @@ class Suspect(NamedTuple):
     floors: Mapping[str, float] | None
     """For a score drop, what each fallen check must reach. `None` for a break."""
 
-    def is_cleared_by(self, attempt: Attempt) -> bool:
+    def did_well_in(self, attempt: Attempt) -> bool:
+        """Whether a further trial did as well as the baseline."""
         if self.floors is None:
             return attempt.status == "pass"
         return all(score.value >= self.floors.get(score.check, 0) for score in attempt.scores)
 
 
 class Regressions:
-    """`exact_arms` answer the same way every time, so any change in them is real."""
+    """How a run is worse than its baseline.
 
-    def __init__(self, diff: Diff, exact_arms: Collection[str]) -> None:
-        self._diff = diff
+    `exact_arms` answer the same way every time, so any change in them is real. With `is_overall`,
+    no worse case counts by itself, and so none is a suspect.
+    """
+
+    def __init__(
+        self, diff: Diff, exact_arms: Collection[str], *, is_overall: bool = False
+    ) -> None:
+        self._diff, self._is_overall = diff, is_overall
         self._live = {
             pair.after.record.name: pair
             for pair in diff.pairs
             if pair.after.record.name not in exact_arms
         }
-        self.suspects = [suspect for change in diff.changes if (suspect := self._suspect(change))]
+        self._worse = [
+            change
+            for change in diff.changes
+            if change.kind in GOT_WORSE and change.arm in self._live and not is_overall
+        ]
+        self.suspects = [suspect for change in self._worse if (suspect := self._suspect(change))]
+
+    @property
+    def unlucky_cases(self) -> int:
+        """How many suspects share the false-alarm budget.
+
+        A run of several trials has fewer suspects, but less reliable ones. So this is at least the
+        number that a single trial would be expected to give.
+        """
+        tallies = (self._live[c.arm].after.results[c.case].overall for c in self._worse)
+        return max(len(self.suspects), round(sum(1 - t.passes / t.trials for t in tallies)))
 
     def _suspect(self, change: Change) -> Suspect | None:
-        if change.arm not in self._live or change.kind not in ("broken", "score_dropped"):
-            return None
         before, after = (arm.results[change.case] for arm in self._live[change.arm])
-        if change.kind == "broken":
-            return Suspect(change.arm, change.case, before.overall.trials, None)
+        if change.kind != "score_dropped":
+            is_broken = after.overall.passes / after.overall.trials <= _LUCKY_SHARE
+            return (
+                Suspect(change.arm, change.case, before.overall.trials, None) if is_broken else None
+            )
         least = floors(before, self._diff.tolerance)
         fallen = {
             name: least[name] for name, tally in after.checks if tally.highest < least.get(name, 0)
@@ -65,15 +99,18 @@ class Regressions:
 
     def report(self, confirmations: Confirmations, further_calls: int) -> BaselineReport:
         diff = self._diff
-        was_run = [each for each in diff.changes if each.kind != "missing" or each.is_regression]
-        changes = tuple(self._weighed(change, confirmations) for change in was_run)
-        failures = [
-            *count_in_words(changes),
-            *missing_checks(diff.before, diff.after),
-            *self._drifts(),
-        ]
+        changes = [each for each in diff.changes if each.kind != "missing" or each.is_regression]
+        if self._is_overall:
+            changes = weighed_overall(changes)
+            falls, remarks = self._overall()
+        else:
+            changes = [self._weighed(change, confirmations) for change in changes]
+            falls, remarks = list(self._drifts()), []
+        failures = [*count_in_words(changes), *missing_checks(diff.before, diff.after), *falls]
         if untried := list(confirmations.values()).count("unconfirmed"):
             failures.append(f"{counted(untried, 'more case')} got worse, without being tried again")
+        if not failures and not self._has_evidence():
+            failures.append("no case of this run can be compared with it")
         notes = [
             f"{pair.after.record.name}: {said}"
             for pair in diff.pairs
@@ -84,32 +121,69 @@ class Regressions:
             for arm in diff.before.arms.values()
             for result in arm.results.values()
         )
+        scoring = (*scoring_changes(diff.before, diff.after), *diff.reference_changes())
         return BaselineReport(
             file=diff.before.name,
             trials=max(trials, default=0),
-            changes=changes,
-            notes=(*scoring_changes(diff.before, diff.after), *notes),
+            changes=tuple(changes),
+            notes=(*scoring, *notes, *remarks),
             failures=tuple(f"against the baseline, {said}" for said in failures),
             further_calls=further_calls,
         )
 
+    def _has_evidence(self) -> bool:
+        pairs = self._diff.pairs
+        return any(case in before.results for before, after in pairs for case in after.results)
+
     def _weighed(self, change: Change, confirmations: Confirmations) -> Change:
         """On a live arm, a worse result counts only once further trials confirm it."""
-        if change.arm not in self._live or change.kind not in (
-            "broken",
-            "score_dropped",
-            "newly_flaky",
-        ):
+        if change.arm not in self._live or change.kind not in GOT_WORSE:
             return change
-        if change.kind == "newly_flaky":
-            return replace(change, is_regression=False)
-        # A drop in only some of this run's trials was never a suspect: the others cleared it.
-        found = confirmations.get((change.arm, change.case), "cleared")
+        found = confirmations.get((change.arm, change.case))
+        if found is None and change.kind == "score_dropped":
+            found = "cleared"  # Another trial of this run did as well as the baseline.
         return replace(change, confirmation=found, is_regression=found == "confirmed")
 
     def _drifts(self) -> Iterator[str]:
-        for name, (before, after) in self._live.items():
-            pair = Pair(name, name, overall_tallies(after.results), overall_tallies(before.results))
-            [drift] = weigh([pair], self._diff.after.clusters())
-            if drift.verdict == "worse" and drift.p_value <= _DRIFT_P:
-                yield f"{name} drifted by {points(drift.difference)} points (p={drift.p_value:.2g})"
+        """Falls too thin and wide for any one case to show, and falls that no check can see."""
+        diff, metric = self._diff, self._diff.after.metric
+        watched = [(arms, PASS_RATE) for arms in self._live.values()]
+        if metric and metric != PASS_RATE:
+            unseen = self._live.values() if metric.is_from_checks else diff.pairs
+            watched += [(arms, metric) for arms in unseen]
+        tests = weigh([diff.pair(*each) for each in watched], margin=diff.after.margin)
+        for (_, each), test in zip(watched, tests, strict=True):
+            is_allowed = each == metric and test.within_margin
+            if test.verdict == "worse" and test.p_value <= _DRIFT_P and not is_allowed:
+                yield f"{test.a} drifted by {_move(test, each)} (p={test.p_value:.2g})"
+
+    def _overall(self) -> tuple[list[str], list[str]]:
+        """The arms that fail for being worse overall, and notes on those that fell and do not."""
+        diff, margin = self._diff, self._diff.after.margin
+        metric = diff.after.metric
+        pairs = [diff.pair(arms, metric) for arms in diff.pairs] if metric else []
+        if not metric or not any(map(len, pairs)):
+            return ["no case was scored on the metric both there and in this run"], []
+        failures, notes = [], []
+        for test in weigh(pairs, margin=margin):
+            loss = -metric.sign * (test.difference or 0)
+            if loss <= 0:
+                continue
+            p_value, is_live = test.p_value, test.a in self._live
+            if test.on_these_cases and test.pairs < _FEW_CASES:
+                p_value = test.on_these_cases.p_value
+            said = f"{test.a} is worse overall, by {_move(test, metric)}"
+            if margin is not None and not is_live:
+                if loss > margin * (1 + ROUNDING):
+                    failures.append(f"{said}, which is more than the margin")
+            elif p_value > (_OVERALL_P if is_live else ALPHA):
+                moved = f"{test.a} moved by {_move(test, metric)}"
+                notes.append(f"{moved}, which may be chance (p={p_value:.2g})")
+            elif not test.within_margin:
+                failures.append(f"{said} (p={p_value:.2g})")
+        return failures, notes
+
+
+def _move(test: Difference, metric: Metric) -> str:
+    moved = with_points(metric.unit, signed(metric.unit, test.difference))
+    return moved if metric == PASS_RATE else f"{moved} in {metric.title}"

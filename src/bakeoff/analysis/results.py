@@ -1,12 +1,19 @@
 """A run boiled down to how each arm did on each case. A baseline file holds the same."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple, Self
+from array import array
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache, cached_property
+from typing import NamedTuple, Self, TypeVar
 
 from bakeoff.core.attempt import Attempt
+from bakeoff.core.metric import Metric
 
-_DIGITS = 9  # so that a score equals itself after a trip through a file
+# Scores are rounded, so that one still equals itself after a trip through a file.
+_DIGITS = 9
+
+T = TypeVar("T")
 
 
 class Tally(NamedTuple):
@@ -17,15 +24,19 @@ class Tally(NamedTuple):
     mean: float
     lowest: float
     highest: float
+    scores: tuple[float, ...] | None = None
+    """Each trial's score, or `None` when only the mean is known. Empty when not even that is."""
 
     @classmethod
     def of(cls, marks: Sequence[tuple[bool, float]]) -> Self:
         if len(marks) == 1:
             [(passed, score)] = marks
             return cls(int(passed), 1, score := round(score, _DIGITS), score, score)
-        scores = [round(score, _DIGITS) for _, score in marks] or [0.0]
-        passes = sum(passed for passed, _ in marks)
-        return cls(passes, len(marks), math.fsum(scores) / len(scores), min(scores), max(scores))
+        if not marks:
+            return cls(0, 0, 0.0, 0.0, 0.0)
+        scores = tuple(sorted(round(score, _DIGITS) for _, score in marks))
+        passes, mean = sum(passed for passed, _ in marks), math.fsum(scores) / len(scores)
+        return cls(passes, len(marks), mean, scores[0], scores[-1], scores)
 
     @property
     def is_flaky(self) -> bool:
@@ -41,6 +52,8 @@ class Tally(NamedTuple):
 
 
 class CaseResult(NamedTuple):
+    """How one arm did on one case, over all its trials."""
+
     overall: Tally
     checks: tuple[tuple[str, Tally], ...]
     errors: int
@@ -58,7 +71,7 @@ class CaseResult(NamedTuple):
         return cls(Tally.of(overall), tallies, len(trials) - len(overall))
 
     def tally(self, check: str | None) -> Tally | None:
-        """On one check, or overall; `None` where nothing was scored."""
+        """The tally of one check, or the overall one; `None` where nothing was scored."""
         if check is None:
             return self.overall if self.overall.trials else None
         for name, tally in self.checks:
@@ -68,34 +81,113 @@ class CaseResult(NamedTuple):
 
 
 Results = Mapping[str, CaseResult]
-"""One arm's, by case id, in suite order."""
+"""One arm's results, by case id, in suite order."""
 
 Tallies = Mapping[str, Tally]
-"""By case id, for the cases that were scored at least once."""
+"""Tallies by case id, for the cases that were scored at least once."""
 
 
-class _TallyView(Tallies):
-    """Not a copy, which a million cases would feel."""
+Values = Mapping[str, Sequence[float]]
+"""One arm's values of one metric: each case's id, and a value for each of its trials."""
 
-    def __init__(self, results: Results, check: str | None) -> None:
-        self._results, self._check = results, check
 
-    def __getitem__(self, case: str) -> Tally:
-        if tally := self._results[case].tally(self._check):
-            return tally
+class _View(Mapping[str, T]):
+    """Something of each case's result, read on demand, since a million cases would feel a copy."""
+
+    def __init__(
+        self,
+        results: Results,
+        read: Callable[[CaseResult], T | None],
+        cases: Sequence[str] | None = None,
+    ) -> None:
+        self._results, self._read = results, read
+        self._cases = results if cases is None else cases
+
+    def __getitem__(self, case: str) -> T:
+        if found := self._read(self._results[case]):
+            return found
         raise KeyError(case)
 
     def __iter__(self) -> Iterator[str]:
-        return (case for case, result in self._results.items() if result.tally(self._check))
+        return (case for case in self._cases if self._read(self._results[case]))
 
     def __len__(self) -> int:
+        return self._length
+
+    @cached_property
+    def _length(self) -> int:
         return sum(1 for _ in self)
 
 
 def overall_tallies(results: Results) -> Tallies:
-    return _TallyView(results, None)
+    return _View(results, lambda result: result.tally(None))
 
 
 def check_tallies(results: Results) -> Mapping[str, Tallies]:
-    names = {name: None for result in results.values() for name, _ in result.checks}
-    return {name: _TallyView(results, name) for name in names}
+    """The tallies of each check. Each knows its own cases, as every case may name its own check."""
+    cases = defaultdict(list)
+    for case, result in results.items():
+        for name, _ in result.checks:
+            cases[name].append(case)
+
+    def tallies(name: str) -> Tallies:
+        own = None if len(cases[name]) == len(results) else cases[name]
+        return _View(results, lambda result: result.tally(name), own)
+
+    return {name: tallies(name) for name in cases}
+
+
+@cache
+def marks(passes: int, trials: int) -> tuple[int, ...]:
+    """A 0 for each trial that failed and a 1 for each that passed."""
+    return (0,) * (trials - passes) + (1,) * passes
+
+
+def _scores(tally: Tally) -> Sequence[float]:
+    if tally.scores is None:
+        return (tally.mean,) if tally.trials else ()
+    return tally.scores
+
+
+class Series:
+    """The values of a metric that tallies do not hold, such as cost, in the order of attempts."""
+
+    def __init__(self) -> None:
+        self.cases: list[str] = []
+        self.values = array("d")
+
+    def add(self, case: str, value: float) -> None:
+        self.cases.append(case)
+        self.values.append(value)
+
+    def by_case(self) -> dict[str, list[float]]:
+        grouped: dict[str, list[float]] = {}
+        for case, value in zip(self.cases, self.values, strict=True):
+            grouped.setdefault(case, []).append(value)
+        return grouped
+
+
+class ArmValues:
+    """Reads any metric's values for one arm. `series` is keyed by `Metric.key`."""
+
+    def __init__(self, results: Results, series: Mapping[str, Series]) -> None:
+        self.results, self.series = results, series
+
+    def of(self, metric: Metric) -> Values:
+        if metric.kind == "pass_rate":
+            return _View(self.results, lambda result: marks(*result.overall[:2]))
+        if metric.kind == "score":
+            return _View(self.results, lambda result: _scores(result.overall))
+        if metric.kind == "check":
+            tallies = self._by_check.get(metric.source, {})
+            return {case: scores for case, tally in tallies.items() if (scores := _scores(tally))}
+        return self.series[metric.key].by_case() if metric.key in self.series else {}
+
+    def passes_of(self, check: str) -> Values:
+        """Whether each trial passed one check, whatever its score."""
+        tallies = self._by_check.get(check, {})
+        return {case: marks(tally.passes, tally.trials) for case, tally in tallies.items()}
+
+    @cached_property
+    def _by_check(self) -> Mapping[str, Tallies]:
+        return check_tallies(self.results)

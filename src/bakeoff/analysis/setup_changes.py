@@ -9,7 +9,7 @@ from bakeoff.support.wording import clip, quote
 def arm_changes(pair: ArmPair) -> list[str]:
     old, new = pair.before.record, pair.after.record
     if not all(each.fingerprint or each.model for each in (old, new)):
-        return []  # another tool's results, which do not say what made them
+        return []  # Another tool's results do not say what made them.
     said = []
     if old.model != new.model:
         said.append(f"the model changed from {old.model or 'none'} to {new.model or 'none'}")
@@ -25,7 +25,7 @@ def arm_changes(pair: ArmPair) -> list[str]:
 
 
 def missing_checks(before: Snapshot, after: Snapshot) -> list[str]:
-    """Like deleting a case, deleting a check would hide what it caught."""
+    """The checks that are gone, which would hide what they caught just as a deleted case does."""
     kept = after.scoring.checks if _is_known(after) or not after.data else after.data.record.checks
     return [
         f"the check `{name}` went missing" for name in before.scoring.checks if name not in kept
@@ -33,7 +33,7 @@ def missing_checks(before: Snapshot, after: Snapshot) -> list[str]:
 
 
 def _is_known(run: Snapshot) -> bool:
-    """Another tool's results do not say how they were scored."""
+    """Whether the run says how it was scored. Another tool's results do not."""
     return run.scoring != Scoring()
 
 

@@ -13,29 +13,34 @@ from bakeoff.core.run import SHOULD, TRIGGER_CHECK, RunData
 
 
 class Share(Struct, frozen=True):
+    """A share from 0 to 1, with its 95% range."""
+
     value: float | None
     interval: Interval | None
-    """95%."""
 
 
 class PromptFiring(Struct, frozen=True):
+    """How often one prompt made the skill fire."""
+
     prompt: str
     should_fire: bool
     fired: int
     trials: int
-    """Without those that ended in an error."""
+    """How many trials did not end in an error."""
     errors: int
     instead: Mapping[str, int]
     """The other skills that fired in the trials where this one did not."""
 
 
 class TriggerRate(Struct, frozen=True):
+    """How reliably one arm fires a skill when it should, and only then."""
+
     arm: str
     skill: str | None
     recall: Share
     false_positive_rate: Share
     precision: Share
-    """It depends on how many prompts each list has."""
+    """Precision depends on how many prompts each list has."""
     errors: int
     competitors: int | None
     """The other skills installed, the agent's own included."""
@@ -43,7 +48,7 @@ class TriggerRate(Struct, frozen=True):
 
 
 def trigger_rates(data: RunData) -> list[TriggerRate]:
-    """One for each arm, if the run had a `trigger`."""
+    """The trigger rate of each arm, if the run had a `trigger`."""
     if data.record.checks.get(TRIGGER_CHECK) != "used_skill":
         return []
     return [_of_arm(arm, list(each)) for arm, each in groupby(data.attempts(), lambda a: a.arm)]

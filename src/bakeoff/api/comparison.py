@@ -14,7 +14,10 @@ from bakeoff.support.errors import UsageError
 
 
 class Comparison:
-    """Later runs against the first. `print(comparison)` gives the terminal's report."""
+    """Later runs against the first, as `compare` returns them.
+
+    `print(comparison)` gives the terminal's report.
+    """
 
     def __init__(self, side_by_side: SideBySide) -> None:
         self._side_by_side = side_by_side
@@ -31,7 +34,7 @@ class Comparison:
 
     @property
     def regressed(self) -> bool:
-        """Whether any case is worse, or missing, in the last run."""
+        """Whether the last run is worse: on the metric or, by default, on any one case."""
         return bool(self._side_by_side.later[-1].regressions)
 
     def save(self, path: FilePath) -> list[Path]:
@@ -64,8 +67,19 @@ class Comparison:
         return as_plain_text(comparison_report.sections(self._side_by_side, detailed=False))
 
 
-def compare(*runs: Run | FilePath) -> Comparison:
-    """Each is a `Run`, a stored run's name or id, or a results or baseline file."""
+def compare(
+    *runs: Run | FilePath, metric: str | None = None, margin: float | None = None
+) -> Comparison:
+    """Compare later runs with the first, on the cases that they share. It calls nothing.
+
+    Each run is a `Run`, a stored run's name or id, or a results or baseline file. `metric` and
+    `margin` replace those of each later run.
+
+    ```python
+    comparison = compare("v1", "v2", metric="score")
+    print(comparison.regressed, comparison.comparisons[0].metrics["cost"].ratio)
+    ```
+    """
     if len(runs) < 2:
         raise UsageError("give two runs or more, the earliest first.")
     seen: Counter[str] = Counter()
@@ -75,6 +89,5 @@ def compare(*runs: Run | FilePath) -> Comparison:
         snapshots.append(
             snapshot._replace(name=f"{name}#{seen[name]}") if seen[name] > 1 else snapshot
         )
-    return Comparison(
-        SideBySide(snapshots, [compare_runs(snapshots[0], each) for each in snapshots[1:]])
-    )
+    first, later = snapshots[0], [each.judged_by(metric, margin) for each in snapshots[1:]]
+    return Comparison(SideBySide([first, *later], [compare_runs(first, each) for each in later]))

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, overload
 
 from bakeoff.analysis.duels import PairwiseResult
 from bakeoff.analysis.figures import ArmSummary
@@ -30,43 +30,65 @@ from bakeoff.support.errors import UsageError
 from bakeoff.support.wording import counted
 
 FilePath = str | os.PathLike[str]
-T = TypeVar("T")
 
 log = logging.getLogger("bakeoff")
 
 
-class _Stream(Generic[T]):
-    """Read afresh on each pass, so that a large run is never all in memory."""
+class _StoredAttempts(Sequence[Attempt]):
+    """A run's attempts. Each pass reads them afresh, so a large run is never all in memory."""
 
-    def __init__(self, start: Callable[[], Iterator[T]], length: int) -> None:
+    def __init__(self, start: Callable[[], Iterator[Attempt]], length: int) -> None:
         self._start, self._length = start, length
 
-    def __iter__(self) -> Iterator[T]:
+    def __iter__(self) -> Iterator[Attempt]:
         return self._start()
 
-    def __getitem__(self, index: int) -> T:
-        return next(islice(self, range(self._length)[index], None))
+    @overload
+    def __getitem__(self, index: int) -> Attempt: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Attempt]: ...
+    def __getitem__(self, index: int | slice) -> Attempt | list[Attempt]:
+        wanted = range(self._length)[index]
+        if isinstance(wanted, int):
+            return next(islice(self, wanted, None))
+        found = {number: each for number, each in enumerate(self) if number in wanted}
+        return [found[number] for number in wanted]
+
+    def __reversed__(self) -> Iterator[Attempt]:
+        return reversed(list(self))
 
     def __len__(self) -> int:
         return self._length
 
 
 class Run:
-    """All attempts of one suite, and their figures. `print(run)` gives the terminal's report."""
+    """All attempts of one suite, with their figures, verdict and gate.
+
+    `Suite.run` and `open_run` return one. `print(run)` gives the terminal's report.
+
+    ```python
+    run = suite.run()
+    print(run.verdict.best, run.arms[run.verdict.best].pass_rate, run.gate.passed)
+    run.save("report.html")
+    ```
+    """
 
     def __init__(self, summary: Summary) -> None:
         self._summary = summary
 
     @property
     def id(self) -> str:
+        """The id that the store gave it."""
         return self._summary.record.id
 
     @property
     def name(self) -> str:
+        """The name that it was started with, or one made from its suite and id."""
         return self._summary.record.name
 
     @property
     def status(self) -> Status:
+        """`complete`, `incomplete` (errors or the budget left gaps) or `interrupted`."""
         return self._summary.record.status
 
     @property
@@ -76,15 +98,17 @@ class Run:
 
     @property
     def arms(self) -> Mapping[str, ArmSummary]:
+        """Each arm's figures, by name, in suite order."""
         return self._summary.arms
 
     @property
     def verdict(self) -> Verdict:
+        """Which arm is best by the metric, which are tied with it, and which to use."""
         return self._summary.verdict
 
     @property
     def comparisons(self) -> Sequence[Difference]:
-        """Each other arm against the suite's `reference_arm`, or else against the best."""
+        """Paired tests on the metric: each arm against `reference_arm`, or else the best."""
         return tuple(self._summary.comparisons)
 
     @property
@@ -104,38 +128,43 @@ class Run:
 
     @property
     def changes(self) -> Sequence[Change]:
-        """Against the baseline, if the run had one."""
+        """The cases that changed since the baseline, if the run had one."""
         report = self._summary.record.against_baseline
         return report.changes if report else ()
 
     @property
     def gate(self) -> GateResult:
+        """Whether the run met its gate, the reasons if not, and the exit code."""
         return self._summary.gate
 
     @property
-    def attempts(self) -> _Stream[Attempt]:
-        """In suite order: by arm, then case, then trial."""
-        return _Stream(self._summary.data.attempts, self._summary.headline.attempts)
+    def attempts(self) -> Sequence[Attempt]:
+        """Every attempt, in suite order: by arm, then case, then trial."""
+        return _StoredAttempts(self._summary.data.attempts, self._summary.attempts)
 
     def rows(self) -> list[dict[str, Any]]:
         """A flat dict for each attempt, with the columns of the CSV file, for a data frame."""
         return spreadsheet.as_dicts(spreadsheet.attempt_sheet(self._summary))
 
     def save(self, path: FilePath) -> list[Path]:
-        """Write the format that the suffix names or, with no suffix, both JSON and CSV."""
+        """Write a report, and return the paths written.
+
+        The suffix picks the format: `.json`, `.jsonl`, `.csv`, `.md`, `.xml` (JUnit) or `.html`.
+        With no suffix it writes both JSON and CSV.
+        """
         return formats.save(
             self._summary, Path(path), formats.RUN_FORMATS, self._summary.record.input_files
         )
 
     def save_baseline(self, path: FilePath) -> None:
-        """Write the file that later runs are held to."""
+        """Write the file that later runs are held to, with `run(baseline=path)`."""
         path, record, errors = Path(path), self._summary.record, self._summary.headline.errors
         _refuse_race(self._summary)
-        if self._summary.headline.attempts < record.planned_attempts:
+        if self._summary.attempts < record.planned_attempts:
             raise UsageError(
                 f"run {self.name} is unfinished. Complete it with `bakeoff run --resume`."
             )
-        if self.verdict.best is None:
+        if not any(arm.cases for arm in self.arms.values()):
             raise UsageError(f"nothing was scored in run {self.name}, so it would protect no case.")
         files.verify_writable(path, "baseline", record.input_files)
         if record.left_out_cases or record.left_out_arms:
@@ -167,29 +196,47 @@ class Run:
         return for_notebook(run_report.title(self._summary), run_report.for_reading(self._summary))
 
     def __repr__(self) -> str:
-        rates = {name: arm.pass_rate for name, arm in self.arms.items()}
-        return f"<Run {self.name}: {self.status}, pass rates {rates}>"
+        metric = self._summary.metric
+        if metric is None:
+            return f"<Run {self.name}: {self.status}, not scored>"
+        if metric.kind == "pass_rate":
+            rates = {name: arm.pass_rate for name, arm in self.arms.items()}
+            return f"<Run {self.name}: {self.status}, pass rates {rates}>"
+        means = {name: each.mean for name, each in self.verdict.ranking.items()}
+        return f"<Run {self.name}: {self.status}, {metric.title} {means}>"
 
 
-def open_run(run: FilePath = "latest") -> Run:
-    """A run by its name or id, the `latest`, or a JSON results file."""
-    found = open_any(run, "results")
+def open_run(
+    run: FilePath = "latest", *, metric: str | None = None, margin: float | None = None
+) -> Run:
+    """Open a stored run by its name or id, the `latest`, or a JSON results file.
+
+    `metric` and `margin` give the verdict on another metric, or with another margin, and call
+    nothing. Write `"words:lower"` for a measure where lower is better.
+
+    ```python
+    print(open_run("latest", metric="score").verdict.best)
+    ```
+    """
+    found = open_any(run, "results", metric=metric, margin=margin)
     assert isinstance(found, Summary)
     return Run(found)
 
 
-def open_any(reference: FilePath, *kinds: str) -> Summary | Snapshot:
-    """A stored run, or a file of one of `kinds`. Only a baseline is no more than a snapshot."""
+def open_any(
+    reference: FilePath, *kinds: str, metric: str | None = None, margin: float | None = None
+) -> Summary | Snapshot:
+    """A stored run, or a file of one of `kinds`. A baseline file gives only a snapshot."""
     path = Path(reference)
     is_file = path.suffix in (".json", ".csv") or os.path.isfile(path)
     if isinstance(reference, str) and not is_file:
-        return Summary(find_run(Database(), reference))
+        return Summary(find_run(Database(), reference), metric, margin)
     data = files.read_bytes(path)
     if foreign := foreign_run(path, data):
-        return Summary(foreign)
+        return Summary(foreign, metric, margin)
     if files.kind_of(data, path, *kinds) == "baseline":
         return read_baseline(data, path)
-    return Summary(ResultsFile(data, path))
+    return Summary(ResultsFile(data, path), metric, margin)
 
 
 def open_snapshot(reference: Run | FilePath) -> Snapshot:

@@ -10,6 +10,12 @@ from bakeoff.cli import console
 from bakeoff.cli.running import print_run
 
 run_argument = click.argument("run", default="latest")
+metric_option = click.option(
+    "--metric", metavar="NAME", help="Judge by this instead. Add :lower if lower is better."
+)
+margin_option = click.option(
+    "--margin", type=float, metavar="AMOUNT", help="How much worse is still good enough."
+)
 
 
 def _say_written(paths: Iterable[object]) -> None:
@@ -20,8 +26,17 @@ def _say_written(paths: Iterable[object]) -> None:
 @click.argument("runs", nargs=-1, required=True, metavar="RUN RUN...")
 @click.option("--detailed", is_flag=True, help="List every case that changed, and changes by tag.")
 @console.output_option(".html, .csv (a row for each case), .json or .md")
+@metric_option
+@margin_option
 @console.json_option
-def compare(runs: tuple[str, ...], detailed: bool, outputs: tuple[str, ...], as_json: bool) -> None:
+def compare(
+    runs: tuple[str, ...],
+    detailed: bool,
+    outputs: tuple[str, ...],
+    metric: str | None,
+    margin: float | None,
+    as_json: bool,
+) -> None:
     """Hold later runs against the first. Exits 1 if the last regressed.
 
     RUN is a run's name or id, `latest`, or a results or baseline file.
@@ -29,7 +44,7 @@ def compare(runs: tuple[str, ...], detailed: bool, outputs: tuple[str, ...], as_
     from bakeoff.api.comparison import compare
     from bakeoff.reports import comparison_report
 
-    comparison = compare(*runs)
+    comparison = compare(*runs, metric=metric, margin=margin)
     for path in outputs:
         _say_written(comparison.save(path))
     if as_json:
@@ -56,16 +71,25 @@ def baseline(run: str, output: str) -> None:
 @click.command()
 @run_argument
 @console.output_option(RUN_FORMATS)
+@metric_option
+@margin_option
 @console.verbose_option
 @console.json_option
-def report(run: str, outputs: tuple[str, ...], verbose: bool, as_json: bool) -> None:
+def report(
+    run: str,
+    outputs: tuple[str, ...],
+    metric: str | None,
+    margin: float | None,
+    verbose: bool,
+    as_json: bool,
+) -> None:
     """Show a stored run again, or write it to files.
 
     RUN is a run's name or id, `latest` (the default), or a results file.
     """
     from bakeoff.api.run import open_run
 
-    found = open_run(run)
+    found = open_run(run, metric=metric, margin=margin)
     for path in outputs:
         _say_written(found.save(path))
     if as_json or not outputs:

@@ -1,7 +1,7 @@
 """How one case differs from an earlier run."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 from msgspec import Struct
@@ -19,7 +19,7 @@ ChangeKind = Literal[
     "recovered",
     "added",
 ]
-"""The worst first."""
+"""The kinds of change, the worst first."""
 
 Confirmation = Literal["confirmed", "cleared", "unconfirmed", "error"]
 
@@ -33,6 +33,8 @@ _IN_WORDS = {
 
 
 class Change(Struct, frozen=True):
+    """How one arm's result on one case differs from an earlier run's."""
+
     arm: str
     case: str
     kind: ChangeKind
@@ -44,6 +46,8 @@ class Change(Struct, frozen=True):
 
 
 class BaselineReport(Struct, frozen=True):
+    """What holding a run to a baseline found."""
+
     file: str
     trials: int
     changes: tuple[Change, ...]
@@ -60,7 +64,11 @@ def count_in_words(changes: Iterable[Change]) -> list[str]:
         if change.is_regression:
             cases[change.arm, change.kind].append(clip(change.case, 40))
     return [
-        f"{counted(len(ids), 'case')} {_IN_WORDS[kind]} in {arm} "
-        f"({', '.join(ids[:5])}{', ...' * (len(ids) > 5)})"
+        f"{counted(len(ids), 'case')} {_IN_WORDS[kind]} in {arm} ({first_few(ids)})"
         for (arm, kind), ids in cases.items()
     ]
+
+
+def first_few(items: Sequence[str], most: int = 5) -> str:
+    """A list in words, cut short with dots."""
+    return ", ".join([*items[:most], "..."] if len(items) > most else items)

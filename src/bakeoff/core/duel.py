@@ -8,6 +8,8 @@ Preference = Literal["arm", "reference", "tie"]
 
 
 class Duel(Struct, frozen=True):
+    """The judge's two choices between an arm's answer and the reference's, on one trial."""
+
     arm: str
     case: str
     trial: int
@@ -15,7 +17,7 @@ class Duel(Struct, frozen=True):
     """The judge's choice when the arm's answer came first."""
     shown_second: Preference | None = None
     reasons: tuple[str, ...] = ()
-    """One for each order; none when the two answers were identical and no judge was asked."""
+    """A reason for each order; none when the two answers were identical and no judge was asked."""
     error: str | None = None
     cost_usd: float | None = 0.0
 

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from bakeoff.analysis.summary import Summary
+from bakeoff.analysis.verdict import LEAST_COVERAGE
 from bakeoff.checks.pairwise import Pairwise
 from bakeoff.checks.shown import show_values
 from bakeoff.core.duel import Duel
@@ -15,13 +16,20 @@ from bakeoff.gateway.calls import CallOrigin
 from bakeoff.support.wording import counted
 
 
+def _reference(summary: Summary) -> str | None:
+    """The arm that the others meet: the named one, the best by the checks, or else the first."""
+    if summary.record.reference_arm in summary.arms:
+        return summary.record.reference_arm
+    if summary.record.checks and summary.verdict.best:
+        return summary.verdict.best
+    # The first arm stays the same from run to run, so that `compare` can match their preferences.
+    most = max(arm.cases for arm in summary.arms.values())
+    return next(name for name, arm in summary.arms.items() if arm.cases >= LEAST_COVERAGE * most)
+
+
 async def judge_pairs(pairwise: Pairwise, summary: Summary, context: RunContext) -> None:
-    plan = context.plan
-    reference = (
-        plan.record.reference_arm
-        if plan.record.reference_arm in summary.arms
-        else summary.verdict.best
-    )
+    """Judge each answer against the reference's on the same case and trial, and store that."""
+    plan, reference = context.plan, _reference(summary)
     outputs: defaultdict[str, dict[tuple[str, int], str]] = defaultdict(dict)
     for attempt in summary.data.attempts():
         if attempt.status != "error" and attempt.output is not None:
@@ -39,7 +47,7 @@ async def judge_pairs(pairwise: Pairwise, summary: Summary, context: RunContext)
 
     async def fight(job: tuple[int, tuple[Arm, PlannedCase, int]]) -> None:
         number, (arm, (case, *_), trial) = job
-        # The values, not either arm's prompt, which would favour that arm.
+        # The judge sees the case's values, as either arm's prompt would favour that arm.
         inputs = show_values(plan.inputs(arm, case))
         async with context.side_session(
             CallOrigin(arm.name, case.id, trial, "pairwise")
@@ -53,6 +61,7 @@ async def judge_pairs(pairwise: Pairwise, summary: Summary, context: RunContext)
     context.update_record(
         duels=tuple(duels[number] for number in sorted(duels)), pairwise_reference=reference
     )
+    summary.note_duels()
     errors = [duel.error for duel in duels.values() if duel.error]
     if len(errors) > plan.gate.max_error_rate * len(duels):
         context.mark_incomplete(

@@ -2,11 +2,13 @@
 
 import logging
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
-from bakeoff.analysis.stats.racing import Field, place_in_order
+from bakeoff.analysis.ledger import value_of
+from bakeoff.analysis.stats.racing import RaceStandings, place_in_order
 from bakeoff.core.attempt import Attempt
+from bakeoff.core.metric import PASS_RATE, Metric, choose_metric, list_metrics
 from bakeoff.core.race import RaceRecord
 from bakeoff.engine.context import RunContext
 from bakeoff.engine.plan import Cases, PlannedCase
@@ -22,58 +24,78 @@ log = logging.getLogger("bakeoff")
 
 
 class Race:
+    """One race: it makes the attempts, weighs them in order, and stores the standings."""
+
     def __init__(self, record: RaceRecord, context: RunContext) -> None:
         self._rules, self._cases = record.rules, record.cases
         self._context, self._plan = context, context.plan
         arms = [arm.name for arm in self._plan.arms]
-        self._field = Field(arms, record.cases, record.rules.margin)
+        self._standings = RaceStandings(arms, record.cases, record.rules.margin)
         self._dropped: dict[str, int] = {}
-        self._passes: Counter[tuple[str, str]] = Counter()
+        metrics = list_metrics(self._plan.record.checks, (), has_pairwise=False)
+        self._metric = choose_metric(metrics, self._plan.record.metric) or PASS_RATE
+        self._totals: defaultdict[tuple[str, str], float] = defaultdict(float)
         self._errors: Counter[str] = Counter()
 
     async def run(self) -> None:
-        field = self._field
-        for attempt in self._context.run.attempts():  # a resumed race weighs them again, in order
+        standings = self._standings
+        # A resumed race weighs its stored attempts again, in the same order.
+        for attempt in self._context.run.attempts():
             self._note(attempt)
         for batch in _batches(self._plan.cases, self._rules.seed):
-            if field.is_decided:
+            if standings.is_decided:
                 self._keep()
                 break
-            is_whole = await self._context.make_attempts(batch.__iter__, field.live, self._note)
-            if not is_whole or self._has_too_many_errors(field.cases_used + len(batch)):
+            is_whole = await self._context.make_attempts(batch.__iter__, standings.live, self._note)
+            if not is_whole or self._has_too_many_errors(standings.cases_used + len(batch)):
                 self._context.mark_incomplete("the race is undecided")
                 break
             self._weigh(batch)
 
     def _note(self, attempt: Attempt) -> None:
-        self._passes[attempt.arm, attempt.case] += attempt.status == "pass"
+        self._totals[attempt.arm, attempt.case] += _merit(attempt, self._metric)
         self._errors[attempt.arm] += attempt.status == "error"
 
     def _has_too_many_errors(self, cases: int) -> bool:
-        """An outage must not knock an arm out. Errors that the gate allows count as not passed."""
+        """Whether to stop, so that an outage knocks no arm out."""
         allowed = math.ceil(self._plan.gate.max_error_rate * cases * self._plan.trials)
         return any(errors > allowed for errors in self._errors.values())
 
     def _weigh(self, batch: Batch) -> None:
-        field, trials = self._field, self._plan.trials
+        standings, trials = self._standings, self._plan.trials
         for _, (case, *_) in batch:
-            field.add({arm: self._passes.pop((arm, case.id), 0) / trials for arm in field.live})
-        for arm in field.drop_beaten():
-            self._dropped[arm] = field.cases_used
-            self._context.progress.total -= (self._cases - field.cases_used) * trials
-            log.info("%s drops out after %s.", printable(arm), counted(field.cases_used, "case"))
+            standings.add(
+                {arm: self._totals.pop((arm, case.id), 0) / trials for arm in standings.live}
+            )
+        for arm in standings.drop_beaten():
+            self._dropped[arm] = standings.cases_used
+            self._context.progress.total -= (self._cases - standings.cases_used) * trials
+            log.info(
+                "%s drops out after %s.", printable(arm), counted(standings.cases_used, "case")
+            )
         self._keep()
 
     def _keep(self) -> None:
-        field = self._field
+        standings = self._standings
         race = RaceRecord(
-            self._rules, self._cases, field.leader, field.is_decided, dict(self._dropped)
+            self._rules, self._cases, standings.leader, standings.is_decided, dict(self._dropped)
         )
         self._context.update_record(race=race)
 
 
+def _merit(attempt: Attempt, metric: Metric) -> float:
+    """An attempt's value from 0 (the worst, as for an error) to 1 (the best)."""
+    if (value := value_of(metric, attempt)) is None:
+        return 0.0
+    return value if metric.better == "higher" else 1 - value
+
+
 def _batches(cases: Cases, seed: int) -> Iterator[Batch]:
-    """Cases only stream, so a pass over them picks out the next ones: twice as many each time."""
+    """The cases in the seeded order.
+
+    They can only be streamed, so each pass over them picks out the next ones, twice as many as the
+    pass before.
+    """
     places = [place_in_order(seed, record.id) for record in cases.records()]
     order, size = sorted(range(len(places)), key=places.__getitem__), _BATCH * _BATCHES_A_PASS
     while order:

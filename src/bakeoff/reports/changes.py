@@ -12,17 +12,21 @@ _KINDS: tuple[ChangeKind, ...] = get_args(ChangeKind)
 _CONFIRMATIONS = {
     None: "",
     "confirmed": "; further trials confirm it",
-    "cleared": "; cleared, as another trial did as well as before",
+    "cleared": "; cleared, as other trials did as well as before",
     "unconfirmed": "; not tried further, as enough others were confirmed",
     "error": "; further trials ended in errors",
 }
 
 
 def change_counts(changes: Sequence[Change]) -> Line:
-    counts = Counter(change.kind for change in changes)
+    """How many cases changed in each way, in any arm."""
+    distinct = {(change.kind, change.case) for change in changes}
+    counts = Counter(kind for kind, _ in distinct)
     said = ", ".join(
         f"{counts[kind]:,} {kind.replace('_', ' ')}" for kind in _KINDS if counts[kind]
     )
+    if len(distinct) < len(changes):
+        return Line(f"Cases: {said}. A case counts once, however many arms it changed in.")
     return Line(f"Cases: {said}." if said else "No case changed.")
 
 

@@ -1,11 +1,14 @@
-"""How each arm did on each check, and before the pairwise judge."""
+"""How each arm did on each check and each tag, and before the pairwise judge."""
 
 from collections.abc import Iterator, Sequence
 
+from bakeoff.analysis.figures import ArmSummary, Rate
 from bakeoff.analysis.summary import Summary
 from bakeoff.reports.blocks import MOST_ROWS, Line, Section, Table, and_more
 from bakeoff.reports.phrases import order_sentence, rate_range, score, verdict_word
-from bakeoff.support.wording import dollars, percent
+from bakeoff.support.wording import UNDEFINED, dollars, percent
+
+_WEAK_TAG = 0.7
 
 
 def check_sections(summary: Summary, verbose: bool) -> Iterator[Section]:
@@ -77,3 +80,30 @@ def pairwise(summary: Summary) -> Section:
     ]
     title = f"Pairwise, against {summary.record.pairwise_reference}"
     return Section(title, [table, *notes] if rows else [])
+
+
+def tag_section(arms: Sequence[ArmSummary], verbose: bool) -> Section:
+    def is_weak(rate: Rate | None) -> bool:
+        return (
+            rate is not None and rate.pass_rate is not None and round(rate.pass_rate, 9) < _WEAK_TAG
+        )
+
+    def cell(rate: Rate | None) -> str | Line:
+        text = f"{percent(rate.pass_rate)} of {rate.cases:,}" if rate and rate.cases else UNDEFINED
+        share = rate.pass_rate if rate else None
+        return (
+            Line(f"! {text}", "warning", share=share) if is_weak(rate) else Line(text, share=share)
+        )
+
+    tags = sorted({tag for arm in arms for tag in arm.tags})
+    weak = {tag for tag in tags if any(is_weak(arm.tags.get(tag)) for arm in arms)}
+    shown = tags if verbose else sorted(sorted(tags, key=lambda tag: tag not in weak)[:MOST_ROWS])
+    if not shown:
+        return Section("Tags", [])
+    table = Table(
+        ["Tag", *(arm.name for arm in arms)],
+        [[tag, *(cell(arm.tags.get(tag)) for arm in arms)] for tag in shown],
+    )
+    legend = [Line(f"! marks a pass rate under {_WEAK_TAG:.0%}.", "quiet")] if weak else []
+    more = and_more(len(tags) - len(shown), "tags", "-v shows all")
+    return Section("Tags", [table, *legend, *more])

@@ -1,30 +1,38 @@
 """What is reported about two or more runs side by side."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from itertools import chain
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from msgspec.structs import asdict
 
-from bakeoff.analysis.comparison import ArmChange, CheckChange, RunChange, Shift
+from bakeoff.analysis.comparison import ArmChange, RunChange
+from bakeoff.analysis.diff import GOT_WORSE
+from bakeoff.analysis.pairing import Difference, finding
 from bakeoff.analysis.snapshot import Snapshot
+from bakeoff.core.metric import PASS_RATE, SCORE, Metric
 from bakeoff.reports.blocks import Line, Section, Table
 from bakeoff.reports.changes import change_counts, change_lines
 from bakeoff.reports.phrases import (
+    amount,
+    change,
     for_a_thousand,
     gap_range,
-    score,
     status_word,
+    these,
     verdict_sentence,
     verdict_word,
 )
 from bakeoff.reports.spreadsheet import Sheet
 from bakeoff.support import files
-from bakeoff.support.wording import counted, duration, percent, points
+from bakeoff.support.wording import counted
+
+_LABELS = {"cost": "Cost per 1,000", "latency": "Mean latency"}
 
 
 class SideBySide(NamedTuple):
+    """The runs of a comparison, and what changed in each."""
+
     runs: Sequence[Snapshot]
     later: Sequence[RunChange]
     """Each run but the first, against the first."""
@@ -40,12 +48,12 @@ def sections(comparison: SideBySide, *, detailed: bool) -> Iterator[Section]:
     first = comparison.runs[0].name
     yield Section("", list(interruptions(comparison)))
     for run in comparison.later:
-        yield from (arm_section(arm, first) for arm in run.arms)
+        yield from (arm_section(arm, first, run) for arm in run.arms)
         yield changes_section(run, first, None if detailed else 3, "--detailed shows all")
         if detailed:
             yield tags_section(run, comparison)
-    verdict = paired_lines(comparison), scoring_lines(comparison), regression_lines(comparison)
-    yield Section("Verdict", list(chain(*verdict)))
+    parts = paired_lines, move_lines, scoring_lines, regression_lines
+    yield Section("Verdict", [line for part in parts for line in part(comparison)])
 
 
 def for_reading(comparison: SideBySide, *, detailed: bool) -> list[Section]:
@@ -62,10 +70,21 @@ def interruptions(comparison: SideBySide) -> Iterator[Line]:
             yield Line(f"{run.name} is incomplete: {'; '.join(why).rstrip('.')}.", "warning")
 
 
-def arm_section(arm: ArmChange, first: str) -> Section:
+def arm_section(arm: ArmChange, first: str, run: RunChange | None = None) -> Section:
+    """Every figure of one arm, before and after, on the cases that the runs share."""
+    run = run or _bare(arm)
     names = arm.a if arm.a == arm.b else f"{arm.b} to {arm.a}"
     notes = [Line(f"{said[0].upper()}{said[1:]}.", "warning") for said in arm.setup]
-    return Section(f"{arm.run} against {first}: {names}", [*notes, _figures(arm)])
+    table = _figures(arm, run)
+    return Section(f"{arm.run} against {first}: {names}", [*notes, table] if table.rows else notes)
+
+
+def _bare(arm: ArmChange) -> RunChange:
+    from bakeoff.core.metric import list_metrics
+
+    known = list_metrics(arm.checks, (), has_pairwise=True)
+    metrics = {n: known.get(n) or Metric(n, "measure", "number") for n in arm.metrics}
+    return RunChange(arm.run, [arm], [], {}, (), (), metrics.get(arm.metric or ""), metrics, [arm])
 
 
 def changes_section(
@@ -85,68 +104,124 @@ def tags_section(run: RunChange, comparison: SideBySide) -> Section:
     return Section(f"Net change by tag{which}", [table] if rows else [])
 
 
-def _figures(arm: ArmChange) -> Table:
-    def quality(name: str, change: CheckChange) -> list[str | Line]:
-        rates = map(percent, (change.pass_rate.before, change.pass_rate.after))
-        return [
-            name,
-            *rates,
-            points(change.difference),
-            gap_range(change.interval),
-            verdict_word(change),
-        ]
+def _figures(arm: ArmChange, run: RunChange) -> Table:
+    def row(label: str, test: Difference, metric: Metric) -> list[str | Line]:
+        before, after = (_shown(metric, mean) for mean in (test.b_mean, test.a_mean))
+        return [label, before, after, change(test, metric), _range(test, metric), _word(test, run)]
 
-    def other(name: str, shift: Shift, show: Callable[[float | None], str]) -> list[str | Line]:
-        ratio = (
-            f"{shift.after / shift.before - 1:+z.0%}"
-            if shift.before and shift.after is not None
-            else ""
-        )
-        return [name, show(shift.before), show(shift.after), ratio, "", ""]
-
-    rows = [
-        quality("Pass rate", arm),
-        *(quality(f"  {name}", each) for name, each in arm.checks.items()),
-    ]
-    was, now = arm.mean_score.before, arm.mean_score.after
-    rows.append(
-        [
-            "Mean score",
-            score(was),
-            score(now),
-            "" if was is None or now is None else f"{now - was:+z.2f}",
-            "",
-            "",
-        ]
-    )
-    if arm.cost_per_attempt_usd != Shift(None, None):
-        rows.append(other("Cost per 1,000", arm.cost_per_attempt_usd, for_a_thousand))
-    if arm.latency_ms != Shift(None, None):
-        rows.append(other("Latency p50", arm.latency_ms, duration))
+    rows = []
+    for name, test in arm.metrics.items():
+        metric = run.metrics[name]
+        if metric.kind == "check" and (passes := arm.checks.get(metric.source)):
+            rows.append(row(f"  {name}", passes, PASS_RATE))
+            if passes.mean_score != passes.pass_rate or metric == run.metric:
+                rows.append(row(f"  {name}, score", test, metric))
+        elif _is_worth_showing(test, metric) or metric == run.metric:
+            rows.append(row(_label(metric), test, metric))
+    # The mean score goes under the checks that it is made of.
+    if SCORE.name in arm.metrics:
+        checks = sum(str(each[0]).startswith("  ") for each in rows)
+        rows.insert(1 + checks, rows.pop(1))
     return Table(["", "Before", "After", "Change", "95% range", "Verdict"], rows, wordy=[5])
+
+
+def _label(metric: Metric) -> str:
+    if metric.kind in ("check", "measure"):
+        return metric.name
+    return _LABELS.get(metric.kind, metric.title.capitalize())
+
+
+def _shown(metric: Metric, value: float | None) -> str:
+    return for_a_thousand(value) if metric.kind == "cost" else amount(metric, value)
+
+
+def _range(test: Difference, metric: Metric) -> str:
+    """The range in the same terms as the change beside it."""
+    if test.ratio is None or not test.interval or not test.b_mean:
+        return gap_range(test.interval, metric)
+    low, high = (max(end / test.b_mean, -1) for end in test.interval)
+    return f"{low:+z,.0%} to {high:+z,.0%}"
+
+
+def _word(test: Difference, run: RunChange) -> Line:
+    """Nobody has said which way is better for a measure that is not the metric."""
+    word, metric = verdict_word(test), run.metrics.get(test.metric or "")
+    if metric and metric.kind == "measure" and metric != run.metric:
+        return Line(word.text.replace("better", "higher").replace("worse", "lower"))
+    return word
+
+
+def _is_worth_showing(test: Difference, metric: Metric) -> bool:
+    """Times under a millisecond are the machine's noise, and not the target's."""
+    return metric.kind != "latency" or max(test.a_mean or 0, test.b_mean or 0) >= 1
 
 
 def paired_lines(comparison: SideBySide) -> Iterator[Line]:
     first = comparison.runs[0].name
     for run in comparison.later:
-        for arm in run.arms:
+        if run.metric is None:
+            yield Line(f"Nothing scored {run.run}, so its quality cannot be compared.", "warning")
+            continue
+        if run.metric != PASS_RATE and run.judged_arms:
+            yield Line(f"By {run.metric.title}:")
+        for arm in run.judged_arms:
             prefix = f"{arm.a}: " if len(run.arms) > 1 else ""
-            yield Line(prefix + verdict_sentence(arm, run.run, first), verdict_word(arm).tone)
+            said = verdict_sentence(arm, run.run, first, run.metric)
+            yield Line(prefix + said, verdict_word(arm).tone)
+
+
+def move_lines(comparison: SideBySide) -> Iterator[Line]:
+    """A sentence for each figure besides the metric that is shown to have moved."""
+    for run in comparison.later:
+        for arm in run.arms:
+            who = [run.run] if len(comparison.later) > 1 else []
+            who += [arm.a] if len(run.arms) > 1 else []
+            prefix = f"{', '.join(who)}: " if who else ""
+            for name, test in arm.metrics.items():
+                metric = run.metrics[name]
+                if metric != run.metric and _is_news(test, metric, arm):
+                    yield Line(prefix + _move(test, metric), _word(test, run).tone)
+
+
+def _is_news(test: Difference, metric: Metric, arm: ArmChange) -> bool:
+    """Checks and scores that only echo the verdict on the metric are left to the table."""
+    if finding(test) == "unclear" or not _is_worth_showing(test, metric):
+        return False
+    return not (metric.is_from_checks and finding(test) == finding(arm))
+
+
+def _move(test: Difference, metric: Metric) -> str:
+    verb = "rose" if (test.difference or 0) > 0 else "fell"
+    if test.ratio is not None:
+        verb += f" {test.ratio:,.1f} times," if test.ratio >= 2 else f" {abs(test.ratio - 1):.0%},"
+    subject = "Cost" if metric.kind == "cost" else _label(metric)
+    said = f"{subject} {verb} from {_shown(metric, test.b_mean)} to {_shown(metric, test.a_mean)}"
+    if metric.kind == "cost":
+        said += " for 1,000 attempts"
+    return f"{said}, on {these(test.pairs)}." if test.verdict == "unclear" else f"{said}."
 
 
 def tally_line(comparison: SideBySide) -> Line:
     """The last run's paired verdicts in one sentence."""
     first, last = comparison.runs[0].name, comparison.later[-1]
-    if not last.arms:
+    if not last.judged_arms:
         return Line(f"{last.run} cannot be compared with {first}: they have no arm in common.")
+    if last.metric is None:
+        return Line(f"Nothing scored {last.run}, so its quality cannot be compared.", "warning")
+    by = "" if last.metric == PASS_RATE else f"By {last.metric.title}: "
     if len(last.arms) == 1:
         [arm] = last.arms
-        return Line(verdict_sentence(arm, last.run, first), verdict_word(arm).tone)
-    counts, arms = Counter(arm.verdict for arm in last.arms), counted(len(last.arms), "arm")
+        said = verdict_sentence(arm, last.run, first, last.metric)
+        return Line(by + said, verdict_word(arm).tone)
+    if not any(arm.pairs for arm in last.arms):
+        return Line(f"{by}{last.run} cannot be compared with {first} on any case.", "warning")
+    counts = Counter(finding(arm) for arm in last.judged_arms)
+    arms = counted(len(last.judged_arms), "arm")
     clear = [f"{word} in {counts[word]}" for word in ("worse", "better") if counts[word]]
     if not clear:
-        return Line(f"Cannot tell {last.run} from {first} in any of {arms}.")
-    said = f"Against {first}, {last.run} is {' and '.join(clear)} of {arms}."
+        return Line(f"{by}Cannot tell {last.run} from {first} in any of {arms}.")
+    scope = ", on these cases" if any(finding(arm) != arm.verdict for arm in last.arms) else ""
+    said = f"{by}Against {first}, {last.run} is {' and '.join(clear)} of {arms}{scope}."
     return Line(said, "bad" if counts["worse"] else "good")
 
 
@@ -164,6 +239,14 @@ def regression_lines(comparison: SideBySide) -> Iterator[Line]:
     if last.regressions:
         yield Line(f"{last.run} regressed against {first}:", "bad")
         yield from (Line(reason, indent=1) for reason in last.regressions)
+    elif last.metric and (
+        not last.metric.is_from_checks or any(each.kind in GOT_WORSE for each in last.changes)
+    ):
+        by = f"by {last.metric.title}"
+        beyond = " beyond the margin" if comparison.runs[-1].margin is not None else ""
+        yield Line(
+            f"No arm is shown to be worse{beyond} in {last.run} than in {first}, {by}.", "good"
+        )
     else:
         yield Line(f"No case got worse from {first} to {last.run}.", "good")
 
@@ -173,6 +256,7 @@ def document(comparison: SideBySide) -> dict[str, Any]:
     return {
         **files.stamp("comparison"),
         "runs": [run.name for run in comparison.runs],
+        "metric": last.metric and last.metric.name,
         "comparisons": [arm for run in comparison.later for arm in run.arms],
         "changes": [
             {"run": run.run, **asdict(each)} for run in comparison.later for each in run.changes
@@ -218,7 +302,8 @@ def _columns(run: Snapshot, comparison: SideBySide) -> dict[str, dict[str, Any]]
         columns[f"{prefix}.response"] = responses[arm]
         statuses = columns[f"{prefix}.status"] = {}
         for case, result in run.arms[arm].results.items():
-            statuses[case] = status_word(result.overall)
+            is_unscored = result.overall.trials and PASS_RATE.name not in run.metrics
+            statuses[case] = "answered" if is_unscored else status_word(result.overall)
             for check, marks in result.checks:
                 columns.setdefault(f"{prefix}.{check}.score", {})[case] = marks.mean
         if changes is not None:

@@ -24,6 +24,8 @@ Subject = TypeVar("Subject")
 
 
 class Formats(NamedTuple, Generic[Subject]):
+    """The writers of one kind of report, by file suffix."""
+
     kind: str
     writers: Mapping[str, Callable[[Subject, BinaryIO], object]]
 

@@ -10,7 +10,8 @@ from bakeoff.analysis.summary import Summary
 from bakeoff.core.attempt import Attempt
 from bakeoff.reports.run_failures import reasons
 
-_FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")  # by XML 1.0
+# XML 1.0 forbids these characters, even escaped.
+_FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 def case_status(trials: Sequence[Attempt]) -> tuple[str, str, str]:
@@ -27,7 +28,7 @@ def case_status(trials: Sequence[Attempt]) -> tuple[str, str, str]:
         if passes and failed:
             headline = f"flaky: {headline}"
     details = [
-        f"trial {each.trial}: " * (len(trials) > 1) + reason
+        f"trial {each.trial}: {reason}" if len(trials) > 1 else reason
         for each in trials
         if each.status != "pass"
         for reason in reasons(each, 4000)
@@ -51,11 +52,10 @@ def write_junit(summary: Summary, file: BinaryIO) -> None:
             for trials in cases
         )
         _write_suite(file, name, tests)
-    if (
-        record.gate.min_pass_rate is not None
-        or record.against_baseline
-        or record.status == "interrupted"
-    ):
+    # A run that stopped early has no failed test to show for it, so the gate's test must.
+    is_cut_short = summary.attempts < record.planned_attempts and not record.race
+    is_unfinished = is_cut_short or record.shortfalls or record.status == "interrupted"
+    if record.gate.has_rules or record.against_baseline or is_unfinished:
         status = {0: "pass", 1: "fail", 3: "error"}[gate.exit_code]
         test = _test(
             record.suite, "gate", 0, status, "; ".join(gate.reasons), "\n".join(gate.reasons)

@@ -1,12 +1,15 @@
 """Figures in words, for more than one report."""
 
 from bakeoff.analysis.calibration import OrderEffect
-from bakeoff.analysis.pairing import Difference
+from bakeoff.analysis.pairing import Difference, Finding, finding
 from bakeoff.analysis.results import Tally
 from bakeoff.analysis.stats.estimates import Interval
+from bakeoff.analysis.units import in_unit as in_unit
+from bakeoff.analysis.units import signed, with_points
+from bakeoff.core.metric import PASS_RATE, Metric
 from bakeoff.core.run import RunRecord
 from bakeoff.reports.blocks import Line
-from bakeoff.support.wording import UNDEFINED, counted, dollars, percent, points
+from bakeoff.support.wording import UNDEFINED, counted, dollars, percent
 
 _VERDICTS = {
     "better": Line("better", "good"),
@@ -49,8 +52,34 @@ def started(record: RunRecord) -> str:
     return record.started_at[:16].replace("T", " ")
 
 
-def gap_range(interval: Interval | None) -> str:
-    return f"{points(interval[0])} to {points(interval[1])}" if interval else UNDEFINED
+def amount(metric: Metric, value: float | None) -> str:
+    return in_unit(metric.unit, value)
+
+
+def amount_range(metric: Metric, interval: Interval | None) -> str:
+    if interval is None or metric.unit == "share":
+        return rate_range(interval)
+    low, high = interval
+    if metric.unit == "score":
+        return f"{low:.2f}-{high:.2f}"
+    if metric.unit in ("usd", "ms"):
+        low = max(low, 0)
+    return f"{amount(metric, low)} to {amount(metric, high)}"
+
+
+def gap(metric: Metric, difference: float | None) -> str:
+    return signed(metric.unit, difference)
+
+
+def gap_range(interval: Interval | None, metric: Metric = PASS_RATE) -> str:
+    return " to ".join(gap(metric, end) for end in interval) if interval else UNDEFINED
+
+
+def change(difference: Difference, metric: Metric) -> str:
+    """The difference: in per cent for cost and its kin, and else in the metric's own units."""
+    if difference.ratio is None:
+        return gap(metric, difference.difference)
+    return f"{difference.ratio - 1:+z,.0%}"
 
 
 def p_value(value: float) -> str:
@@ -65,25 +94,68 @@ def order_sentence(order: OrderEffect) -> str:
     return f"{said}."
 
 
+def finding_word(found: Finding) -> Line:
+    return _VERDICTS[found]
+
+
 def verdict_word(difference: Difference) -> Line:
-    return _VERDICTS[difference.verdict]
-
-
-def verdict_sentence(difference: Difference, a: str, b: str) -> str:
+    """The verdict in a word or a few, with its scope if only the narrower test can tell."""
     if not difference.pairs:
+        return Line("not compared", "warning")
+    word = finding_word(finding(difference))
+    if finding(difference) != difference.verdict:
+        scope = "this case" if difference.pairs == 1 else "these cases"
+        return word._replace(text=f"{word.text} on {scope}")
+    return word
+
+
+def these(count: int, noun: str = "case") -> str:
+    return f"this {noun}" if count == 1 else f"these {counted(count, noun)}"
+
+
+def verdict_sentence(difference: Difference, a: str, b: str, metric: Metric = PASS_RATE) -> str:
+    """One paired test, as a claim with its evidence and its scope."""
+    if not difference.pairs:
+        if metric.kind == "preference":
+            return f"{a} cannot be compared with {b}: the judge gave no verdict that they share."
         return f"{a} cannot be compared with {b}: no case was scored in both."
-    evidence = f"{points(difference.difference)} points ({gap_range(difference.interval)})"
-    evidence += f", {p_value(difference.p_value)}"
-    if difference.dropped:
-        evidence += f", leaving out {counted(difference.dropped, 'case')} scored on one side only"
+    evidence, narrower = _evidence(difference, metric), difference.on_these_cases
     if difference.verdict != "unclear":
         return f"{a} is {difference.verdict} than {b}: {evidence}."
-    sentence = f"Cannot tell {a} from {b}: {evidence}."
-    if difference.interval and not difference.interval[0] <= 0 <= difference.interval[1]:
-        sentence += " The range leaves out 0, but the test is stricter, and it decides."
+    if narrower and narrower.verdict != "unclear":
+        sides = (
+            _with_range(metric, difference.a_mean, narrower.a_interval),
+            _with_range(metric, difference.b_mean, narrower.b_interval),
+        )
+        claim = f"On {these(difference.pairs)}, {a} is {narrower.verdict} than {b}"
+        sentence = f"{claim}: {' against '.join(sides)}, {p_value(narrower.p_value)}."
+        if difference.pairs == 1:
+            return f"{sentence} That says nothing about other cases."
+        return f"{sentence} Cannot tell if that holds for other cases: {evidence}."
+    sentence = f"Cannot tell {a} from {b}: {evidence}"
+    if narrower:
+        sentence += f" (on {these(difference.pairs)} alone, {p_value(narrower.p_value)})"
     if difference.more_to_tell:
-        sentence += f" About {more_to_tell(difference)} would tell, if the gap is real."
-    return sentence
+        return f"{sentence}. About {more_to_tell(difference)} would tell, if the gap is real."
+    return f"{sentence}."
+
+
+def _with_range(metric: Metric, value: float | None, interval: Interval | None) -> str:
+    said = amount(metric, value)
+    return f"{said} ({amount_range(metric, interval)})" if interval else said
+
+
+def _evidence(difference: Difference, metric: Metric) -> str:
+    said = with_points(metric.unit, gap(metric, difference.difference))
+    if difference.interval:
+        said += f" ({gap_range(difference.interval, metric)})"
+    if difference.ratio is not None:
+        said += f", or {change(difference, metric)}"
+    said += f", {p_value(difference.p_value)}"
+    if difference.dropped:
+        said += f", on {counted(difference.pairs, 'shared case')}"
+        said += f", leaving out {counted(difference.dropped, 'case')} scored on one side only"
+    return said
 
 
 def more_to_tell(difference: Difference) -> str:

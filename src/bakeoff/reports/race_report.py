@@ -1,9 +1,13 @@
 """What a person reads about a race, in place of a run's figures and verdict."""
 
 from bakeoff.analysis.race import RaceResult
+from bakeoff.analysis.stats.estimates import mean
 from bakeoff.analysis.summary import Summary
+from bakeoff.analysis.units import size_of
+from bakeoff.core.metric import PASS_RATE
 from bakeoff.reports.blocks import Line, Section, Table
-from bakeoff.support.wording import counted, dollars, percent, points
+from bakeoff.reports.phrases import amount
+from bakeoff.support.wording import counted, dollars, percent
 
 
 def standings(race: RaceResult, summary: Summary) -> Section:
@@ -16,23 +20,35 @@ def standings(race: RaceResult, summary: Summary) -> Section:
             return Line("not better by the margin")
         return Line("leading" if arm == race.leader else "undecided", "warning")
 
+    def so_far(arm: str) -> float | None:
+        means = [mean(trials) for trials in summary.values(arm, metric).values()]
+        return mean(means) if means else None
+
+    metric = summary.metric or PASS_RATE
     ranked = sorted(
         summary.arms.values(),
-        key=lambda arm: (arm.name != race.leader, -arm.attempts, -(arm.pass_rate or 0)),
+        key=lambda arm: (
+            arm.name != race.leader,
+            -arm.attempts,
+            -metric.sign * (so_far(arm.name) or 0),
+        ),
     )
     rows: list[list[str | Line]] = [
         [
             arm.name,
             f"{arm.cases:,}",
-            percent(arm.pass_rate),
+            amount(metric, so_far(arm.name)),
             Line(f"{arm.errors:,}", "bad" if arm.errors else "plain"),
             dollars(arm.cost_usd if arm.attempts else 0),
             result(arm.name),
         ]
         for arm in ranked
     ]
-    table = Table(["Arm", "Cases", "Passed", "Errors", "Cost", "Result"], rows, wordy=[5])
-    caution = "These rates rest on different cases and on when each arm stopped: do not quote them."
+    heading = "Passed" if metric == PASS_RATE else metric.title.capitalize()
+    table = Table(["Arm", "Cases", heading, "Errors", "Cost", "Result"], rows, wordy=[5])
+    caution = (
+        "These figures rest on different cases and on when each arm stopped: do not quote them."
+    )
     return Section("Race", [table, Line(caution, "quiet")])
 
 
@@ -43,11 +59,12 @@ def verdict(race: RaceResult, summary: Summary) -> Section:
         return Section("Verdict", [Line(f"Undecided between {live}.{leads}", "warning")])
     if len(summary.arms) == 1:
         return Section("Verdict", [Line(f"{race.winner} wins: it is the only arm.")])
-    if not any(arm.passed for arm in summary.arms.values()):
+    metric = summary.metric or PASS_RATE
+    if metric == PASS_RATE and not any(arm.passed for arm in summary.arms.values()):
         return Section("Verdict", [Line("No arm passed any case.", "bad")])
-    claim = f"is within {points(race.margin).lstrip('+')} points of" if race.margin else "has"
+    claim = f"is within {size_of(metric.unit, race.margin)} of" if race.margin else "has"
     cases = counted(race.full_attempts // summary.record.trials // len(summary.arms), "case")
-    won = f"{race.winner} {claim} the best pass rate on these {cases}, with 95% confidence."
+    won = f"{race.winner} {claim} the best {metric.title} on these {cases}, with 95% confidence."
     saved = percent(1 - race.attempts / race.full_attempts)
     if race.saved_usd:
         saved += f", about {dollars(race.saved_usd)}"

@@ -19,7 +19,7 @@ def figures(summary: Summary) -> dict[str, Any]:
     """The results without their cases and attempts."""
     record = summary.record
     run = msgspec.structs.asdict(record)
-    del run["selection"]  # it holds paths, and only serves resuming
+    del run["selection"]  # The selection holds paths, and only serves resuming.
     return {
         **files.stamp("results"),
         "run": {**run, "spent_usd": summary.spent_usd},
@@ -59,6 +59,8 @@ def write_json_lines(summary: Summary, file: BinaryIO) -> None:
 
 
 class _Contents(msgspec.Struct):
+    """The parts of a results file from which its figures can be worked out again."""
+
     run: RunRecord
     cases: list[CaseRecord]
     attempts: list[msgspec.Raw]
@@ -66,6 +68,8 @@ class _Contents(msgspec.Struct):
 
 
 class ResultsFile:
+    """A run that is read from a results file, and not from the store."""
+
     def __init__(self, data: bytes, path: Path) -> None:
         self._path = path
         self._contents = files.decode(data, _Contents, path)

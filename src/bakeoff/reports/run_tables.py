@@ -2,14 +2,15 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from bakeoff.analysis.figures import ArmSummary, Quality
+from bakeoff.analysis.figures import ArmSummary, ScoreSummary
 from bakeoff.analysis.summary import Summary
 from bakeoff.analysis.trigger import trigger_rates
+from bakeoff.analysis.units import in_unit
+from bakeoff.core.change import first_few
 from bakeoff.reports.blocks import MOST_ROWS, Line, Section, Table
-from bakeoff.reports.check_tables import check_sections
+from bakeoff.reports.check_tables import check_sections, tag_section
 from bakeoff.reports.class_tables import class_sections
 from bakeoff.reports.phrases import rate_range, score
-from bakeoff.reports.tag_table import tag_section
 from bakeoff.reports.trigger_report import trigger_sections
 from bakeoff.support.wording import UNDEFINED, UNKNOWN, clip, counted, dollars, duration, percent
 
@@ -21,15 +22,17 @@ def run_tables(summary: Summary, *, verbose: bool) -> Iterator[Section]:
         arm.cost_usd is not None or arm.latency_ms.p50 is not None or arm.judge_cost_usd != 0
         for arm in arms
     ):
-        yield Section("Cost and speed", [_cost(arms)])
-    if rates := trigger_rates(summary.data):  # its check and tags would only say the same again
+        yield Section("Cost and speed", [_cost(arms), *_cache_saving(arms)])
+    if rates := trigger_rates(summary.data):
+        # The tables of checks and tags would only say the same again.
         yield from trigger_sections(rates, verbose=verbose)
         yield Section("Measures", _measures(arms))
         return
     yield from check_sections(summary, verbose)
     if summary.record.trials > 1 and summary.record.checks:
         yield Section(f"Consistency over {summary.record.trials} trials", _consistency(summary))
-    for name in summary.record.checks:
+    classifying = [n for n, kind in summary.record.checks.items() if kind in ("label", "labels")]
+    for name in classifying if verbose else classifying[:MOST_ROWS]:
         yield from class_sections(name, summary, verbose)
     yield Section("Measures", _measures(arms))
     if summary.record.checks:
@@ -90,10 +93,16 @@ def _cost(arms: Sequence[ArmSummary]) -> Table:
     )
 
 
+def _cache_saving(arms: Sequence[ArmSummary]) -> list[Line]:
+    saved = sum(arm.cache_saving_usd or 0 for arm in arms)
+    said = f"The vendors' prompt caches took {dollars(saved)} off these costs."
+    return [Line(said, "quiet")] if saved > 0 else []
+
+
 def _consistency(summary: Summary) -> list[Line | Table]:
     k = summary.record.trials
 
-    def row(name: str, quality: Quality) -> list[str]:
+    def row(name: str, quality: ScoreSummary) -> list[str]:
         flaky = [f"{quality.flaky_cases:,}", percent(quality.flakiness)]
         return [
             name,
@@ -118,31 +127,31 @@ def _consistency(summary: Summary) -> list[Line | Table]:
         if flaky := [
             case for case, result in summary.results[arm.name].items() if result.overall.is_flaky
         ]:
-            listed = ", ".join(clip(case, 30) for case in flaky[:10]) + ", ..." * (len(flaky) > 10)
+            listed = first_few([clip(case, 30) for case in flaky], 10)
             notes.append(Line(f"Flaky in {arm.name}: {listed}", "warning"))
     return [Table(["Arm", "Flaky cases", "Flakiness", f"pass@{k}", f"pass^{k}"], rows), *notes]
 
 
 def _measures(arms: Sequence[ArmSummary]) -> list[Table]:
-    def figure(value: float | None) -> str:
-        if value is None:
-            return UNDEFINED
-        return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
-
-    rows = [
-        [
-            arm.name,
-            name,
-            figure(m.mean),
-            figure(m.standard_deviation),
-            figure(m.standard_error),
-            f"{m.n:,}",
-        ]
-        for arm in arms
-        for name, m in arm.measures.items()
+    """A table for each kind of measure: numbers, true or false, and words."""
+    numbers, rates, words = [], [], []
+    for arm in arms:
+        for name, measure in arm.measures.items():
+            n = f"{measure.n:,}"
+            if measure.kind == "number":
+                spread = measure.mean, measure.standard_deviation, measure.standard_error
+                numbers.append([arm.name, name, *(in_unit("number", each) for each in spread), n])
+            elif measure.kind == "boolean":
+                k = max(measure.pass_all_k)
+                always = f"{percent(measure.pass_all_k[k])} in all {k}" if k > 1 else UNDEFINED
+                rate = percent(measure.mean), rate_range(measure.interval)
+                rates.append([arm.name, name, *rate, always, n])
+            if measure.counts:
+                counts = [f"{clip(word, 30)} {count:,}" for word, count in measure.counts.items()]
+                words.append([arm.name, name, first_few(counts, 10)])
+    tables = [
+        Table(["Arm", "Measure", "Mean", "Std dev", "Std error", "n"], numbers, wordy=[1]),
+        Table(["Arm", "Measure", "True", "95% range", "pass^k", "n"], rates, wordy=[1]),
+        Table(["Arm", "Measure", "Counts"], words, wordy=[1, 2]),
     ]
-    return (
-        [Table(["Arm", "Measure", "Mean", "Std dev", "Std error", "n"], rows, wordy=[1])]
-        if rows
-        else []
-    )
+    return [table for table in tables if table.rows]

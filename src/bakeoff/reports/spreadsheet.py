@@ -9,6 +9,7 @@ from typing import Any, BinaryIO, NamedTuple
 from msgspec.structs import astuple
 
 from bakeoff.analysis.summary import Summary
+from bakeoff.core.attempt import Attempt
 from bakeoff.core.outcome import Usage
 from bakeoff.support.jsondata import to_builtins
 from bakeoff.support.values import as_text
@@ -40,6 +41,8 @@ _SCORE_FIELDS = ("passed", "score", "expected", "found", "reason")
 
 
 class Sheet(NamedTuple):
+    """A header, and rows that may be read once."""
+
     header: Sequence[str]
     rows: Iterable[Sequence[Any]]
 
@@ -73,33 +76,26 @@ def _cell(value: Any) -> str:
 
 def attempt_sheet(summary: Summary) -> Sheet:
     # Cases that each name a check of their own would make the file grow with their square.
-    checks, rest = (
-        list(summary.record.checks)[:_MOST_CHECKS],
-        len(summary.record.checks) > _MOST_CHECKS,
-    )
+    checks = list(summary.record.checks)[:_MOST_CHECKS]
+    has_other_checks = len(summary.record.checks) > _MOST_CHECKS
     measures = list(dict.fromkeys(name for arm in summary.arms.values() for name in arm.measures))
     header = [*_FIELDS, *Usage.__struct_fields__, "tags"]
     header += [f"{check}.{field}" for check in checks for field in _SCORE_FIELDS]
+    header += [f"measure.{name}" for name in measures]
+    if has_other_checks:
+        header.append("other_checks")
 
-    def rows() -> Iterable[list[Any]]:
-        for attempt in summary.data.attempts():
-            usage, scores = (
-                attempt.usage or Usage(),
-                {score.check: score for score in attempt.scores},
-            )
-            yield [
-                *(getattr(attempt, field) for field in _FIELDS),
-                *astuple(usage),
-                ";".join(attempt.tags),
-                *(
-                    getattr(scores.get(check), field, None)
-                    for check in checks
-                    for field in _SCORE_FIELDS
-                ),
-                *map(attempt.measures.get, measures),
-                *[to_builtins([each for each in attempt.scores if each.check not in checks])]
-                * rest,
-            ]
+    def row(attempt: Attempt) -> list[Any]:
+        scores = {score.check: score for score in attempt.scores}
+        cells = [
+            *(getattr(attempt, field) for field in _FIELDS),
+            *astuple(attempt.usage or Usage()),
+            ";".join(attempt.tags),
+            *(getattr(scores.get(name), field, None) for name in checks for field in _SCORE_FIELDS),
+            *map(attempt.measures.get, measures),
+        ]
+        if has_other_checks:
+            cells.append(to_builtins([s for s in attempt.scores if s.check not in checks]))
+        return cells
 
-    header += [f"measure.{name}" for name in measures] + ["other_checks"] * rest
-    return Sheet(header, rows())
+    return Sheet(header, map(row, summary.data.attempts()))

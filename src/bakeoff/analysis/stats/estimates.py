@@ -35,6 +35,7 @@ def clustered(values: Sequence[T], clusters: Clusters) -> list[list[T]] | None:
 
 
 def wilson(rate: float, size: float, confidence: float = 0.95) -> Interval:
+    """Wilson's interval for a rate seen in `size` independent draws."""
     z = NormalDist().inv_cdf((1 + confidence) / 2)
     scale = 1 + z**2 / size
     centre = (rate + z**2 / (2 * size)) / scale
@@ -67,19 +68,23 @@ def rate_interval(
 
 
 def mean_interval(
-    values: Sequence[float], bounds: Interval | None = (0, 1), clusters: Clusters = None
+    values: Sequence[float],
+    bounds: Interval | None = (0, 1),
+    clusters: Clusters = None,
+    alpha: float = 0.05,
 ) -> Interval | None:
     """A t interval. With `bounds`, one value is added at each, or top marks would look certain."""
     groups = clustered(values, clusters)
     points = [*(map(mean, groups) if groups else values), *(bounds or ())]
     if not values or len(points) < 2 or (groups and len(groups) == 1):
         return None
-    half = t_point(len(points) - 1) * standard_deviation(points) / math.sqrt(len(points))
+    t = t_point(len(points) - 1, 1 - alpha / 2)
+    half = t * standard_deviation(points) / math.sqrt(len(points))
     return around(mean(values), mean(points), half, bounds or (-math.inf, math.inf))
 
 
 def around(estimate: float, centre: float, half: float, bounds: Interval) -> Interval:
-    """A padded interval is not centred on its estimate, but it must hold it."""
+    """The interval `centre ± half`, clipped to `bounds` and widened to include `estimate`."""
     return min(max(centre - half, bounds[0]), estimate), max(
         min(centre + half, bounds[1]), estimate
     )

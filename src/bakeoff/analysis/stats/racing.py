@@ -14,12 +14,12 @@ _ROUNDING = 1e-9
 
 
 def place_in_order(seed: int, case: str) -> bytes:
-    """Cases sorted by this are shuffled alike anywhere, whatever their order in the file."""
+    """A sort key that shuffles cases the same way on any machine, whatever the file's order."""
     return hashlib.sha256(f"{seed}:{case}".encode(errors="replace")).digest()
 
 
 class _Bet:
-    """That one arm's total over all the cases will exceed another's by more than `gap`."""
+    """A bet that one arm's total over all the cases will exceed another's by more than `gap`."""
 
     def __init__(self, gap: float, enough: float, *, is_strict: bool) -> None:
         self._gap, self._enough = gap, enough * len(_STAKES)
@@ -41,8 +41,8 @@ class _Bet:
         self.is_won = is_certain or sum(self._wealths) >= self._enough
 
 
-class Field:
-    """The arms in a race. Give it each case's scores, from 0 to 1, in `place_in_order`."""
+class RaceStandings:
+    """The state of a race. Give it each case's scores, from 0 to 1, in `place_in_order`."""
 
     def __init__(self, arms: Sequence[str], cases: int, margin: float) -> None:
         self.live = list(arms)
