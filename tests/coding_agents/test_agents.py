@@ -91,7 +91,8 @@ def test_the_environment_is_built_from_exact_names_and_no_key_is_kept():
         x.split("=", 1) for x in json.loads(kept.splitlines()[1])["outcome"]["text"].splitlines()
     )
     assert not seen.keys() & {"CLAUDE_CODE_EFFORT_LEVEL", "OTHER", "OPENAI_API_KEY", "BAKEOFF_HOME"}
-    assert (seen["HOME"], seen["ANTHROPIC_API_KEY"], seen["MY_TOKEN"]) == ("~", *["[hidden]"] * 2)
+    assert seen["HOME"] == "~"
+    assert all(seen[name].startswith("[hidden]") for name in ("ANTHROPIC_API_KEY", "MY_TOKEN"))
     assert not any(secret in kept for secret in (KEY, "hush-hush", "written-in-the-suite"))
 
 

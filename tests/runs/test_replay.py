@@ -51,7 +51,7 @@ def test_a_miss_says_what_changed_and_never_goes_live(server, recorded, changed,
     os.environ["GROQ_API_KEY"] = "groq-key-123"
     run = suite(gate={"max_error_rate": 1}, **changed).run(replay=CALLS)
     error = list(run.attempts)[-1].error
-    assert cause in error and "--record calls.jsonl" in error
+    assert cause in error and "--replay calls.jsonl --record calls.jsonl" in error
     assert (run.gate.exit_code, server.requests) == (3, [])
 
 

@@ -148,7 +148,7 @@ def remember_keys(data: Any) -> None:
     """Hide from now on whatever settings or a login file hold under a name like a key's."""
     for name, value in data.items() if isinstance(data, Mapping) else ():
         if isinstance(value, str) and "${" not in value:
-            privacy.remember_header_keys({str(name): value})
+            privacy.remember_named_keys({str(name): value})
         remember_keys(value)
 
 

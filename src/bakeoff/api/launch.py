@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import Literal, NamedTuple
 
 from bakeoff.analysis.snapshot import Snapshot
 from bakeoff.analysis.summary import Summary
@@ -17,11 +18,13 @@ from bakeoff.api.selection import select, verify_options
 from bakeoff.core.forecast import Forecast
 from bakeoff.core.run import RunRecord, slug
 from bakeoff.engine.blocking import run_blocking
-from bakeoff.engine.context import RunContext
+from bakeoff.engine.context import RunContext, RunResources
 from bakeoff.engine.forecast import forecast
 from bakeoff.engine.plan import Plan
-from bakeoff.engine.runner import RunResources, complete_run, start_run
-from bakeoff.gateway.recording import Recorder, Replay
+from bakeoff.engine.runner import complete_run, start_run
+from bakeoff.gateway.recording.file import RecordedSuite
+from bakeoff.gateway.recording.recorder import Recorder
+from bakeoff.gateway.recording.replay import Replay
 from bakeoff.reports import formats
 from bakeoff.reports.progress import showing
 from bakeoff.store.cache import Cache, open_cache
@@ -36,41 +39,70 @@ from bakeoff.support.wording import printable
 log = logging.getLogger("bakeoff")
 
 
+class PlannedRun(NamedTuple):
+    """A run that is ready to start: its plan, and what that was made from."""
+
+    plan: Plan
+    document: Document
+    options: RunOptions
+    database: Database
+    resumed: StoredRun | None
+    """The unfinished run that it completes, if any."""
+
+
 def run_suite(document: Document, options: RunOptions, *, is_race: bool = False) -> Run:
     """Run a suite on an event loop of its own, and wait for it."""
-    with launched(document, options, is_race=is_race) as context:
+    with started(plan_run(document, options, is_race=is_race)) as context:
         summary = run_blocking(lambda: complete_run(context))
-    return _saved(context.plan, summary)
+    return saved(context.plan, summary)
 
 
 async def arun_suite(document: Document, options: RunOptions) -> Run:
     """Run a suite on the caller's event loop."""
-    with launched(document, options) as context:
+    with started(plan_run(document, options)) as context:
         summary = await complete_run(context)
-    return _saved(context.plan, summary)
+    return saved(context.plan, summary)
 
 
 def forecast_suite(document: Document, options: RunOptions) -> Forecast:
     """What running a suite would call, and would probably cost."""
-    options, database = verify_options(options), Database()
-    plan, resumed = _plan(document, options, database, is_race=False, will_call=False)
+    plan, _, options, database, resumed = plan_run(document, options, will_call=False)
     look_up_prices(plan.routes, database)
     if resumed and plan.max_cost_usd is not None:
         plan = replace(plan, max_cost_usd=max(0, plan.max_cost_usd - resumed.spent_usd()))
+    replay = None if plan.selection.is_offline else _replay(plan, document)
     if plan.selection.no_cache:
-        return run_blocking(lambda: forecast(plan, None))
+        return run_blocking(lambda: forecast(plan, None, replay))
     with open_cache(database, None) as stored:
         own = _own_cache(options)
-        return run_blocking(lambda: forecast(plan, stored if own is None else own))
+        return run_blocking(lambda: forecast(plan, stored if own is None else own, replay))
+
+
+def plan_run(
+    document: Document, options: RunOptions, *, is_race: bool = False, will_call: bool = True
+) -> PlannedRun:
+    """Verify a suite and its options, and show the warnings. Nothing is called or stored."""
+    options, database = verify_options(options), Database()
+    resumed = None
+    if options.get("resume"):
+        resumed = last_unfinished(database, suite_name(document), is_race=is_race)
+    earlier = resumed.record.selection if resumed else None
+    plan = plan_suite(
+        document,
+        select(options, document.folder, earlier, is_race=is_race),
+        name=options.get("name"),
+        concurrency=options.get("concurrency"),
+        will_call=will_call,
+    )
+    for warning in plan.warnings:
+        log.warning("%s", printable(str(warning)))
+    return PlannedRun(plan, document, options, database, resumed)
 
 
 @contextmanager
-def launched(
-    document: Document, options: RunOptions, *, is_race: bool = False
-) -> Iterator[RunContext]:
+def started(planned: PlannedRun) -> Iterator[RunContext]:
     """Start a run, having first raised for everything that would stop it or waste its calls."""
-    options, database = verify_options(options), Database()
-    plan, resumed = _plan(document, options, database, is_race=is_race, will_call=True)
+    plan, document, options, database, resumed = planned
     resources = RunResources(
         database,
         resumed,
@@ -78,6 +110,7 @@ def launched(
         _recorder(plan, document, is_resumed=resumed is not None),
         _replay(plan, document),
         _baseline(plan),
+        _batch_action(options),
     )
     for path in _outputs(plan, resumed.record if resumed else plan.record):
         formats.verify(path, formats.RUN_FORMATS, plan.record.input_files)
@@ -97,27 +130,8 @@ def launched(
         yield context
 
 
-def _plan(
-    document: Document, options: RunOptions, database: Database, *, is_race: bool, will_call: bool
-) -> tuple[Plan, StoredRun | None]:
-    """The plan, and the unfinished run that it completes, if any."""
-    resumed = None
-    if options.get("resume"):
-        resumed = last_unfinished(database, suite_name(document), is_race=is_race)
-    earlier = resumed.record.selection if resumed else None
-    plan = plan_suite(
-        document,
-        select(options, document.folder, earlier, is_race=is_race),
-        name=options.get("name"),
-        concurrency=options.get("concurrency"),
-        will_call=will_call,
-    )
-    for warning in plan.warnings:
-        log.warning("%s", printable(str(warning)))
-    return plan, resumed
-
-
-def _saved(plan: Plan, summary: Summary) -> Run:
+def saved(plan: Plan, summary: Summary) -> Run:
+    """The finished run, once the files that its suite and options name are written."""
     run = Run(summary)
     with _storage_errors_as_incomplete():
         for path in _outputs(plan, summary.record):
@@ -128,6 +142,12 @@ def _saved(plan: Plan, summary: Summary) -> Run:
 def _own_cache(options: RunOptions) -> Cache | None:
     cache = options.get("cache", True)
     return None if isinstance(cache, bool) else cache
+
+
+def _batch_action(options: RunOptions) -> Literal["wait", "leave", "cancel"]:
+    if options.get("cancel"):
+        return "cancel"
+    return "wait" if options.get("wait", True) else "leave"
 
 
 def _beside_suite(plan: Plan, name: str) -> Path:
@@ -141,21 +161,23 @@ def _recorder(plan: Plan, document: Document, *, is_resumed: bool) -> Recorder |
     if is_resumed:
         log.warning("a resumed run cannot write %s. Afterwards, run it again with --record.", path)
         return None
-    return Recorder(path, _name_in_recording(document, path))
+    return Recorder(path, _recorded_suite(document, path))
 
 
 def _replay(plan: Plan, document: Document) -> Replay | None:
     if not plan.selection.replay:
         return None
     path = _beside_suite(plan, plan.selection.replay)
-    return Replay(path, _name_in_recording(document, path))
+    if plan.selection.replay == plan.selection.record and not path.exists():
+        return None  # The first run of a suite has nothing to replay yet.
+    return Replay(path, _recorded_suite(document, path), is_complete=plan.selection.is_offline)
 
 
-def _name_in_recording(document: Document, recording: Path) -> str:
-    """A name for the suite that holds in any clone. A `Suite` with no name has none."""
-    file = document.file
-    place = Path(os.path.relpath(file.path, recording.parent)).as_posix() if file else ""
-    return str(document.data.get("name") or place)
+def _recorded_suite(document: Document, recording: Path) -> RecordedSuite:
+    file = None
+    if document.file:
+        file = Path(os.path.relpath(document.file.path, recording.parent)).as_posix()
+    return RecordedSuite(str(document.data.get("name") or file or ""), file)
 
 
 def _baseline(plan: Plan) -> Snapshot | None:

@@ -28,9 +28,12 @@ class Option(NamedTuple):
     most: int | None = None
     is_repeatable: bool = False
     off_help: str | None = None
-    """If given, the option can be `False`. That is the flag `--no-NAME`, stored as `no_NAME`."""
+    """If given, the option can be `False`. That is the flag `--no-NAME`."""
     is_stored: bool = True
-    """Whether it goes to the field of `Selection` with its name, and so holds when resuming."""
+    """Whether it goes to the field of `Selection` with its name, and so holds when resuming.
+
+    One that can be `False` goes to the field `no_NAME` then.
+    """
 
 
 class RunOptions(TypedDict, total=False):
@@ -112,7 +115,7 @@ class RunOptions(TypedDict, total=False):
     ]
     cache: Annotated[
         "bool | Cache",
-        Option("", None, "", object, off_help="Neither read nor write the cache.", is_stored=False),
+        Option("", None, "", object, off_help="Neither read nor write the cache."),
     ]
     max_cost_usd: Annotated[
         float | None, Option("--max-cost", "USD", "Stop at this spend.", float, least=0)
@@ -133,12 +136,47 @@ class RunOptions(TypedDict, total=False):
     ]
     replay: Annotated[
         FilePath | None,
-        Option("--replay", "FILE", "Answer every call from this recording.", PurePath),
+        Option(
+            "--replay",
+            "FILE",
+            "Answer from this recording. With --record, call for what it lacks.",
+            PurePath,
+        ),
     ]
     resume: Annotated[
         bool,
         Option(
             "--resume", None, "Complete this suite's last unfinished one.", bool, is_stored=False
+        ),
+    ]
+    batch: Annotated[
+        bool,
+        Option(
+            "--batch",
+            None,
+            "Send model calls through the vendors' batch APIs, at half the price, and wait.",
+            bool,
+        ),
+    ]
+    wait: Annotated[
+        bool,
+        Option(
+            "",
+            None,
+            "",
+            bool,
+            off_help="With --batch, exit 3 once the batches are sent. --resume collects them.",
+            is_stored=False,
+        ),
+    ]
+    cancel: Annotated[
+        bool,
+        Option(
+            "--cancel",
+            None,
+            "With --resume, cancel the run's batches and keep what they have answered.",
+            bool,
+            is_stored=False,
         ),
     ]
     ray: Annotated[

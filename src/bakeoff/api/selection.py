@@ -29,10 +29,8 @@ def verify_options(given: Mapping[str, Any]) -> RunOptions:
     options = cast(RunOptions, verified)
     if options.get("name") == "latest":
         raise UsageError("`latest` always means the newest run. Choose another name.")
-    if options.get("record") and (options.get("replay") or options.get("resume")):
-        raise UsageError(
-            "--record needs a whole live run, so it goes with neither --replay nor --resume."
-        )
+    if options.get("record") and options.get("resume"):
+        raise UsageError("--record needs a whole run, so it does not go with --resume.")
     return options
 
 
@@ -54,15 +52,22 @@ def select(
     fields = given_fields(resumed or Selection())
     for name, value in options.items():
         option = OPTIONS[name]
+        if not option.is_stored or value == ():
+            continue
         if option.off_help and value is False:
             fields[f"no_{name}"] = True
-        elif option.is_stored and value != ():
+        elif option.type is not object and value is not False:
             fields[name] = _from_folder(value, folder) if option.type is PurePath else value
             if option.off_help:
                 fields[f"no_{name}"] = False
     if is_race:
         fields["race"] = _race_rules(options, resumed.race if resumed else None)
-    return Selection(**fields)
+    selection = Selection(**fields)
+    if selection.batch and is_race:
+        raise UsageError("a race would wait for a batch in each of its rounds. Use `run --batch`.")
+    if not selection.batch and (options.get("cancel") or options.get("wait") is False):
+        raise UsageError("--no-wait and --cancel are for a run that was started with --batch.")
+    return selection
 
 
 def _from_folder(path: Any, folder: Path) -> Any:

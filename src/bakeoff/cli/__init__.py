@@ -6,7 +6,7 @@ Each command imports the library inside its body, so that `--help` and `--versio
 import click
 
 from bakeoff import __version__
-from bakeoff.cli import calibrating, completion, models, running, starting, stored
+from bakeoff.cli import calibrating, completion, models, running, starting, store, stored
 from bakeoff.cli.console import Commands
 
 
@@ -26,6 +26,7 @@ for command in (
     *running.COMMANDS,
     calibrating.calibrate,
     *stored.COMMANDS,
+    store.prune,
     models.models,
 ):
     main.add_command(command)

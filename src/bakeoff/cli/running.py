@@ -97,7 +97,7 @@ def run(**flags: Any) -> None:
 
 @click.command()
 @suite_argument
-@run_options(leave_out=["baseline"])
+@run_options(leave_out=["baseline", "batch", "wait", "cancel"])
 @dry_run_option
 @console.verbose_option
 @console.json_option

@@ -15,6 +15,7 @@ from bakeoff.core.outcome import Outcome
 from bakeoff.core.score import Score
 from bakeoff.gateway.calls import CallOrigin, ModelCall, TargetCall
 from bakeoff.gateway.policy import timed
+from bakeoff.gateway.recording.scores import RecordedScores
 from bakeoff.gateway.session import CallSession
 
 
@@ -29,11 +30,12 @@ class Step(ABC):
 
 
 @dataclass
-class _Road:
-    """A worker has no gateway: the driver's has been passed already."""
+class _WorkerHandler:
+    """Stands in for the gateway on a worker, since the call has passed the driver's already."""
 
     respond: Callable[[TargetCall], Awaitable[Outcome]]
     is_dry: bool = False
+    recorded_scores: RecordedScores | None = None
 
     async def answer(self, call: ModelCall | TargetCall, origin: CallOrigin) -> Outcome:
         assert isinstance(call, TargetCall), "whatever asks a model stays on the driver"
@@ -50,7 +52,7 @@ class RunTarget(Step):
         return self.origin.arm
 
     async def do(self, state: WorkerState) -> Outcome:
-        handler = _Road(lambda call: timed(partial(call.send, state.http), call.timeout))
+        handler = _WorkerHandler(lambda call: timed(partial(call.send, state.http), call.timeout))
         session = CallSession(handler, self.origin, state.plan.find_model)
         await state.target(self.origin.arm).run(self.case, session)
         return session.outcomes[-1]  # as the gateway keeps it, before the target adds to it
@@ -88,7 +90,7 @@ class _OnAnswer(Step):
             return self.outcome
 
         session, outcome = (
-            CallSession(_Road(known), self.origin, state.plan.find_model),
+            CallSession(_WorkerHandler(known), self.origin, state.plan.find_model),
             self.outcome,
         )
         if outcome.workspace:  # it names the driver's copy of the fixture, and needs this worker's

@@ -166,3 +166,11 @@ def program_cache_identity(key: RecordingKey, identity: ArmIdentity) -> object:
 def agent_cache_identity(key: RecordingKey, program: object, environment: object) -> object:
     """An agent's address is its `program`, with the version, and its endpoint and variables."""
     return [key.to, key.asked, program, environment]
+
+
+def score_recording_key(
+    definition: Mapping[str, Any], code: Iterable[Path], values: Any, answer: str
+) -> RecordingKey:
+    """The key of one check's score of an `answer`, for a case with these `values`."""
+    check = digest([as_written(dict(definition)), code_fingerprint(code)])
+    return RecordingKey({"check": check[:12]}, digest([as_written(values), answer])[:12])

@@ -4,9 +4,13 @@ import time
 
 
 class Progress:
+    """The counts of a run's attempts so far, from which its time left is estimated."""
+
     def __init__(self, total: int) -> None:
         self.total = total
         self.done = self.errors = self.cached = 0
+        self.note = ""
+        """What the run is waiting for, to show in place of the time left."""
         self._paid = 0
         self._started = time.monotonic()
 
@@ -18,7 +22,7 @@ class Progress:
 
     @property
     def seconds_left(self) -> float | None:
-        """At the pace of the calls really made: cached ones would flatter it."""
+        """The estimate goes by the calls really made, since cached ones would flatter it."""
         if not (pace_setters := self._paid or self.cached):
             return None
         return (time.monotonic() - self._started) / pace_setters * (self.total - self.done)

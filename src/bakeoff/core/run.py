@@ -45,11 +45,18 @@ class Selection(Struct, frozen=True, kw_only=True, omit_defaults=True):
     replay: str | None = None
     save: tuple[str, ...] = ()
     no_cache: bool = False
+    batch: bool = False
     max_cost_usd: float | None = None
     race: RaceRules | None = None
 
     @property
+    def is_offline(self) -> bool:
+        """Whether a recording must answer every call. With `record` too, the rest are made live."""
+        return bool(self.replay and not self.record)
+
+    @property
     def reshapes(self) -> bool:
+        """Whether it puts other models, prompts or cases in place of the suite's."""
         return bool(self.models or self.prompts or self.cases)
 
 

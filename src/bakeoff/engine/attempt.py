@@ -4,13 +4,14 @@ Whatever breaks in either step becomes that attempt's error, and the run goes on
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
 from typing import Any
 
 from bakeoff.checks.answer import Answer
 from bakeoff.checks.check import Check
 from bakeoff.core.attempt import Attempt, ErrorSource, MeasureValue, attempt_fields
 from bakeoff.core.case import Case
+from bakeoff.core.identity import score_recording_key
 from bakeoff.core.message import Event
 from bakeoff.core.outcome import CallError, Outcome, added_up
 from bakeoff.core.run import TRIGGER_CHECK
@@ -18,7 +19,7 @@ from bakeoff.core.score import ROUNDING, Score
 from bakeoff.engine.plan import Arm, Plan, PlannedCase
 from bakeoff.gateway.session import CallSession
 from bakeoff.support.errors import describe
-from bakeoff.support.privacy import without_paths
+from bakeoff.support.privacy import scrub, without_paths
 from bakeoff.support.wording import clip
 
 Fields = dict[str, Any]
@@ -63,7 +64,7 @@ async def _apply_checks(plan: Plan, item: PlannedCase, answer: Answer) -> Fields
     scores, errors = [], {}
     for check in item.checks:
         try:
-            scores.append(await plan.executor.score(check, answer))
+            scores.append(await _apply_check(plan, check, answer))
         except Exception as error:
             errors[check] = str(error) if isinstance(error, CallError) else describe(error)
     if errors:
@@ -78,6 +79,15 @@ async def _apply_checks(plan: Plan, item: PlannedCase, answer: Answer) -> Fields
         pass_score is not None and mean >= pass_score - ROUNDING
     )
     return {"status": "pass" if passed else "fail", "score": mean, "scores": tuple(scores)}
+
+
+def _apply_check(plan: Plan, check: Check, answer: Answer) -> Awaitable[Score]:
+    recorded, origin = answer.session.recorded_scores, answer.session.origin
+    if not (recorded and recorded.applies_to(origin)):
+        return plan.executor.score(check, answer)
+    code = check.function.files if check.function else ()
+    key = score_recording_key(check.spec, code, answer.case.values, scrub(answer.text))
+    return recorded.score(origin, key, lambda: plan.executor.score(check, answer))
 
 
 async def _take_measures(plan: Plan, answer: Answer) -> dict[str, MeasureValue]:

@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator, Callable, Collection, Iterable, Iterator
 from contextlib import asynccontextmanager
 from functools import partial
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 from msgspec.structs import replace
 
@@ -14,16 +14,34 @@ from bakeoff.engine.attempt import make_attempt
 from bakeoff.engine.plan import Plan, PlannedCase
 from bakeoff.engine.scheduler import PendingAttempt, Scheduler
 from bakeoff.gateway.budget import OverBudgetError
-from bakeoff.gateway.calls import CallOrigin
+from bakeoff.gateway.calls import CallOrigin, DeferredError
 from bakeoff.gateway.gateway import Gateway
+from bakeoff.gateway.recording.recorder import Recorder
+from bakeoff.gateway.recording.replay import Replay
 from bakeoff.gateway.session import CallSession
-from bakeoff.store.database import Writer
+from bakeoff.store.cache import Cache
+from bakeoff.store.database import Database, Writer
 from bakeoff.store.runs import StoredRun
 
 CasePass = Callable[[], Iterable[tuple[int, PlannedCase]]]
 """Starts a pass over some cases, each with its position in the suite."""
 
 OnAttempt = Callable[[Attempt], None]
+
+
+class RunResources(NamedTuple):
+    """What a run is given besides its plan."""
+
+    database: Database
+    resumed: StoredRun | None = None
+    """The unfinished run to complete, in place of a new one."""
+    cache: Cache | None = None
+    """The user's own cache, in place of the store's."""
+    recorder: Recorder | None = None
+    replay: Replay | None = None
+    baseline: Snapshot | None = None
+    batch_action: Literal["wait", "leave", "cancel"] = "wait"
+    """What to do about batches that are still with their vendors."""
 
 
 class RunContext:
@@ -39,9 +57,11 @@ class RunContext:
         run: StoredRun,
         writer: Writer,
         gateway: Gateway,
-        baseline: Snapshot | None,
+        resources: RunResources,
     ) -> None:
-        self.plan, self.run, self.gateway, self.baseline = plan, run, gateway, baseline
+        self.plan, self.run, self.gateway = plan, run, gateway
+        self.database, self.baseline = resources.database, resources.baseline
+        self.batch_action = resources.batch_action
         self.progress = Progress(plan.record.planned_attempts)
         self._writer = writer
         self._unstored_spend = 0.0
@@ -65,7 +85,7 @@ class RunContext:
         ]
         scheduler = Scheduler(queues, self.gateway.slots, budget)
         await scheduler.run(partial(self._make_and_store, on_attempt))
-        self._writer.flush()
+        self.flush()
         return not (budget and budget.is_exhausted)
 
     @asynccontextmanager
@@ -83,6 +103,10 @@ class RunContext:
             self.gateway.slots.give()
             self._unstored_spend += session.spent_usd or 0
         self.progress.count(is_error=False, is_cached=session.spent_usd == 0)
+
+    def flush(self) -> None:
+        """Commit the attempts and cached answers that are still only in memory."""
+        self._writer.flush()
 
     def update_record(self, **fields: Any) -> None:
         """Change fields of the run's record, and store it."""
@@ -122,8 +146,8 @@ class RunContext:
         session = CallSession(self.gateway, origin, plan.find_model)
         try:
             attempt = await make_attempt(plan, arm, item, session)
-        except OverBudgetError:
-            # Its answer may have been paid for before the budget refused its judge.
+        except (OverBudgetError, DeferredError):
+            # Its answer may have been paid for before its judge was refused or put off.
             self._unstored_spend += session.spent_usd or 0
             raise
         self.run.add_attempt(self._writer, pending.arm, pending.position, attempt)

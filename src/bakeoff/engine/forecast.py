@@ -9,16 +9,18 @@ from bakeoff.core.outcome import CallError
 from bakeoff.engine.plan import Arm, Plan, PlannedCase
 from bakeoff.gateway.calls import CallOrigin
 from bakeoff.gateway.forecast import Forecaster
+from bakeoff.gateway.recording.replay import Replay
 from bakeoff.gateway.session import CallSession
 from bakeoff.store.cache import Cache
 
 
-async def forecast(plan: Plan, cache: Cache | None) -> Forecast:
-    forecaster = Forecaster(cache)
-    for item in plan.cases.items() if not plan.selection.replay else ():
+async def forecast(plan: Plan, cache: Cache | None, replay: Replay | None) -> Forecast:
+    """What a run of `plan` would call and cost, given what the cache and a recording hold."""
+    forecaster = Forecaster(cache, replay)
+    for item in plan.cases.items() if not plan.selection.is_offline else ():
         for trial in range(1, plan.trials + 1):
             answers = {
-                arm.name: await _rehearse(plan, arm, item, trial, forecaster)
+                arm.name: await _dry_attempt(plan, arm, item, trial, forecaster)
                 for arm in plan.arms
                 if item.is_for(arm)
             }
@@ -42,7 +44,7 @@ async def forecast(plan: Plan, cache: Cache | None) -> Forecast:
     return Forecast(arms, forecaster.judges(), plan.max_cost_usd)
 
 
-async def _rehearse(
+async def _dry_attempt(
     plan: Plan, arm: Arm, item: PlannedCase, trial: int, forecaster: Forecaster
 ) -> Answer | None:
     session = CallSession(forecaster, CallOrigin(arm.name, item.case.id, trial), plan.find_model)

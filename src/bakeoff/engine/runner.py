@@ -1,40 +1,24 @@
 """A run from top to bottom: `start_run` opens it, and `complete_run` carries it out."""
 
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from bakeoff.analysis.snapshot import Snapshot
 from bakeoff.analysis.summary import Summary
 from bakeoff.core.identity import changed_parts
 from bakeoff.engine.confirmation import hold_to_baseline
-from bakeoff.engine.context import RunContext
+from bakeoff.engine.context import RunContext, RunResources
 from bakeoff.engine.duels import judge_pairs
 from bakeoff.engine.plan import Plan
 from bakeoff.engine.racing import Race
 from bakeoff.gateway.budget import Budget, OverBudgetError
 from bakeoff.gateway.gateway import Gateway
-from bakeoff.gateway.recording import Recorder, Replay
 from bakeoff.gateway.slots import Slots
 from bakeoff.store.cache import Cache, open_cache
-from bakeoff.store.database import Database, Writer
+from bakeoff.store.database import Writer
 from bakeoff.store.runs import StoredRun, create_run
 from bakeoff.support.errors import UsageError
-
-
-class RunResources(NamedTuple):
-    """What a run is given besides its plan."""
-
-    database: Database
-    resumed: StoredRun | None = None
-    """The unfinished run to complete, in place of a new one."""
-    cache: Cache | None = None
-    """The user's own cache, in place of the store's."""
-    recorder: Recorder | None = None
-    replay: Replay | None = None
-    baseline: Snapshot | None = None
 
 
 @contextmanager
@@ -63,21 +47,28 @@ def start_run(plan: Plan, resources: RunResources) -> Iterator[RunContext]:
         elif cache is None:
             cache = stack.enter_context(open_cache(database, writer))
         gateway = _make_gateway(plan, run, cache, resources)
-        context = RunContext(plan, run, writer, gateway, resources.baseline)
+        context = RunContext(plan, run, writer, gateway, resources)
         yield context
     if resources.recorder:
         resources.recorder.save(is_whole=_tried_everything(context))
 
 
-async def complete_run(context: RunContext) -> Summary:
-    """Make the attempts that are missing, do what depends on them, and store how the run ended."""
+async def complete_run(
+    context: RunContext, work: Callable[[], Awaitable[Summary]] | None = None
+) -> Summary:
+    """Make the attempts that are missing, do what depends on them, and store how the run ended.
+
+    `work` makes the attempts in another way, as the search for a better prompt does.
+    """
     run, gateway = context.run, context.gateway
     try:
-        if run.record.race:
+        if work:
+            summary = await work()
+        elif run.record.race:
             await Race(run.record.race, context).run()
             summary = Summary(run)
         else:
-            summary = await _try_every_case(context)
+            summary = await try_every_case(context)
     finally:
         context.store_side_spend()
         await gateway.close()
@@ -88,7 +79,8 @@ async def complete_run(context: RunContext) -> Summary:
     return summary
 
 
-async def _try_every_case(context: RunContext) -> Summary:
+async def try_every_case(context: RunContext) -> Summary:
+    """Try each arm on each case. Then judge pairs, and hold the run to its baseline."""
     plan = context.plan
     arms = [arm.name for arm in plan.arms]
     is_whole = await context.make_attempts(lambda: enumerate(plan.cases.items()), arms)

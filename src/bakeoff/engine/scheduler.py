@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeVar
 from bakeoff.core.attempt import Attempt
 from bakeoff.engine.plan import PlannedCase
 from bakeoff.gateway.budget import Budget, OverBudgetError
+from bakeoff.gateway.calls import DeferredError
 from bakeoff.gateway.slots import Slots
 
 T = TypeVar("T")
@@ -112,6 +113,9 @@ class Scheduler:
             queue.dearest = max(queue.dearest or 0, cost)
         except OverBudgetError:
             self._is_stopped = True
+        except DeferredError:
+            # Nothing was paid live, so the arm need not go on one attempt at a time.
+            queue.dearest = queue.dearest or 0
         finally:
             queue.under_way -= 1
             self._slots.give()
@@ -121,20 +125,24 @@ class Scheduler:
 async def work_through(jobs: Iterable[T], do: Callable[[T], Awaitable[None]], workers: int) -> None:
     """Do jobs that need no scheduling, `workers` at a time.
 
-    If one raises, the others first finish the job in hand, which may be paid for already.
+    If one raises, the others first finish the job in hand, which may be paid for already. One that
+    waits for a batch holds up no other, and is raised at the end.
     """
     waiting = iter(jobs)
     failures: list[Exception] = []
+    deferred: list[DeferredError] = []
 
     async def work() -> None:
-        try:
-            for job in waiting:
+        for job in waiting:
+            try:
                 await do(job)
-                if failures:
-                    return
-        except Exception as error:
-            failures.append(error)
+            except DeferredError as error:
+                deferred[:] = [error]
+            except Exception as error:
+                failures.append(error)
+            if failures:
+                return
 
     await asyncio.gather(*(work() for _ in range(workers)))
-    if failures:
-        raise failures[0]
+    if errors := failures or deferred:
+        raise errors[0]

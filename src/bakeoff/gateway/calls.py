@@ -10,6 +10,10 @@ from bakeoff.gateway.route import Route
 from bakeoff.providers.http import Http
 
 
+class DeferredError(Exception):
+    """The call waits for a batch. Its attempt is made again in a later round, and is no error."""
+
+
 class CallOrigin(NamedTuple):
     """The attempt that a call is made for."""
 
@@ -23,9 +27,12 @@ class CallOrigin(NamedTuple):
 
 
 class ModelCall(NamedTuple):
+    """A call to a model, whether for an arm, a judge or a user's `ask`."""
+
     route: Route
     messages: Sequence[Message]
     template: str = ""
+    """A fingerprint of the prompt before it was rendered, to explain a replay's miss."""
     accept: Callable[[Outcome], object] | None = None
     """Raises `CallError` for a reply that is no use, which is then neither cached nor recorded."""
     repeat: int = 0
@@ -43,7 +50,7 @@ class ModelCall(NamedTuple):
 
 
 class TargetCall(NamedTuple):
-    """To the user's own function, service or command, or to a coding agent."""
+    """A call to the user's own function, service or command, or to a coding agent."""
 
     send: Callable[[Http], Awaitable[Outcome]]
     timeout: float | None
@@ -53,10 +60,13 @@ class TargetCall(NamedTuple):
     cache_identity: object
     """`None` keeps it out of the cache."""
     is_billed: bool = True
-    """Not if it only makes model calls, which answer to the budget by themselves."""
+    """False if it only makes model calls, which answer to the budget by themselves."""
     ceiling: float = 0
     """What it is thought to cost at most; 0 if there is no telling."""
     account: str = ""
     """Arms that name the same one share its rate limit."""
     spacing: float = 0
     """The least number of seconds between the starts of two calls on that account."""
+
+
+Call = ModelCall | TargetCall

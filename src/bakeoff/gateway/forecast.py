@@ -8,7 +8,9 @@ from bakeoff.core.forecast import Estimate
 from bakeoff.core.identity import cache_key
 from bakeoff.core.outcome import Outcome, Usage
 from bakeoff.gateway.cache import OutcomeCache
-from bakeoff.gateway.calls import CallOrigin, ModelCall, TargetCall
+from bakeoff.gateway.calls import Call, CallOrigin, ModelCall
+from bakeoff.gateway.recording.replay import Replay
+from bakeoff.gateway.recording.scores import RecordedScores
 from bakeoff.gateway.route import Route
 from bakeoff.store.cache import Cache
 from bakeoff.support.errors import InvalidError
@@ -21,7 +23,9 @@ def _may_loop(route: Route) -> bool:
     return any(tool.python or tool.result is not None for tool in route.model.tools or ())
 
 
-class _Count:
+class _Tally:
+    """The calls that one arm or judge would make, and what its cached answers were like."""
+
     def __init__(self, route: Route | None) -> None:
         self.route = route
         self.cached = self.seen_answers = self.seen_tokens = 0
@@ -63,26 +67,31 @@ class _Count:
 
 
 class Forecaster:
-    """Stands in for the gateway. It answers from the cache, or else counts the call and makes up
-    a reply of the likely length, so that later turns and judges can be counted too."""
+    """Stands in for the gateway in a dry run.
+
+    It answers from the recording or the cache. Otherwise it counts the call and makes up a reply of
+    the likely length, so that later turns and judges can be counted too.
+    """
 
     is_dry = True
+    recorded_scores: RecordedScores | None = None
 
-    def __init__(self, cache: Cache | None) -> None:
+    def __init__(self, cache: Cache | None, replay: Replay | None) -> None:
+        self._replay = replay
         self._answers = None if cache is None else OutcomeCache(cache)
-        self._arms: dict[str, _Count] = {}
-        self._judges: dict[str, _Count] = {}
+        self._arms: dict[str, _Tally] = {}
+        self._judges: dict[str, _Tally] = {}
         self._asked: set[int] = set()
         self._made_up = 0
 
-    async def answer(self, call: ModelCall | TargetCall, origin: CallOrigin) -> Outcome:
+    async def answer(self, call: Call, origin: CallOrigin) -> Outcome:
         route = call.route if isinstance(call, ModelCall) else None
         if origin.check and route:
-            count = self._judges.setdefault(f"{origin.check}: {route.model.model}", _Count(route))
+            count = self._judges.setdefault(f"{origin.check}: {route.model.model}", _Tally(route))
         else:
-            count = self._arms.setdefault(origin.arm, _Count(route))
+            count = self._arms.setdefault(origin.arm, _Tally(route))
         key = self._key(call, origin)
-        if key and self._answers and (outcome := self._answers.get(key)):
+        if outcome := self._known_answer(call, origin, key):
             count.cached += 1
             if route is None and outcome.cost_usd is not None:
                 count.seen_costs.append(outcome.cost_usd)
@@ -102,7 +111,14 @@ class Forecaster:
         self._made_up += 1
         return Outcome(f"{self._made_up} {'word' * count.likely_output}")
 
-    def _key(self, call: ModelCall | TargetCall, origin: CallOrigin) -> str | None:
+    def _known_answer(self, call: Call, origin: CallOrigin, key: str | None) -> Outcome | None:
+        if self._replay and (question := call.recording_key):
+            recorded = self._replay.find(origin, question)
+            if recorded:
+                return self._replay.play(origin, recorded)
+        return self._answers.get(key) if key and self._answers else None
+
+    def _key(self, call: Call, origin: CallOrigin) -> str | None:
         with suppress(InvalidError):  # its address is in a variable that is not set here
             view = call.cache_identity
             return cache_key(view, origin.trial) if self._answers and view is not None else None

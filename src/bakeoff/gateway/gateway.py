@@ -1,18 +1,19 @@
-"""Answers a call from a recording or the cache, or makes it and keeps the answer."""
+"""The path of every call, to a model or to any other target. It reads from top to bottom."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
 from functools import partial
 
-from bakeoff.core.identity import cache_key
+from bakeoff.core.identity import RecordingKey, cache_key
 from bakeoff.core.model import Request
 from bakeoff.core.outcome import CallError, Outcome, separate_reasoning
 from bakeoff.gateway.budget import Budget
 from bakeoff.gateway.cache import OutcomeCache
-from bakeoff.gateway.calls import CallOrigin, ModelCall, TargetCall
-from bakeoff.gateway.lanes import CallPolicies
-from bakeoff.gateway.policy import Send
-from bakeoff.gateway.recording import Recorder, Replay
+from bakeoff.gateway.calls import Call, CallOrigin, ModelCall, TargetCall
+from bakeoff.gateway.policy import CallPolicies
+from bakeoff.gateway.recording.recorder import Recorder
+from bakeoff.gateway.recording.replay import Replay
+from bakeoff.gateway.recording.scores import RecordedScores
 from bakeoff.gateway.slots import Slots
 from bakeoff.providers.backend import Backend
 from bakeoff.providers.http import Http
@@ -21,7 +22,20 @@ from bakeoff.support.wording import counted, dollars
 
 
 class Gateway:
-    """Serves one run, on one event loop. Whoever calls it holds one of `slots`."""
+    """Answers the calls of one run, on one event loop. Whoever calls it holds one of `slots`.
+
+    A call goes through these steps in order, and stops at the first that has its answer:
+
+    1. Replay: a recording may hold it (`_through_recording`, which also records).
+    2. Cache: it may have been paid for before, or be in flight right now (`cached_or_made`).
+       With `--batch`, one that is not cached is put off here until its batch has filled the cache.
+    3. Budget: it reserves the most that it may cost, and waits or is refused (`Budget.call`).
+    4. Throttle and retry: it waits for its model's turn, and is tried again (`CallPolicy.call`).
+    5. Time-out: each try has its own (`policy.timed`).
+    6. Price: the reply is read and priced (`_ask_model`).
+
+    The budget is on both sides of the retries: it admits a call once, and is charged for each try.
+    """
 
     is_dry = False
 
@@ -33,55 +47,112 @@ class Gateway:
         replay: Replay | None,
         budget: Budget | None,
     ) -> None:
-        self.slots, self.budget = slots, budget
-        self.http, self._policies = Http(), CallPolicies(slots)
-        self._ready: set[Backend] = set()
+        self.slots, self.budget, self.replay = slots, budget, replay
+        self.http = Http()
+        self.recorded_scores = RecordedScores(recorder, replay) if recorder or replay else None
         self.warm_ups: list[Callable[[], object]] = []
-        """Slow imports. They come just before the first real call, so as to be no latency."""
-        self._answers = None if cache is None else OutcomeCache(cache)
-        self._recorder, self._replay = recorder, replay
+        """Slow imports, which are made just before the first live call so as to be no latency."""
+        self.batcher: Callable[[Call, CallOrigin], Awaitable[Outcome]] | None = None
+        """Takes the calls of a batched run, and raises `DeferredError` for those that must wait."""
+        self._recorder = recorder
+        self._cache = None if cache is None else OutcomeCache(cache)
+        self._policies = CallPolicies(slots)
+        self._ready: set[Backend] = set()
         self._in_flight: dict[str, asyncio.Event] = {}
 
-    async def answer(self, call: ModelCall | TargetCall, origin: CallOrigin) -> Outcome:
-        is_filed = self._replay or self._recorder
-        question = call.recording_key if is_filed else None
-        if self._replay and question:
-            outcome = self._replay.answer(origin, question)
+    async def answer(self, call: Call, origin: CallOrigin) -> Outcome:
+        """The call's outcome. Raises `CallError` if it has none, or `OverBudgetError`."""
+        if (self.replay or self._recorder) and (key := call.recording_key):
+            outcome = await self._through_recording(call, origin, key)
         else:
-            outcome = await self._cached_or_made(call, origin)
-            if self._recorder and question:
-                self._recorder.add(origin, question, outcome)
-        # A price that the user has given since applies to old answers too.
-        return (
-            call.route.priced(outcome)
-            if outcome.cached and isinstance(call, ModelCall)
-            else outcome
-        )
+            outcome = await self._now_or_in_batch(call, origin)
+        if not outcome.cached:
+            return outcome
+        # An old answer is read and priced as a new one would be, say with a price given since.
+        outcome = separate_reasoning(outcome)
+        return call.route.priced(outcome) if isinstance(call, ModelCall) else outcome
 
-    def _cached_or_made(
-        self, call: ModelCall | TargetCall, origin: CallOrigin
-    ) -> Awaitable[Outcome]:
+    async def _through_recording(
+        self, call: Call, origin: CallOrigin, key: RecordingKey
+    ) -> Outcome:
+        replay, recorder = self.replay, self._recorder
+        if replay and (recorded := replay.find(origin, key)):
+            if recorder:
+                recorder.add_replayed(origin, key, recorded)
+            return replay.play(origin, recorded)
+        if replay and replay.is_complete:
+            raise replay.miss(origin, key)
+        try:
+            outcome = await self._now_or_in_batch(call, origin)
+        except CallError as error:
+            if recorder:
+                recorder.add_error(origin, key, error)
+            raise
+        if recorder:
+            recorder.add(origin, key, outcome)
+        return outcome
+
+    def _now_or_in_batch(self, call: Call, origin: CallOrigin) -> Awaitable[Outcome]:
+        if self.batcher:
+            return self.batcher(call, origin)
+        return self.cached_or_made(call, origin)
+
+    async def cached_or_made(self, call: Call, origin: CallOrigin) -> Outcome:
+        """The cached outcome, or else a live one, which is then cached."""
+        if self._cache is None or (identity := call.cache_identity) is None:
+            return await self._make(call, origin)
+        key = cache_key(identity, origin.trial)
+        while key in self._in_flight:
+            await self.slots.lent_during(self._in_flight[key].wait())
+        if outcome := self._cache.get(key):
+            return outcome
+        self._in_flight[key] = answered = asyncio.Event()
+        try:
+            outcome = await self._make(call, origin)
+            self._cache.put(key, outcome)
+            return outcome
+        finally:
+            del self._in_flight[key]
+            answered.set()
+
+    def cached(self, call: Call, origin: CallOrigin) -> Outcome | None:
+        """The call's outcome if the cache has it. Nothing is called."""
+        if self._cache is None or (identity := call.cache_identity) is None:
+            return None
+        return self._cache.get(cache_key(identity, origin.trial))
+
+    def _make(self, call: Call, origin: CallOrigin) -> Awaitable[Outcome]:
+        while self.warm_ups:
+            self.warm_ups.pop()()
         if isinstance(call, ModelCall):
-            make, view = partial(self._call_model, call), call.cache_identity
-        else:
-            make, view = partial(self._call_own, call, origin), call.cache_identity
-        if view is None or self._answers is None:
-            return make()
-        return self._through(self._answers, cache_key(view, origin.trial), make)
+            return self._call_model(call)
+        return self._call_target(call, origin)
 
-    async def _call_model(self, call: ModelCall) -> Outcome:
-        route, send = call.route, partial(self._ask, call)
-        self._warm_up()
-        if route.backend not in self._ready:  # only a model that `ask` names is new by now
+    def _call_model(self, call: ModelCall) -> Awaitable[Outcome]:
+        route = call.route
+        if route.backend not in self._ready:
+            # Planning has seen to most, but `ask` can name a model at any time.
             route.backend.require()
             route.backend.prepare()
             self._ready.add(route.backend)
-        policy = self._policies.for_model(route)
+        policy, one_try = self._policies.for_model(route), partial(self._ask_model, call)
         if self.budget:
-            return await self.budget.call(policy, send, lambda: route.ceiling(call.messages) or 0)
-        return await policy.call(send)
+            return self.budget.call(policy, one_try, lambda: route.ceiling(call.messages) or 0)
+        return policy.call(one_try)
 
-    async def _ask(self, call: ModelCall) -> Outcome:
+    async def _call_target(self, call: TargetCall, origin: CallOrigin) -> Outcome:
+        policy, one_try = self._policies.for_target(origin.arm, call), partial(call.send, self.http)
+        try:
+            if self.budget and call.is_billed:
+                return await self.budget.call(policy, one_try, lambda: call.ceiling)
+            return await policy.call(one_try)
+        except CallError as error:
+            if error.stops_run:
+                self._policies.whole_run.trip(error)
+            raise
+
+    async def _ask_model(self, call: ModelCall) -> Outcome:
+        """One try: send the request, then read and price the reply."""
         route = call.route
         request = Request(route.name_at_vendor, call.messages, route.model)
         try:
@@ -89,55 +160,25 @@ class Gateway:
         except CallError as error:
             error.billed = error.billed and route.priced(error.billed)
             raise
-        outcome = route.priced(separate_reasoning(outcome))
+        outcome = _read_reply(call, outcome)
         if self.budget:
             route.learn_from(outcome)
-        try:
-            if outcome.finish == "length" and not outcome.text.strip() and not outcome.events:
-                raise CallError("the token limit ran out before any answer. Raise `max_tokens`.")
-            if call.accept:
-                call.accept(outcome)
-        except CallError as error:
-            error.billed = outcome
-            raise
         return outcome
 
-    async def _call_own(self, call: TargetCall, origin: CallOrigin) -> Outcome:
-        self._warm_up()
-        policy, send = self._policies.for_target(origin.arm, call), partial(call.send, self.http)
-        try:
-            if self.budget and call.is_billed:
-                return await self.budget.call(policy, send, lambda: call.ceiling)
-            return await policy.call(send)
-        except CallError as error:
-            if error.stops_run:
-                self._policies.whole_run.trip(error)
-            raise
-
-    def _warm_up(self) -> None:
-        while self.warm_ups:
-            self.warm_ups.pop()()
-
-    async def _through(self, answers: OutcomeCache, key: str, make: Send) -> Outcome:
-        while key in self._in_flight:  # the same question is being paid for already
-            await self.slots.lent_during(self._in_flight[key].wait())
-        if outcome := answers.get(key):
-            return outcome
-        self._in_flight[key] = answered = asyncio.Event()
-        try:
-            answers.put(key, outcome := await make())
-            return outcome
-        finally:
-            del self._in_flight[key]
-            answered.set()
+    def take_reply(self, call: ModelCall, origin: CallOrigin, reply: Outcome) -> Outcome:
+        """Read, price and cache a reply that came in a batch, as if it had come live."""
+        outcome = _read_reply(call, reply)
+        if self._cache:
+            self._cache.put(cache_key(call.cache_identity, origin.trial), outcome)
+        return outcome
 
     def shortfalls(self) -> list[str]:
         """Why the run is incomplete, whatever share of errors its gate allows."""
         reasons = []
         if self._policies.whole_run.cause:
             reasons.append("it stopped at an error that every later call would have met too")
-        if self._replay and self._replay.misses:
-            reasons.append(f"{self._replay.name} lacks {counted(self._replay.misses, 'call')}")
+        if self.replay and self.replay.misses:
+            reasons.append(f"{self.replay.name} lacks {counted(self.replay.misses, 'call')}")
         if self.budget and self.budget.is_exhausted:
             reasons.append(
                 f"it stopped at the budget of {dollars(self.budget.cap)}; raise --max-cost"
@@ -146,3 +187,17 @@ class Gateway:
 
     async def close(self) -> None:
         await self.http.close()
+
+
+def _read_reply(call: ModelCall, reply: Outcome) -> Outcome:
+    """The priced answer. A reply that holds none is an error, but has still been paid for."""
+    outcome = call.route.priced(separate_reasoning(reply))
+    try:
+        if outcome.finish == "length" and not outcome.text.strip() and not outcome.events:
+            raise CallError("the token limit ran out before any answer. Raise `max_tokens`.")
+        if call.accept:
+            call.accept(outcome)
+    except CallError as error:
+        error.billed = outcome
+        raise
+    return outcome

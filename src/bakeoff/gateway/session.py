@@ -5,41 +5,47 @@ from typing import Any, Protocol
 
 from bakeoff.core.outcome import CallError, Outcome
 from bakeoff.gateway.budget import OverBudgetError
-from bakeoff.gateway.calls import CallOrigin, ModelCall, TargetCall
+from bakeoff.gateway.calls import Call, CallOrigin, DeferredError, ModelCall
+from bakeoff.gateway.recording.scores import RecordedScores
 from bakeoff.gateway.route import Route
 from bakeoff.support.errors import StorageError
 
 FindModel = Callable[[Any, dict[str, Any]], Route]
-"""From a model's name, id or settings, and more settings to lay over them."""
+"""Gives a route from a model's name, id or settings, and more settings to lay over them."""
 
 
 class CallHandler(Protocol):
     """The gateway, or the forecaster that stands in for it in a dry run."""
 
     is_dry: bool
+    recorded_scores: RecordedScores | None
 
-    async def answer(self, call: ModelCall | TargetCall, origin: CallOrigin) -> Outcome: ...
+    async def answer(self, call: Call, origin: CallOrigin) -> Outcome: ...
 
 
 class CallSession:
+    """What a target or a check makes its calls through. It keeps the bill of one attempt."""
+
     def __init__(self, handler: CallHandler, origin: CallOrigin, find_model: FindModel) -> None:
         self.origin, self.find_model, self.is_dry = origin, find_model, handler.is_dry
+        self.recorded_scores = handler.recorded_scores
         self._handler = handler
         self.outcomes: list[Outcome] = []
         """All that was paid for, now or before, whether or not it led to an answer."""
         self.check_sessions: list[CallSession] = []
-        self.divert: Callable[[ModelCall | TargetCall], ModelCall | TargetCall] | None = None
+        self.divert: Callable[[Call], Call] | None = None
         """Rewrites each call so that it is made on another machine."""
-        self._halt: OverBudgetError | StorageError | None = None
+        self._halt: OverBudgetError | StorageError | DeferredError | None = None
 
     def for_check(self, name: str) -> "CallSession":
+        """A session for one check's calls, whose cost is kept apart from the target's."""
         self.check_sessions.append(
             CallSession(self._handler, self.origin._replace(check=name), self.find_model)
         )
         self.check_sessions[-1].divert = self.divert
         return self.check_sessions[-1]
 
-    async def call(self, call: ModelCall | TargetCall) -> Outcome:
+    async def call(self, call: Call) -> Outcome:
         if self.divert:
             call = self.divert(call)
         try:
@@ -51,21 +57,27 @@ class CallSession:
         except (OverBudgetError, StorageError) as error:
             self._halt = error
             raise
+        except DeferredError as error:
+            self._halt = self._halt or error
+            raise
         if isinstance(call, ModelCall) or call.is_billed:
             self.outcomes.append(outcome)
         return outcome
 
     def raise_if_halted(self) -> None:
         """What stops the run must get through, even if a user's function caught it."""
-        for session in (self, *self.check_sessions):
-            if session._halt:
-                raise session._halt
+        if not (self._halt or self.check_sessions):
+            return
+        halts = [each._halt for each in (self, *self.check_sessions) if each._halt]
+        if halts:
+            # Waiting for a batch stops only this attempt, so any other cause comes first.
+            raise min(halts, key=lambda halt: isinstance(halt, DeferredError))
 
     @property
     def spent_usd(self) -> float | None:
         return add_costs(
             [
-                each.cost_usd
+                each.bill
                 for session in (self, *self.check_sessions)
                 for each in session.outcomes
                 if not each.cached
@@ -80,4 +92,5 @@ class CallSession:
 
 
 def add_costs(costs: list[float | None]) -> float | None:
+    """The sum, which is unknown if any part is."""
     return None if None in costs else sum(filter(None, costs), 0.0)

@@ -64,9 +64,11 @@ class StoredRun:
             self._write(connection, record)
 
     def _write(self, connection: sqlite3.Connection, record: RunRecord) -> None:
+        data = encode_scrubbed(record)
         query = "update runs set touched = ?, record = ? where number = ?"
-        connection.execute(query, (time.time(), encode(record), self._number))
-        self.record = record
+        connection.execute(query, (time.time(), data, self._number))
+        # Reports are made from this copy, so it must not hold what the stored one hides.
+        self.record = self._decode(data, RunRecord)
 
     def reopen(self, record: RunRecord) -> None:
         """Get ready to resume: forget the errors, so they are made again, but not their cost."""
@@ -93,7 +95,7 @@ class StoredRun:
 
 
 def create_run(database: Database, record: RunRecord) -> StoredRun:
-    data = encode(record)
+    data = encode_scrubbed(record)
     with database.transaction() as connection:
         query = "insert into runs (id, name, suite, record) values (?, ?, ?, ?)"
         number = connection.execute(query, (record.id, record.name, record.suite, data)).lastrowid

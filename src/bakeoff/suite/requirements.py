@@ -29,9 +29,11 @@ class Requirements:
         findings: ProblemCollector,
     ) -> None:
         self._arms = [
-            (path, arm) for path, arm in arms if not (selection.replay and arm.target.is_replayed)
+            (path, arm)
+            for path, arm in arms
+            if not (selection.is_offline and arm.target.is_replayed)
         ]
-        self._helpers = {} if selection.replay else loader.helpers
+        self._helpers = {} if selection.is_offline else loader.helpers
         self._cases, self._findings = loader.spool, findings
         self._skill = spec.trigger.skill if spec.trigger else None
         self.max_cost_usd = (

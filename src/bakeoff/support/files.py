@@ -1,8 +1,10 @@
 """Writing bakeoff's own files, whole or not at all, and recognising them again."""
 
+import hashlib
 import os
 import re
 import secrets
+import tempfile
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -14,7 +16,7 @@ from bakeoff.support.errors import StorageError, UsageError
 
 T = TypeVar("T")
 
-FORMATS = {"results": 1, "comparison": 1, "baseline": 1, "recording": 1}
+FORMATS = {"results": 1, "comparison": 1, "baseline": 1, "recording": 2}
 
 _STAMP = re.compile(rb'\W*"format": ?\d+,\s*"kind": ?"(\w+)"')
 
@@ -69,7 +71,20 @@ def writing(path: Path) -> Iterator[BinaryIO]:
         scratch.replace(path)
 
 
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Keep other processes from changing a file between this one's reading and writing it."""
+    from filelock import FileLock
+
+    # The lock is not beside the file, where it would be left behind in the user's repository.
+    name = hashlib.sha256(os.fsencode(path.resolve())).hexdigest()[:16]
+    with FileLock(Path(tempfile.gettempdir(), f"bakeoff-{name}.lock"), mode=0o666):
+        yield
+
+
 class _Stamp(msgspec.Struct):
+    """The two keys with which each of bakeoff's JSON files begins."""
+
     format: int
     kind: str
 

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from bakeoff.core.case import Case
 from bakeoff.core.message import Event, Message, show_open_calls, without_image_data
-from bakeoff.core.outcome import Outcome, added_up
+from bakeoff.core.outcome import CallError, Outcome, added_up
 from bakeoff.gateway.calls import ModelCall
 from bakeoff.gateway.route import Route
 from bakeoff.gateway.session import CallSession
@@ -32,10 +32,21 @@ class Conversation:
         self._events: list[Event] = []
 
     async def play(self, script: Script) -> Outcome:
+        """The last reply, with the whole conversation. An error keeps what came before it."""
+        self._history += script.opening
+        try:
+            return await self._play(script)
+        except CallError as error:
+            error.transcript = Outcome("", events=self._events, messages=self._shown_history())
+            raise
+
+    def _shown_history(self) -> list[Message]:
+        return [replace(each, as_received=None) for each in without_image_data(self._history)]
+
+    async def _play(self, script: Script) -> Outcome:
         if not script.later_turns and not self._toolbox:
             reply = await self._session.call(ModelCall(self._route, script.opening, self._template))
             return replace(reply, messages=without_image_data(script.opening), as_received=None)
-        self._history += script.opening
         reply = await self._respond()
         for text in script.later_turns:
             if reply.finish in ("max_turns", "malformed"):
@@ -45,11 +56,10 @@ class Conversation:
                 Message("user", text),
             ]
             reply = await self._respond()
-        shown = [replace(each, as_received=None) for each in without_image_data(self._history)]
         return replace(
             added_up(self._session.outcomes, reply),
             events=self._events,
-            messages=shown,
+            messages=self._shown_history(),
             as_received=None,
         )
 
@@ -64,8 +74,7 @@ class Conversation:
             if not calls or not self._toolbox.answers(calls, is_dry=self._session.is_dry):
                 self._events += reply.events
                 return reply
-            answered = [await self._toolbox.answer(call, self._case) for call in calls]
-            self._events += answered
+            answered = [await self._answer(call) for call in calls]
             self._history.append(
                 Message("assistant", reply.text, tool_calls=calls, as_received=reply.as_received)
             )
@@ -74,3 +83,9 @@ class Conversation:
                 tool_choice=None
             )  # or a forced call would be forced for ever
         return replace(reply, finish="max_turns")
+
+    async def _answer(self, call: Event) -> Event:
+        """Run a tool. Its call is in the trace first, so that it stays there if the tool breaks."""
+        self._events.append(call)
+        self._events[-1] = await self._toolbox.answer(call, self._case)
+        return self._events[-1]

@@ -51,6 +51,7 @@ class HttpTarget(OwnCodeTarget):
         self._unset: InvalidError | None = None
         with mistakes.at("url"):
             self._url = Template(self._expanded(spec.url), in_url)
+            privacy.remember_url(self._url.source)
             if not self._unset and not self._url.source.lower().startswith(("http://", "https://")):
                 remedy = "Values are percent-encoded, so take a base address from `${VARIABLE}`."
                 raise InvalidError(f"must start with http:// or https://. {remedy}")
@@ -60,6 +61,7 @@ class HttpTarget(OwnCodeTarget):
                 self._headers[header.lower()] = Template(self._expanded(value))
         privacy.remember_header_keys({name: each.source for name, each in self._headers.items()})
         with mistakes.at("json"):
+            privacy.remember_settings(spec.json)
             self._json = DataTemplate(spec.json)
         with mistakes.at("body"):
             self._body = Template(spec.body or "")
@@ -84,10 +86,14 @@ class HttpTarget(OwnCodeTarget):
     def definition(self) -> dict[str, Any]:
         given = given_fields(self._spec)
         given["headers"] = privacy.public_headers(self._spec.headers or {})
-        return privacy.scrub(to_builtins(given))  # type: ignore[no-any-return]
+        return privacy.without_credentials(to_builtins(given))  # type: ignore[no-any-return]
 
     def address(self) -> Any:
-        return privacy.scrub(self._url.source)
+        url = privacy.without_credentials(self._url.source)
+        written = self._spec.headers or {}
+        headers = {} if self._unset else privacy.header_identity(written)
+        # Headers with no variable are in the definition already.
+        return [url, headers] if headers and headers != privacy.public_headers(written) else url
 
     def request(self, case: Case) -> _Request:
         templates = self._url, self._body, *self._headers.values()

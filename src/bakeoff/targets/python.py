@@ -12,6 +12,7 @@ from bakeoff.core.outcome import Outcome, added_up, outcome_of
 from bakeoff.gateway.ask import Ask
 from bakeoff.gateway.session import CallSession
 from bakeoff.providers.http import Http
+from bakeoff.support.privacy import without_credentials
 from bakeoff.targets.target import CallOptions, OwnCodeTarget
 from bakeoff.usercode.function import UserFunction
 
@@ -26,7 +27,12 @@ class PythonTarget(OwnCodeTarget):
         self.reads_whole_case = self._function.reads_whole_case
 
     def definition(self) -> dict[str, Any]:
-        return {"python": self._function.name}
+        bound = self._function.bound_arguments()
+        return {"python": self._function.name} | ({"with": bound} if bound else {})
+
+    def address(self) -> Any:
+        # A closure may capture a port or a folder, so this cannot be held against a recording.
+        return without_credentials(self._function.closure_constants()) or None
 
     def code_files(self) -> list[Path]:
         return self._function.files

@@ -7,6 +7,7 @@ from msgspec import Struct
 from bakeoff.core.case import Case
 from bakeoff.core.outcome import CallError, Outcome, separate_reasoning
 from bakeoff.gateway.session import CallSession
+from bakeoff.support.cells import read_cell
 from bakeoff.support.errors import InvalidError
 from bakeoff.support.jsondata import parse_path, pick
 from bakeoff.support.template import MissingVariablesError
@@ -37,7 +38,8 @@ class RecordedTarget(Target):
         if self._path[0] not in case.values:
             raise MissingVariablesError(self._column)
         try:
-            return pick(case.values, self._path)
+            first = str(self._path[0])
+            return pick({first: read_cell(case.values[first])}, self._path)
         except LookupError:
             raise InvalidError(f"there is nothing at `{self._column}`.") from None
 

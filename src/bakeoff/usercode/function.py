@@ -1,17 +1,23 @@
 """A user's plain function, sync or async, whose parameters are filled by name."""
 
 import asyncio
+import dis
 import inspect
+import re
 import sysconfig
 import traceback
 from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from bakeoff.core.case import Case
 from bakeoff.core.outcome import CallError
+from bakeoff.support.cells import as_annotated
 from bakeoff.support.errors import InvalidError, describe
+from bakeoff.support.jsondata import digest
+from bakeoff.support.privacy import without_credentials
 from bakeoff.support.template import MissingVariablesError
 from bakeoff.support.threads import in_thread
 from bakeoff.support.validation import conform
@@ -23,6 +29,8 @@ _LIBRARIES = (
     *map(sysconfig.get_path, ("stdlib", "purelib")),
 )
 
+_SCALARS = (str, int, float, bool)
+
 # With `from __future__ import annotations`, an annotation is its name.
 _CONVERTED: dict[object, type] = {
     key: kind for kind in (str, int, float, bool) for key in (kind, kind.__name__)
@@ -30,32 +38,74 @@ _CONVERTED: dict[object, type] = {
 
 
 class UserFunction:
-    """`supplied` names the parameters that the caller fills, rather than the case."""
+    """A function of the user's, whose parameters are filled by name from a case's values.
 
-    def __init__(self, function: Callable[..., Any], supplied: Collection[str] = ()) -> None:
-        inner = inspect.unwrap(function.func if isinstance(function, partial) else function)
+    `supplied` names the parameters that the caller fills instead. `bound` gives keyword arguments
+    that are the same for every case. Like those of a `partial`, they win over a case's values.
+    """
+
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        supplied: Collection[str] = (),
+        bound: Mapping[str, Any] | None = None,
+    ) -> None:
+        self._function = function = partial(function, **plain(dict(bound))) if bound else function
+        self._bound_names = set(function.keywords) if isinstance(function, partial) else set()
+        self._inner = inner = inspect.unwrap(
+            function.func if isinstance(function, partial) else function
+        )
         self.name: str = getattr(inner, "__name__", type(inner).__name__).strip("<>")
-        self._function = function
         code = getattr(inner, "__code__", None)
         self.files = [Path(code.co_filename)] if code else []
-        """The one that defines it, if that is known."""
+        """The file that defines it, if that is known."""
         self.is_async = inspect.iscoroutinefunction(function)
         try:
             parameters = inspect.signature(function).parameters.values()
         except (TypeError, ValueError):
+            if self._bound_names:
+                given = ", ".join(f"`{name}`" for name in sorted(self._bound_names))
+                raise InvalidError(f"`{self.name}` does not take all of {given}.") from None
             raise InvalidError(f"`{self.name}` has no signature. Wrap it in a function.") from None
         if any(p.kind is p.POSITIONAL_ONLY and p.default is p.empty for p in parameters):
             raise InvalidError(f"`{self.name}` must take its parameters by name. Remove the `/`.")
         named = [p for p in parameters if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)]
+        self._takes_the_rest = any(p.kind is p.VAR_KEYWORD for p in parameters)
+        named = [p for p in named if p.name not in self._bound_names]
         self.takes = {p.name for p in named}
         self._from_case = [p for p in named if p.name not in {"case", "ask", *supplied}]
         self.variables = frozenset(p.name for p in self._from_case)
-        self._takes_the_rest = any(p.kind is p.VAR_KEYWORD for p in parameters)
         self.reads_whole_case = self._takes_the_rest or "case" in self.takes
+
+    def bound_arguments(self) -> dict[str, Any]:
+        """The arguments that are bound to it, described for its identity."""
+        if not isinstance(self._function, partial):
+            return {}
+        given = {str(number): value for number, value in enumerate(self._function.args)}
+        return {
+            name: _described(value) for name, value in (given | self._function.keywords).items()
+        }
+
+    def closure_constants(self) -> dict[str, Any]:
+        """The plain values that it captured when it was made, as from `make_app(k=3)`."""
+        function = self._inner
+        if not inspect.isfunction(function) or not function.__closure__:
+            return {}
+        # A variable that the function itself assigns is state, such as a counter.
+        steps = dis.get_instructions(function)
+        assigned = {step.argval for step in steps if step.opname == "STORE_DEREF"}
+        constants = {}
+        for name, cell in zip(function.__code__.co_freevars, function.__closure__, strict=True):
+            with suppress(ValueError):  # The cell is still empty.
+                if name not in assigned and isinstance(cell.cell_contents, _SCALARS):
+                    constants[name] = cell.cell_contents
+        return constants
 
     def arguments(self, case: Case) -> dict[str, Any]:
         """What the function takes from `case`. A `str`, `int`, `float` or `bool` is converted."""
-        arguments: dict[str, Any] = plain(case.values) if self._takes_the_rest else {}
+        arguments: dict[str, Any] = {}
+        if self._takes_the_rest:
+            arguments = {k: plain(v) for k, v in case.values.items() if k not in self._bound_names}
         missing = []
         for parameter in self._from_case:
             if parameter.name in case.values:
@@ -81,6 +131,27 @@ class UserFunction:
             raise CallError(f"{self.name} raised {describe(error)}{_place(error)}") from error
 
 
+def _described(value: Any) -> Any:
+    """A bound argument as data that is the same in every process."""
+    if value is None or isinstance(value, _SCALARS):
+        return value
+    if isinstance(value, Mapping):
+        return {str(key): _described(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_described(item) for item in value]
+    if isinstance(value, set | frozenset):
+        return sorted(map(_described, value), key=str)
+    if isinstance(value, partial):
+        return _described([value.func, value.args, value.keywords])
+    if inspect.isroutine(value) or inspect.isclass(value):
+        return value.__qualname__
+    # An object is known by its `repr` and its plain attributes, which may hold a key.
+    attributes = getattr(value, "__dict__", {})
+    settings = {k: v for k, v in attributes.items() if isinstance(v, _SCALARS) and k[0] != "_"}
+    text = re.sub(r" at 0x[0-9a-fA-F]+", "", repr(value))
+    return f"{type(value).__name__} {digest(without_credentials([text, settings]))[:12]}"
+
+
 def _place(error: BaseException) -> str:
     """The last line of the user's own code that the error passed through."""
     for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
@@ -93,6 +164,6 @@ def _convert(value: Any, parameter: inspect.Parameter) -> Any:
     annotation = parameter.annotation
     kind = _CONVERTED.get(annotation) if isinstance(annotation, type | str) else None
     try:
-        return conform(value, kind, from_text=True) if kind else plain(value)
+        return conform(value, kind, from_text=True) if kind else as_annotated(value, annotation)
     except InvalidError as error:
         raise InvalidError(f"`{parameter.name}` {error}") from None

@@ -145,7 +145,7 @@ def _read_env(given: Part) -> dict[str, str]:
     with given.guard():
         rendered = Nunjucks({}, {}).render_all(given.fit(dict[str, str] | None) or {}, {})
         env = {name: value for name, value in rendered.items() if value.strip()}
-        privacy.remember_header_keys(env)  # which tells a secret by its name
+        privacy.remember_named_keys(env)
     return env
 
 

@@ -119,7 +119,7 @@ class ProviderReader:
 
         def value_of(tag: re.Match[str]) -> str:
             if value := self._nunjucks.env.get(tag[1], "").strip():
-                privacy.remember_header_keys({tag[1]: value})  # which tells a secret by its name
+                privacy.remember_named_keys({tag[1]: value})
             elif "default" not in tag[0]:
                 unset.append(tag[1])
                 return "http://unset" if tag.start() == 0 else "unset"

@@ -1,5 +1,0 @@
-"""The former home of `CallPolicies`."""
-
-from bakeoff.gateway.policy import CallPolicies
-
-__all__ = ["CallPolicies"]
