@@ -98,7 +98,7 @@ def calibrate(
     else:
         document = (suite if isinstance(suite, Suite) else load(suite))._document
         _verify(Suite._of(document), check or "", truth, words, options)
-        suite = Suite._of(replace(document, truth=truth, measured=check or ""))
+        suite = Suite._of(replace(document, truth=truth, measured=(check or "",)))
         options["trials"], options["baseline"] = 1, False
         run = suite.run(**options)
         items = _from_duels(run, truth) if is_pairwise else _from_scores(run, check or "", truth)

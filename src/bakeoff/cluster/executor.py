@@ -44,7 +44,8 @@ class RayExecutor(Executor):
         if isinstance(call, ModelCall):
             is_local = call.route.backend.in_process
             return call._replace(route=self._far_route(call.route)) if is_local else call
-        if isinstance(target, HttpTarget) or not call.is_billed:  # it only waits, or takes `ask`
+        # These only wait for a server, or make model calls that must pass the driver's gateway.
+        if isinstance(target, HttpTarget) or call.route or not call.is_billed:
             return call
         step = RunTarget(caller, case)
         return call._replace(send=lambda http: self._batches.do(step), timeout=_WORKERS_KEEP_TIME)

@@ -138,6 +138,8 @@ class RunRecord(Struct, frozen=True, kw_only=True):
     """Paid for calls that are no attempt: further trials, duels, errors made again on resuming."""
     shortfalls: tuple[str, ...] = ()
     """Why the run is incomplete, where its attempts alone do not show it."""
+    rescored_from: str | None = None
+    """The name of the run whose answers this one scored again."""
     race: RaceRecord | None = None
     duels: tuple[Duel, ...] = ()
     pairwise_reference: str | None = None

@@ -67,6 +67,8 @@ class TargetCall(NamedTuple):
     """Arms that name the same one share its rate limit."""
     spacing: float = 0
     """The least number of seconds between the starts of two calls on that account."""
+    route: Route | None = None
+    """The model that a captured app is calling. It gives the call its limits and price."""
 
 
 Call = ModelCall | TargetCall

@@ -70,7 +70,7 @@ class Gateway:
             return outcome
         # An old answer is read and priced as a new one would be, say with a price given since.
         outcome = separate_reasoning(outcome)
-        return call.route.priced(outcome) if isinstance(call, ModelCall) else outcome
+        return call.route.priced(outcome) if call.route else outcome
 
     async def _through_recording(
         self, call: Call, origin: CallOrigin, key: RecordingKey
@@ -141,7 +141,11 @@ class Gateway:
         return policy.call(one_try)
 
     async def _call_target(self, call: TargetCall, origin: CallOrigin) -> Outcome:
-        policy, one_try = self._policies.for_target(origin.arm, call), partial(call.send, self.http)
+        if call.route:
+            policy = self._policies.for_model(call.route)
+        else:
+            policy = self._policies.for_target(origin.arm, call)
+        one_try = partial(call.send, self.http)
         try:
             if self.budget and call.is_billed:
                 return await self.budget.call(policy, one_try, lambda: call.ceiling)

@@ -3,13 +3,21 @@
 import asyncio
 from collections import deque
 from collections.abc import Awaitable
+from contextvars import ContextVar
 from typing import TypeVar
 
 T = TypeVar("T")
 
+keeps_slot: ContextVar[bool] = ContextVar("keeps_slot", default=False)
+"""Set for calls from inside a user's app, which may hold a lock or a thread pool as it waits.
+
+If it lent its slot, new attempts would take every slot and queue on that lock, and the call would
+never get one back.
+"""
+
 
 class Slots:
-    """First come, first served. Unlike a semaphore's, its limit can change."""
+    """A semaphore that serves its waiters in order, and whose limit can change."""
 
     def __init__(self, limit: int) -> None:
         self.limit = limit
@@ -28,7 +36,7 @@ class Slots:
         try:
             await turn
         except asyncio.CancelledError:
-            if not turn.cancelled():  # it was handed a slot in the same moment
+            if not turn.cancelled():  # It was handed a slot in the same moment.
                 self.give()
             raise
 
@@ -41,11 +49,13 @@ class Slots:
 
     async def lent_during(self, wait: Awaitable[T]) -> T:
         """Let others use the caller's slot while it only waits, and take one again afterwards."""
+        if keeps_slot.get():
+            return await wait
         self.give()
         try:
             result = await wait
             await self.take()
         except BaseException:
-            self.taken += 1  # the caller will give it back as it unwinds
+            self.taken += 1  # The caller will give it back as it unwinds.
             raise
         return result

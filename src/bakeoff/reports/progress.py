@@ -14,6 +14,8 @@ _LOG_SECONDS = 10
 def _status(progress: Progress) -> str:
     said = f"{progress.done:,}/{progress.total:,} done"
     said += f", {counted(progress.errors, 'error')}, {progress.cached:,} cached"
+    if progress.note:
+        return f"{said}, {progress.note}"
     if (left := progress.seconds_left) is None:
         return said
     return f"{said}, {int(left // 60)}:{int(left % 60):02} left"

@@ -38,7 +38,7 @@ class CaseLoader:
             checks = self._reader.read(spec.checks, mistakes)
             mistakes.raise_any()
         measured = findings.document.measured
-        self.checks = [each for each in checks.values() if measured in ("", each.name)]
+        self.checks = [each for each in checks.values() if not measured or each.name in measured]
         self._placed_checks = {("checks", number): check for number, check in checks.items()}
         self._consumers = [
             *arms.consumers,
@@ -60,7 +60,7 @@ class CaseLoader:
         }
         """The judges and embedders, each with the place that names it."""
         self.pairwise: Pairwise | None = None
-        if spec.pairwise is not None and measured in ("", "pairwise"):
+        if spec.pairwise is not None and (not measured or "pairwise" in measured):
             with findings.at("pairwise"):
                 self._read_pairwise(conform(spec.pairwise, PairwiseSpec), models)
         self._maker = CaseMaker(self._consumers, arms.names)

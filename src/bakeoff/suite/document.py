@@ -43,8 +43,8 @@ class Document:
     problems: tuple[Problem, ...] = ()
     truth: str = ""
     """The column of labels that a judge is being measured against, and so must not see."""
-    measured: str = ""
-    """That judge's check, or `pairwise`. No other is paid for."""
+    measured: tuple[str, ...] = ()
+    """The checks of the judges that are being measured, or `pairwise`. No other is paid for."""
     translate: "Callable[[Selection], Document] | None" = None
     """For another tool's file: gives the suite that it amounts to under a run's flags."""
     origins: Mapping[KeyPath, Origin] = field(default_factory=dict, repr=False)
