@@ -1,7 +1,7 @@
 """Tells other tools' files from bakeoff's own. An importer is loaded only when its file is met."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -15,6 +15,7 @@ from bakeoff.support.errors import UsageError
 
 if TYPE_CHECKING:
     from bakeoff.importers.conversion import NativeSuite
+    from bakeoff.importers.logs.importer import ImportedLogs
 
 _USUAL_NAMES = (
     "bakeoff.yaml",
@@ -26,7 +27,7 @@ _USUAL_NAMES = (
 
 
 def find_suite(path: Path) -> Path:
-    """The file itself or, in a folder, the first with a usual name."""
+    """Return the file itself or, in a folder, the first with a usual name."""
     names = [path / name for name in _USUAL_NAMES] if path.is_dir() else [path]
     if found := next(filter(Path.exists, names), None):
         return found
@@ -36,6 +37,7 @@ def find_suite(path: Path) -> Path:
 
 
 def open_suite(path: Path) -> Document:
+    """Read a suite file, whether it is bakeoff's, promptfoo's or evalblink's."""
     document = _read(find_suite(path))
     if (tool := _tool_of(document)) is None:
         return document
@@ -47,14 +49,40 @@ def import_suite(source: Path, target: Path) -> "NativeSuite":
     """Write the native form of another tool's suite."""
     document = _read(source := find_suite(source))
     if (tool := _tool_of(document)) is None:
-        raise UsageError(f"{source} is neither a promptfoo config nor an evalblink benchmark.")
-    if target.exists():
-        raise UsageError(f"{target} is there already. Name another file with -o.")
+        raise UsageError(
+            f"{source} is neither a promptfoo config nor an evalblink benchmark, nor a known log."
+        )
+    _refuse_taken(target)
     load_environment()
     suite: NativeSuite = _importer(tool).to_native(document, target.absolute().parent)
     with files.writing(target) as file:
         file.write(suite.text.encode())
     return suite
+
+
+def is_log(path: Path) -> bool:
+    """Say whether `import` should read `path` as a log, and not as another tool's suite."""
+    from bakeoff.importers.logs import importer
+
+    return importer.is_log(path)
+
+
+def import_logs(sources: Sequence[Path], target: Path) -> "ImportedLogs":
+    """Write a case file with one case for each conversation in the logs."""
+    from bakeoff.importers.logs import importer
+
+    if missing := next((source for source in sources if not source.is_file()), None):
+        raise UsageError(f"there is no file {missing}.")
+    if target.suffix.lower() not in (".jsonl", ".ndjson"):
+        raise UsageError(f"cases from a log are written as JSON lines, so {target} needs .jsonl.")
+    _refuse_taken(target)
+    load_environment()  # so that the keys in .env are known, and hidden if a log holds them
+    return importer.import_logs(sources, target)
+
+
+def _refuse_taken(target: Path) -> None:
+    if target.exists():
+        raise UsageError(f"{target} is there already. Name another file with -o.")
 
 
 def _read(file: Path) -> Document:
@@ -79,7 +107,7 @@ def _importer(tool: str) -> ModuleType:
 
 
 def foreign_run(path: Path, data: bytes) -> RunData | None:
-    """The run in another tool's results file, if that is what `data` is."""
+    """Return the run in another tool's results file, if that is what `data` is."""
     if path.suffix.lower() in (".csv", ".tsv", ".xlsx"):
         from bakeoff.importers.ragas import read_experiment
 

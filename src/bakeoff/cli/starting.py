@@ -79,21 +79,53 @@ def schema() -> None:
 
 
 @click.command("import")
-@click.argument("file", type=click.Path(path_type=Path))
+@click.argument("file", nargs=-1, required=True, type=click.Path(path_type=Path))
 @click.option(
     "-o",
     "--output",
     type=click.Path(path_type=Path),
-    default="bakeoff.yaml",
     metavar="FILE",
-    help="The suite to write (bakeoff.yaml).",
+    help="What to write: cases.jsonl for logs, and bakeoff.yaml for a suite.",
 )
 @console.json_option
-def import_(file: Path, output: Path, as_json: bool) -> None:
-    """Write a promptfoo config or an evalblink benchmark as a suite.
+def import_(file: tuple[Path, ...], output: Path | None, as_json: bool) -> None:
+    """Write logs as cases, or a promptfoo config or an evalblink benchmark as a suite.
 
-    It lists what has no native form, and overwrites nothing. `run` takes either as it is.
+    It reads OpenTelemetry, Langfuse, LangSmith and OpenAI logs, and several files as one log. It
+    lists what it left out, and overwrites nothing. `run` takes another tool's suite as it is.
     """
+    from bakeoff.api.foreign import is_log
+
+    names_cases = output is not None and output.suffix == ".jsonl"
+    if len(file) > 1 or names_cases or is_log(file[0]):
+        _import_logs(file, output or Path("cases.jsonl"), as_json)
+    else:
+        _import_suite(file[0], output or Path("bakeoff.yaml"), as_json)
+
+
+def _import_logs(logs: tuple[Path, ...], output: Path, as_json: bool) -> None:
+    from bakeoff.api.foreign import import_logs
+    from bakeoff.support.wording import counted
+
+    imported = import_logs(logs, output)
+    if as_json:
+        left_out = {reason.name.lower(): n for reason, n in imported.left_out.items() if n}
+        console.print_json(
+            {
+                "file": str(output),
+                "cases": imported.cases,
+                "formats": imported.formats,
+                "left_out": left_out,
+            }
+        )
+    else:
+        source = " and ".join(imported.formats)
+        wrote = f"Wrote {counted(imported.cases, 'case')} to {output}, from {source} records."
+        command = shlex.join(["bakeoff", "init", "--cases", str(output)])
+        _print([wrote, *imported.notes(), f"Next: {command}"])
+
+
+def _import_suite(file: Path, output: Path, as_json: bool) -> None:
     from bakeoff.api.foreign import import_suite
 
     with console.users_output_to_stderr():
