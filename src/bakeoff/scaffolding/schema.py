@@ -30,6 +30,7 @@ SCHEMA_FILE = "bakeoff.schema.json"
 MODELINE = f"# yaml-language-server: $schema={SCHEMA_FILE}\n"
 
 _TEXT = {"type": "string", "minLength": 1}
+_EXPRESSION = {"type": "string", "pattern": r"^\{\{.*\}\}$"}
 _NULL = {"type": "null"}
 _CHECK = {"$ref": "#/definitions/check"}
 _MODEL = {"$ref": "#/definitions/model"}
@@ -46,7 +47,9 @@ def suite_schema() -> Schema:
         cases=_cases(),
         models=either(list_of(_MODEL), named(_MODEL)),
         providers=named(either(describe(Endpoint), refined(OwnProvider, python=_TEXT))),
-        prompts=named(either(_TEXT, _messages(), refined(Prompt, messages=_messages()))),
+        prompts=named(
+            either(_TEXT, _messages(), refined(Prompt, messages=either(_messages(), _EXPRESSION)))
+        ),
         arms=named(either(*(_arm(name) for name in ARM_KINDS))),
         checks=list_of(_CHECK),
         measures=named(_TEXT),
@@ -90,7 +93,7 @@ def _cases() -> Schema:
 
 def _messages() -> Schema:
     short = (mapping({role: describe(str | FromFile)}, [role]) for role in get_args(Role))
-    return {**list_of(either(describe(MessageEntry), *short)), "minItems": 1}
+    return {**list_of(either(describe(MessageEntry), *short, _EXPRESSION)), "minItems": 1}
 
 
 def _arm(name: str) -> Schema:

@@ -13,7 +13,7 @@ from bakeoff.support.errors import ErrorCollector, InvalidError, KeyPath, Proble
 from bakeoff.support.jsondata import show_path
 from bakeoff.support.template import Template, TemplateSyntaxError
 from bakeoff.support.validation import FromFile, Name, conform, given_fields
-from bakeoff.targets.prompt import ChatTemplate, Prompt
+from bakeoff.targets.prompt import CASE_MESSAGES, ChatTemplate, Prompt
 
 Role = Literal["system", "developer", "user", "assistant"]
 _Turns = list[tuple[str, Template]]
@@ -41,11 +41,22 @@ def read_prompts(
     for name, (path, entry) in placed.items():
         prompts[name] = path, None
         with findings.at(*path):
-            prompts[name] = path, _read_prompt(name, entry, findings)
+            prompt = _read_prompt(name, entry, findings)
+            if path[0] == "--prompt" and entry.get("system"):
+                prompt = _with_one_system_text(prompt)
+            prompts[name] = path, prompt
             for key, text in _texts_of(entry):
                 if warning := file_name_warning(findings.document.folder, text):
                     findings.warn(warning, *path, *key)
     return prompts
+
+
+def _with_one_system_text(prompt: ChatTemplate) -> ChatTemplate:
+    """A `--prompt` file's own system message takes the place of the one kept from the suite."""
+    kept, *from_file = prompt.messages
+    if kept[0] == "system" and any(role in ("system", "developer") for role, _ in from_file):
+        return prompt.with_messages(from_file)
+    return prompt
 
 
 def _texts_of(entry: Any) -> Iterator[tuple[KeyPath, Any]]:
@@ -121,12 +132,19 @@ def _read_prompt(name: str, entry: Any, findings: ProblemCollector) -> ChatTempl
 
 
 def _read_messages(entries: Any, folder: Path, files_read: list[Path]) -> _Turns:
+    if _is_lone_expression(entries):
+        return [(CASE_MESSAGES, Template(entries))]
     if not isinstance(entries, list) or not entries:
-        raise InvalidError("must be a list of messages, such as `- user: Hello`.")
+        raise InvalidError(
+            'must be a list of messages, such as `- user: Hello`, or "{{ messages }}".'
+        )
     mistakes = ErrorCollector()
     turns: _Turns = []
     for number, entry in enumerate(entries):
         with mistakes.at(number):
+            if _is_lone_expression(entry):
+                turns.append((CASE_MESSAGES, Template(entry)))
+                continue
             if (
                 isinstance(entry, Mapping)
                 and len(entry) == 1
@@ -139,6 +157,10 @@ def _read_messages(entries: Any, folder: Path, files_read: list[Path]) -> _Turns
             turns.append((message.role, Template(text)))
     mistakes.raise_any()
     return turns
+
+
+def _is_lone_expression(entry: Any) -> bool:
+    return isinstance(entry, str) and Template(entry).is_lone_expression
 
 
 def _read_file(file: UserFile, files_read: list[Path]) -> _Turns:

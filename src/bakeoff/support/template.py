@@ -100,7 +100,8 @@ class Template:
         """The variables that a `for` loop goes through."""
         self._write = write
         self._evaluate: Callable[[Values], Any] = lambda values: source
-        self._is_lone = False
+        self.is_lone_expression = False
+        """Whether it is one `{{ x }}` and nothing else, and so can give a value of any type."""
         self.is_constant = not re.search(r"\{[{%#]", source)
         if not self.is_constant:
             try:
@@ -116,14 +117,14 @@ class Template:
         self.looped_variables = looped & self.variables
         match tree.body:
             case [nodes.Output(nodes=[nodes.Name(name=name)])]:
-                self._is_lone, self.variables = True, frozenset([name])
+                self.is_lone_expression, self.variables = True, frozenset([name])
                 self._evaluate = lambda values: (
                     values[name] if name in values else sandbox.undefined(name=name)
                 )
             case [nodes.Output(nodes=[only])] if not isinstance(only, nodes.TemplateData):
                 keep = nodes.Template([nodes.Assign(nodes.Name("value", "store"), only, lineno=1)])
                 module = sandbox.from_string(keep).make_module
-                self._is_lone = True
+                self.is_lone_expression = True
                 self._evaluate = lambda values: vars(module(dict(values)))["value"]
             case _:
                 self._evaluate = sandbox.from_string(tree).render
@@ -145,7 +146,7 @@ class Template:
     def text(self, values: Values) -> str:
         """Return the rendered text. Raises `InvalidError` if `values` do not fit the template."""
         result = self.value(values)
-        text: str = self._write(result) if self._is_lone else result
+        text: str = self._write(result) if self.is_lone_expression else result
         _within_limit(len(text))
         return text
 

@@ -1,8 +1,9 @@
 """A prompt on a model."""
 
 from collections.abc import Sequence
+from copy import copy
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -20,32 +21,50 @@ from bakeoff.support.template import DataTemplate, Template, render_all
 from bakeoff.support.validation import FromFile, Name
 from bakeoff.support.values import as_text, freeze_fields
 from bakeoff.support.wording import quote
+from bakeoff.targets.case_messages import read_case_messages
 from bakeoff.targets.conversation import Conversation, Script
 from bakeoff.targets.images import read_image
 from bakeoff.targets.target import Target
 from bakeoff.targets.toolbox import Toolbox
 
+CASE_MESSAGES = "messages"
+
 
 class Prompt(Struct, frozen=True):
-    """One of `template`, `file` and `messages`, and optionally a `system` text before it."""
+    """A prompt with more than a template: a system text, a file, messages, turns or images.
+
+    Give one of `template`, `file` and `messages`. Every text is a Jinja template, which is filled
+    in with a case's values.
+
+        Prompt("Translate: {{ text }}", system="You are a translator.")
+        Prompt(file="careful.txt", system={"file": "system.txt"})
+        Prompt(messages="{{ messages }}")  # the conversation in each case, as from a log
+    """
 
     template: Name | None = None
+    """The user's message."""
     file: Name | None = None
-    messages: list[Any] | None = None
-    """Each is `{"role": ..., "content": ...}`, or for short `{"user": ...}`."""
+    """A file with the user's message or, if it is YAML or JSON, with a list of messages."""
+    messages: Name | list[Any] | None = None
+    """Each is `{"role": ..., "content": ...}`, or for short `{"user": ...}`. In place of the list
+    or of one item, `"{{ messages }}"` stands for the messages that a case holds."""
     system: str | FromFile | None = None
     """A template, or `{"file": ...}` for one in a file."""
     turns: Name | list[Name] | None = None
     """What the user goes on to say, each after the model has replied."""
     images: list[Name] | None = None
-    """Templates that name image files, which go with the user's first turn."""
+    """Templates that name images or PDF files, which go with the user's first turn."""
 
     def __post_init__(self) -> None:
         freeze_fields(self, "messages", "turns", "images")
 
 
 class ChatTemplate:
-    """A prompt, compiled. Each message is rendered alone, so no value can add or end one."""
+    """A prompt, compiled. Each message is rendered alone, so no value can add or end one.
+
+    `messages` are pairs of a role and a template. The role `CASE_MESSAGES` marks a template that
+    gives a list of messages.
+    """
 
     def __init__(
         self,
@@ -56,28 +75,76 @@ class ChatTemplate:
         images: Any = None,
     ) -> None:
         self.name, self._folder = name, folder
-        self._roles = [role for role, _ in messages]
-        self._contents = [template for _, template in messages]
         mistakes = ErrorCollector()
         with mistakes.at("turns"):
             self._turns = DataTemplate(turns)
         with mistakes.at("images"):
             self.images = DataTemplate(images).templates
         mistakes.raise_any()
+        self._set_messages(messages)
+
+    def _set_messages(self, messages: Sequence[tuple[Any, Template]]) -> None:
+        self._roles = [role for role, _ in messages]
+        self._contents = [template for _, template in messages]
         self.templates = [*self._contents, *self._turns.templates, *self.images]
         self.variables = frozenset(name for each in self.templates for name in each.variables)
         self.fingerprint = digest([self._roles, [each.source for each in self.templates]])[:12]
 
+    @property
+    def messages(self) -> list[tuple[str, str]]:
+        """The role and the source of each opening message that the prompt itself writes."""
+        pairs = zip(self._roles, self._contents, strict=True)
+        return [(role, template.source) for role, template in pairs if role != CASE_MESSAGES]
+
+    def with_messages(self, messages: Sequence[tuple[str, str]]) -> Self:
+        """Return a copy with other opening messages, and the same turns and images.
+
+        A case's own messages stay, before as many of the prompt's as followed them until now.
+        """
+        compiled = [(role, Template(source)) for role, source in messages]
+        from_the_end = zip(self._roles[::-1], self._contents[::-1], strict=True)
+        for following, (role, template) in enumerate(from_the_end):
+            if role == CASE_MESSAGES:
+                compiled.insert(max(len(compiled) - following, 0), (role, template))
+        changed = copy(self)
+        changed._set_messages(compiled)
+        return changed
+
     def render(self, case: Case) -> Script:
-        opening = list(map(Message, self._roles, render_all(self._contents, case.values)))
+        """Fill the prompt in for `case`, or raise `InvalidError`."""
+        if CASE_MESSAGES in self._roles:
+            opening = self._with_case_messages(case)
+        else:
+            opening = list(map(Message, self._roles, render_all(self._contents, case.values)))
         turns = _user_turns(self._turns.value(case.values)) if self._turns.templates else []
         if turns and (not opening or opening[-1].role != "user"):
             opening.append(Message("user", turns.pop(0)))
-        if self.images and (images := self._read_images(case)):
+        if self.images and (images := self.read_images(case)):
             opening[-1] = replace(opening[-1], images=images)
         return Script(opening, turns)
 
-    def _read_images(self, case: Case) -> list[Image]:
+    def _with_case_messages(self, case: Case) -> list[Message]:
+        """The prompt's own system text takes the place of any that the case's messages have."""
+        dropped = ("system", "developer") if {"system", "developer"} & {*self._roles} else ()
+        messages: list[Message] = []
+        for role, template in zip(self._roles, self._contents, strict=True):
+            if role == CASE_MESSAGES:
+                held = read_case_messages(template.value(case.values))
+                messages += [message for message in held if message.role not in dropped]
+            else:
+                messages.append(Message(role, template.text(case.values)))
+        if self._roles[-1] == CASE_MESSAGES and not self._turns.templates:
+            if not messages:
+                raise InvalidError("it has no messages.")
+            if messages[-1].role == "assistant":
+                raise InvalidError(
+                    "its messages end with the assistant's, so there is nothing to answer. "
+                    "`bakeoff import` parts a conversation from its last reply."
+                )
+        return messages
+
+    def read_images(self, case: Case) -> list[Image]:
+        """Read the images and PDF files that the prompt names for `case`."""
         named = [read_cell(template.value(case.values)) for template in self.images]
         names = [
             as_text(name).strip()
@@ -85,6 +152,13 @@ class ChatTemplate:
             for name in (each if isinstance(each, list) else [each])
         ]
         return [read_image(name, self._folder) for name in names if name]
+
+
+def text_of_request(request: Any) -> str:
+    """Return all the text that a rendered prompt sends."""
+    if not isinstance(request, Script):
+        return ""
+    return "\n".join([*(message.content for message in request.opening), *request.later_turns])
 
 
 def _user_turns(value: Any) -> list[str]:
@@ -98,12 +172,15 @@ def _user_turns(value: Any) -> list[str]:
 
 
 class PromptTarget(Target):
+    """An arm that sends one prompt to one model."""
+
     error_source = "provider"
 
     def __init__(self, route: Route, prompt: ChatTemplate) -> None:
         self.route, self.prompt = route, prompt
         self.toolbox = Toolbox(route.model)
         self.variables, self.routes = prompt.variables, [route]
+        self.reads_case_files = bool(prompt.images)
         if prompt.images and not route.backend.takes_images:
             raise InvalidError(f"this model cannot see the images of prompt `{prompt.name}`.")
 
@@ -117,6 +194,9 @@ class PromptTarget(Target):
 
     def code_files(self) -> list[Path]:
         return [file for function in self.toolbox.functions.values() for file in function.files]
+
+    def case_file_checksums(self, case: Case) -> list[str]:
+        return [image.sha256 for image in self.prompt.read_images(case)]
 
     def record(self, arm: str) -> ArmRecord:
         settings = to_builtins(self.route.description)
