@@ -1,9 +1,8 @@
-"""One pass over the cases: verify each, and keep those that this run wants."""
+"""Reads a suite's checks and cases, and tries the one on the other before any call."""
 
-import hashlib
-from collections.abc import Collection, Sequence
-
-from msgspec.structs import replace
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
+from typing import Any
 
 from bakeoff.checks.check import Check
 from bakeoff.checks.measure import MeasureFunction
@@ -12,8 +11,10 @@ from bakeoff.core.case import Case
 from bakeoff.core.run import Selection
 from bakeoff.gateway.route import Route
 from bakeoff.suite.arms import Arms
-from bakeoff.suite.casefiles.row import Columns
-from bakeoff.suite.cases import RESERVED, CaseMaker
+from bakeoff.suite.case_ids import CaseIds
+from bakeoff.suite.case_selection import ChosenCases
+from bakeoff.suite.casefiles.row import Columns, Place
+from bakeoff.suite.cases import RESERVED, CaseMaker, LoadedCase
 from bakeoff.suite.checks import CheckReader
 from bakeoff.suite.code import CodeLoader
 from bakeoff.suite.consumers import CaseConsumer
@@ -23,11 +24,17 @@ from bakeoff.suite.sources import RawCase, read_sources
 from bakeoff.suite.spec import Spec
 from bakeoff.suite.spool import Spool
 from bakeoff.support.errors import ErrorCollector, InvalidError, KeyPath, SuiteError, suggest
-from bakeoff.support.jsondata import encode, show_path
+from bakeoff.support.jsondata import show_path
 from bakeoff.support.validation import conform
 
 
 class CaseLoader:
+    """The checks, measures and cases of a suite.
+
+    The constructor reads everything that takes values from a case. `read` then goes through the
+    cases once, reports each that does not fit, and leaves them all in `spool`.
+    """
+
     def __init__(
         self, spec: Spec, arms: Arms, models: Models, code: CodeLoader, findings: ProblemCollector
     ) -> None:
@@ -63,18 +70,25 @@ class CaseLoader:
         if spec.pairwise is not None and (not measured or "pairwise" in measured):
             with findings.at("pairwise"):
                 self._read_pairwise(conform(spec.pairwise, PairwiseSpec), models)
-        self._maker = CaseMaker(self._consumers, arms.names)
-        self.not_inputs = self._maker.not_inputs | spec.vars.keys()
+        self._arm_names = arms.names
+        self._ids = CaseIds(self._consumers)
+        self.not_inputs = self._ids.not_inputs | spec.vars.keys()
         self.has_derived_ids = False
         self._columns = set(spec.vars)
-        self._tags: set[str] = set()
+        self.tags: set[str] = set()
+        """Every tag that a case has, whether or not this run tries the case."""
         self._unchecked = 0
-        self._hash = hashlib.sha256()
         self.spool = Spool(spec, self.checks, self._reader)
         self.check_kinds = {check.name: check.kind.name for check in self.checks}
-        self.left_out: set[str] = set()
+        self.case_check_files: set[Path] = set()
+        """The files that define the functions named by the cases' own checks."""
+        self.left_out: Collection[str] = ()
+        """The ids, and the former ids, of the cases that were not chosen."""
+        self.left_out_count = 0
         self.cases = self.pairs = 0
-        """How many cases were kept, and how many pairs of arm and case they make."""
+        """How many cases were chosen, and how many pairs of arm and case they make."""
+        self.fingerprint = ""
+        """A checksum of the chosen cases."""
 
     def _read_pairwise(self, spec: PairwiseSpec, models: Models) -> None:
         self.pairwise = judge = Pairwise(spec, models.helper(spec.model))
@@ -83,68 +97,92 @@ class CaseLoader:
             CaseConsumer(("pairwise",), judge.variables, judge.render, None, judge.templates)
         )
 
-    @property
-    def fingerprint(self) -> str:
-        return self._hash.hexdigest()
+    def read(
+        self, selection: Selection, arms: Collection[str], *, former_ids: bool = False
+    ) -> None:
+        """Verify every case, and choose those that `selection` asks for.
 
-    def read(self, selection: Selection, arms: Collection[str]) -> None:
-        """`arms` are those that will run."""
-        findings = self._findings
-        self._named = frozenset(selection.ids)
+        `arms` are those that will run. With `former_ids`, cases that have no id get the ids of
+        release 0.1, so that a run which it started can be resumed.
+        """
         sources = selection.cases or self._spec.cases
         if sources is None or sources in ([], ()):
-            findings.add("there are no cases. Name a file, or list them here.", "cases")
+            self._findings.add("there are no cases. Name a file, or list them here.", "cases")
             return
-        read = [name for reader in self._consumers for name in reader.variables]
-        wanted = Columns([*RESERVED, *read, *filter(None, [self._spec.cluster_by])])
-        for raw in read_sources(sources, wanted, findings):
+        self._load(sources)
+        for consumer in self._consumers:
+            consumer.report(self._columns, self._findings)
+        self._warn_of_columns_written_as_text()
+        if not former_ids:
+            self.spool.settle_id = self._ids.settle
+        chosen = ChosenCases(self.spool, selection, arms)
+        self.cases, self.pairs, self.left_out = chosen.cases, chosen.pairs, chosen.left_out
+        self.left_out_count = len(self.spool.is_chosen) - chosen.cases
+        self.fingerprint = chosen.fingerprint
+        self._report_selection(selection, chosen.unknown_ids)
+
+    def audit(self) -> None:
+        """After `read`, warn of cases that would run but mislead. This takes a second pass."""
+        from bakeoff.suite.case_audit import audit_cases
+
+        def cases() -> Iterator[tuple[Case, Place, dict[str, Any]]]:
+            for case, place in self.spool.placed_cases():
+                inputs = {name: case[name] for name in self._ids.input_names(case.values)}
+                yield self.spool.with_variables(case), place, inputs
+
+        if not self._findings.has_errors:
+            audit_cases(cases(), self._consumers, self.checks, self._findings)
+
+    def _load(self, sources: object) -> None:
+        maker = CaseMaker(self._ids, self._arm_names)
+        variables = [name for consumer in self._consumers for name in consumer.variables]
+        wanted = Columns([*RESERVED, *variables, *filter(None, [self._spec.cluster_by])])
+        for raw in read_sources(sources, wanted, self._findings):
             try:
-                case = self._verified(raw)
+                loaded = self._verified(raw, maker)
             except InvalidError as error:
                 for path, message in error.mistakes:
                     text = f"{show_path(path)}: {message}" if path else message
-                    findings.add_problem(raw.place.problem(text), kind=path[:1] or "case")
+                    self._findings.add_problem(raw.place.problem(text), kind=path[:1] or "case")
             else:
-                self._keep_if_wanted(case, raw, selection, arms)
-        for reader in self._consumers:
-            reader.report(self._columns, findings)
+                self.spool.add(loaded, raw.is_inline)
+        self._ids.finish(maker.given_ids)
+
+    def _warn_of_columns_written_as_text(self) -> None:
+        """Warn of `equals: answer` or `equals: $answer`, where `"{{ answer }}"` was meant."""
         for path, check in self._placed_checks.items():
             argument = check.spec[check.kind.name]
-            if (
-                isinstance(argument, str)
-                and not check.routes
-                and (name := argument.strip("${}")) in self._columns
-                and argument != f"{{{name}}}"
-            ):
-                findings.warn(
-                    f'this is the text `{argument}`. For the column, write "{{{{ {name} }}}}".',
-                    *path,
-                )
-        self._report_selection(selection)
-        self.has_derived_ids = bool(self._maker.derived_ids)
-        del self._maker  # it knows where every id is, which in a large run is most of the memory
+            if not isinstance(argument, str) or check.routes:
+                continue
+            name = argument.strip("${}")
+            if name in self._columns and argument != f"{{{name}}}":  # consumers report `{name}`
+                remedy = f'For the column, write "{{{{ {name} }}}}".'
+                self._findings.warn(f"this is the text `{argument}`. {remedy}", *path)
 
-    def _verified(self, raw: RawCase) -> Case:
-        has_id_field, derived = "id" in raw.fields, self._maker.derived_ids
-        case = self._maker.make(raw)
-        if has_id_field and self._maker.derived_ids > derived:
-            warning = replace(
-                raw.place.problem("the id is empty. Is this row a case?"), severity="warning"
-            )
-            self._findings.add_problem(warning, kind="empty id")
+    def _verified(self, raw: RawCase, maker: CaseMaker) -> LoadedCase:
+        has_id_field = "id" in raw.fields
+        loaded = maker.make(raw)
+        case = loaded.case
+        if loaded.derived:
+            self.has_derived_ids = True
+            if has_id_field:
+                warning = raw.place.problem("the id is empty. Is this row a case?", "warning")
+                self._findings.add_problem(warning, kind="empty id")
         self._columns.update(case.values)
-        self._tags.update(case.tags)
+        self.tags.update(case.tags)
         whole = self.spool.with_variables(case)
-        for reader in self._consumers:
-            reader.try_on(whole, raw.place, self._findings)
+        for consumer in self._consumers:
+            consumer.try_on(whole, raw.place, self._findings)
         if case.checks:
             for check in self._own_checks(whole, raw):
                 self.check_kinds.setdefault(check.name, check.kind.name)
                 for route in check.routes:
                     self.helpers.setdefault(route, ("cases",))
+                if check.function:
+                    self.case_check_files.update(check.function.files)
         elif not (self._spec.checks or self.pairwise):
             self._unchecked += 1
-        return case
+        return loaded
 
     def _own_checks(self, case: Case, raw: RawCase) -> Sequence[Check]:
         outer, mistakes = ErrorCollector(), ErrorCollector()
@@ -162,31 +200,17 @@ class CaseLoader:
         outer.raise_any()
         return list(checks.values())
 
-    def _keep_if_wanted(
-        self, case: Case, raw: RawCase, selection: Selection, arms: Collection[str]
-    ) -> None:
-        runners = sum(arm in arms for arm in case.arms) if case.arms else len(arms)
-        has_tag = not selection.tags or any(tag in case.tags for tag in selection.tags)
-        is_named = not self._named or case.id in self._named
-        if runners and has_tag and is_named and self.cases != selection.limit:
-            self.spool.add(case, raw.is_inline)
-            self._hash.update(encode(case))
-            self.cases += 1
-            self.pairs += runners
-        else:
-            self.left_out.add(case.id)
-
-    def _report_selection(self, selection: Selection) -> None:
+    def _report_selection(self, selection: Selection, unknown_ids: Collection[str]) -> None:
         findings = self._findings
         if findings.has_errors:
             return
         for tag in selection.tags:
-            if tag not in self._tags:
+            if tag not in self.tags:
                 findings.add(
-                    f"no case has the tag `{tag}`. {suggest(tag, sorted(self._tags))}", "--tag"
+                    f"no case has the tag `{tag}`. {suggest(tag, sorted(self.tags))}", "--tag"
                 )
         for case in selection.ids:
-            if case not in self._maker.ids:
+            if case in unknown_ids:
                 findings.add(f"no case has the id `{case}`.", "--id")
         if (column := self._spec.cluster_by) and column not in self._columns:
             findings.add(

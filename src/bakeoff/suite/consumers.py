@@ -22,6 +22,8 @@ _SINGLE_BRACES = re.compile(r"(?<![{$\\])\{\s*([^\W\d]\w*)\s*\}(?!\})")
 
 @dataclass
 class _Lack:
+    """A value that some cases lack: the first such case, the advice, and how many there are."""
+
     first: str
     remedy: str
     cases: int = 0
@@ -35,11 +37,15 @@ class CaseConsumer:
     variables: frozenset[str]
     read: Callable[[Case], object]
     arms: Collection[str] | None = None
-    """Those that it serves; `None` for a check, which serves all."""
+    """The arms that it belongs to, or `None` for a check, which applies to all."""
     templates: Sequence[Template] = ()
     reads_whole_case: bool = False
     reads_answers: bool = False
+    """Whether it is a recorded arm, which reads its answers from the case."""
     _lacks: dict[str, _Lack] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self._looped_variables = {name for each in self.templates for name in each.looped_variables}
 
     @classmethod
     def of_target(cls, path: KeyPath, target: Target, arms: Collection[str]) -> Self:
@@ -58,8 +64,18 @@ class CaseConsumer:
     def of_check(cls, path: KeyPath, check: Check) -> Self:
         return cls(path, check.variables, check.scorer, None, check.templates)
 
+    @property
+    def is_live_target(self) -> bool:
+        """Whether it turns a case's values into an answer, as a prompt or a function does."""
+        return self.arms is not None and not self.reads_answers
+
+    def serves(self, case: Case) -> bool:
+        """Say whether it applies to `case`, which may name the only arms that run it."""
+        return not case.arms or self.arms is None or any(arm in self.arms for arm in case.arms)
+
     def try_on(self, case: Case, place: Place, findings: ProblemCollector) -> None:
-        if case.arms and self.arms is not None and not any(arm in self.arms for arm in case.arms):
+        """Read `case` as a run would, and note whatever goes wrong."""
+        if not self.serves(case):
             return
         try:
             self.read(case)
@@ -74,9 +90,6 @@ class CaseConsumer:
         else:
             for name in self._looped_variables:
                 self._warn_if_text(name, case, place, findings)
-
-    def __post_init__(self) -> None:
-        self._looped_variables = {name for each in self.templates for name in each.looped_variables}
 
     def _warn_if_text(
         self, name: str, case: Case, place: Place, findings: ProblemCollector

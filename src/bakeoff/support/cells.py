@@ -14,7 +14,7 @@ from typing import Any
 from bakeoff.support import limits
 from bakeoff.support.errors import InvalidError
 from bakeoff.support.jsondata import parse_json, spelled_float
-from bakeoff.support.values import as_typed, plain
+from bakeoff.support.values import as_typed, is_blank, plain
 from bakeoff.support.wording import quote
 
 _OPENING = re.compile(r"\s*(?:(?:c|list|set|frozenset|(?:np\.)?array)\(|[\[{(])")
@@ -80,7 +80,7 @@ def spells_collection(text: str) -> bool:
 
 def as_list(value: Any) -> list[Any]:
     """Return `value` as a list, where nothing else will do. An empty cell is an empty list."""
-    found = [] if _is_blank(value) else read_cell(value, bare_words=True)
+    found = [] if is_blank(value) else read_cell(value, bare_words=True)
     if isinstance(found, list | tuple | set | frozenset):
         return list(found)
     if found == {}:  # PostgreSQL's empty array
@@ -90,7 +90,7 @@ def as_list(value: Any) -> list[Any]:
 
 def as_mapping(value: Any) -> dict[Any, Any]:
     """Return `value` as a dict, where nothing else will do. An empty cell is an empty dict."""
-    found = {} if _is_blank(value) else read_cell(value, bare_words=True)
+    found = {} if is_blank(value) else read_cell(value, bare_words=True)
     if isinstance(found, Mapping):
         return dict(found)
     raise InvalidError(f'must be an object, such as {{"a": 1}}, not {quote(value, 40)}.')
@@ -120,7 +120,7 @@ def as_annotated(value: Any, annotation: Any) -> Any:
         return value
     if "str" in names:
         return plain(read_cell(value))
-    if "none" in names and _is_blank(value):
+    if "none" in names and is_blank(value):
         return None
     if list_type is None or (takes_mapping and value.lstrip().startswith("{")):
         return plain(as_mapping(value))
@@ -139,10 +139,6 @@ def _type_names(annotation: Any) -> list[str]:
     while (outer := re.sub(r"\[[^\[\]]*\]", "", text)) != text:
         text = outer
     return re.findall(r"\w+", text.replace("nonetype", "none"))
-
-
-def _is_blank(value: Any) -> bool:
-    return value is None or (isinstance(value, str) and not value.strip())
 
 
 class _CellParser:

@@ -128,6 +128,20 @@ def as_text(value: Any) -> str:
     return str(value)
 
 
+def is_blank(value: Any) -> bool:
+    """Say whether a value is null, or text with nothing but space in it."""
+    return value is None or (isinstance(value, str) and not value.strip())
+
+
+def text_size(value: Any) -> int:
+    """Count the characters in nested lists and mappings, with a few for every other value."""
+    if isinstance(value, str):
+        return len(value)
+    if isinstance(value, dict):
+        return sum(map(text_size, value.values()))
+    return sum(map(text_size, value)) if isinstance(value, list) else 8
+
+
 def comparable(text: str, ignore_case: bool = False) -> str:
     """Return one spelling for texts that a reader cannot tell apart."""
     if ignore_case:

@@ -49,6 +49,19 @@ def as_variable(name: str) -> str:
     return f"_{words}" if words[:1].isdigit() else words
 
 
+ANSWER_WORDS = (
+    *("expected", "truth", "gold", "correct", "ideal", "reference", "label", "labels", "answer"),
+    *("answers", "solution", "target", "output", "category", "class", "intent"),
+)
+"""Words in the name of a column of right answers, the surest first."""
+
+
+@lru_cache(maxsize=4096)
+def is_named_like_an_answer(name: str) -> bool:
+    """Say whether a column's name has one of `ANSWER_WORDS` in it, as `Ground Truth` does."""
+    return not set(ANSWER_WORDS).isdisjoint(as_variable(name).split("_"))
+
+
 class Columns:
     """The names that a suite reads, for recognising them however a file spells them."""
 

@@ -1,0 +1,94 @@
+"""Ids for cases that have none.
+
+An id must outlast the edits that a team makes, so it comes from as little of the case as tells it
+from the others. It starts as a fingerprint of the case's main value: the longest one, apart from
+answers. Only cases that share that get a further part, made from all their values.
+
+Whether a case shares its main value is known only after the last row. So each case first gets all
+its parts, and `CaseIds.settle` later keeps as many of them as are needed.
+"""
+
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from bakeoff.suite.casefiles.row import as_variable, is_named_like_an_answer
+from bakeoff.suite.consumers import CaseConsumer
+from bakeoff.support.jsondata import digest
+from bakeoff.support.values import as_text
+
+
+class DerivedId(NamedTuple):
+    """The ids that a case could have."""
+
+    candidates: tuple[str, ...]
+    """From the shortest to one that is sure to be unique."""
+    former: str
+    """The id that release 0.1 gave it, which its baselines, runs and recordings still hold."""
+
+
+class CaseIds:
+    """Derives the ids for the cases of one suite."""
+
+    def __init__(self, consumers: Sequence[CaseConsumer]) -> None:
+        targets = [each for each in consumers if each.is_live_target]
+        self._inputs = {name for each in targets for name in each.variables}
+        self._reads_whole_case = any(each.reads_whole_case for each in targets)
+        self._recorded = {n for each in consumers if each.reads_answers for n in each.variables}
+        self.not_inputs = {
+            name for each in consumers if not each.is_live_target for name in each.variables
+        }
+        """The values that checks, measures and recorded arms read."""
+        self._uses: Counter[str] = Counter()
+        self._former_uses: Counter[str] = Counter()
+        self._shared: set[str] = set()
+
+    def input_names(self, values: Mapping[str, Any]) -> Collection[str]:
+        """Return the names of the values that the targets read.
+
+        A recorded arm reads none, so its input is taken to be what no check reads either.
+        """
+        names: Collection[str] = self._inputs & values.keys()
+        if self._reads_whole_case or not names:
+            names = (values.keys() - self.not_inputs) | set(names) or values.keys()
+        return names
+
+    def derive(self, values: Mapping[str, Any], scoring: Any) -> DerivedId:
+        """Derive the next case's id. `scoring` is its own checks and arms, if it has any."""
+        texts = {name: as_text(value) for name, value in values.items()}
+        # A recorded answer changes from run to run while the case stays the same.
+        own = {
+            as_variable(n): text for n, text in texts.items() if n not in self._recorded and text
+        }
+        recorded = {name: texts[name] for name in self._recorded & texts.keys()}
+        candidates = [digest(_main_value(own) or recorded)[:12]]
+        candidates.append(f"{candidates[-1]}-{digest([own, scoring])[:6]}")
+        if recorded:
+            candidates.append(f"{candidates[-1]}-{digest(recorded)[:6]}")
+        self._uses.update(candidates)
+        # Cases that are alike in everything can only be numbered, and their order does not matter.
+        candidates[-1] = _numbered(candidates[-1], self._uses[candidates[-1]])
+        former = digest({name: texts[name] for name in self.input_names(values)})[:12]
+        self._former_uses[former] += 1
+        return DerivedId(tuple(candidates), _numbered(former, self._former_uses[former]))
+
+    def finish(self, given_ids: Collection[str]) -> None:
+        """After the last case, keep only what `settle` needs. The rest is most of the memory."""
+        self._shared = {each for each, uses in self._uses.items() if uses > 1 or each in given_ids}
+        self._uses, self._former_uses = Counter(), Counter()
+
+    def settle(self, derived: DerivedId) -> str:
+        """Return the shortest of a case's candidates that no other case has."""
+        unshared = (each for each in derived.candidates if each not in self._shared)
+        return next(unshared, derived.candidates[-1])
+
+
+def _main_value(texts: Mapping[str, str]) -> dict[str, str]:
+    if not texts:
+        return {}
+    name = max(texts, key=lambda name: (not is_named_like_an_answer(name), len(texts[name]), name))
+    return {name: texts[name]}
+
+
+def _numbered(base: str, occurrence: int) -> str:
+    return base if occurrence == 1 else f"{base}-{occurrence}"

@@ -1,0 +1,69 @@
+"""Which of a suite's cases one run tries: `--tag`, `--id`, `--arm`, `--sample` and `--limit`."""
+
+import hashlib
+import heapq
+from collections.abc import Collection
+
+from bakeoff.core.case import Case
+from bakeoff.core.run import Selection
+from bakeoff.suite.spool import Spool
+from bakeoff.support.jsondata import encode
+
+
+class ChosenCases:
+    """Marks in `spool` the cases that `selection` asks for, and counts them.
+
+    `arms` are the names of the arms that will run.
+    """
+
+    def __init__(self, spool: Spool, selection: Selection, arms: Collection[str]) -> None:
+        self._selection, self._arms = selection, arms
+        self._named = frozenset(selection.ids)
+        self.cases = 0
+        self.pairs = 0
+        """The number of pairs of an arm and a case."""
+        self.left_out: set[str] = set()
+        """The ids of the other cases, and their former ids, which an old baseline has."""
+        self.unknown_ids = set(selection.ids)
+        checksum = hashlib.sha256()
+        last_drawn = self._last_drawn(spool)
+        for case, former_id in spool.all_cases():
+            if self.unknown_ids:
+                self.unknown_ids -= {case.id, former_id}
+            is_chosen = (
+                self.cases != selection.limit
+                and self._is_eligible(case, former_id)
+                and (last_drawn is None or self._lot(case) <= last_drawn)
+            )
+            spool.is_chosen.append(is_chosen)
+            if is_chosen:
+                checksum.update(encode(case))
+                self.cases += 1
+                self.pairs += self._arms_for(case)
+            else:
+                self.left_out.update((case.id, former_id or case.id))
+        self.fingerprint = checksum.hexdigest()
+
+    def _arms_for(self, case: Case) -> int:
+        return sum(arm in self._arms for arm in case.arms) if case.arms else len(self._arms)
+
+    def _is_eligible(self, case: Case, former_id: str | None) -> bool:
+        tags, named = self._selection.tags, self._named
+        has_tag = not tags or any(tag in case.tags for tag in tags)
+        is_named = not named or case.id in named or former_id in named
+        return has_tag and is_named and self._arms_for(case) > 0
+
+    def _lot(self, case: Case) -> bytes:
+        """Return the case's place in the random order of a sample.
+
+        It depends on the seed and the id alone. So a resumed run draws the same cases, reordering
+        the rows changes nothing, and a larger sample holds the smaller one.
+        """
+        return hashlib.sha256(encode([self._selection.seed or 0, case.id])).digest()
+
+    def _last_drawn(self, spool: Spool) -> bytes | None:
+        """Return the highest lot that is in the sample, or `None` if the run is no sample."""
+        if not self._selection.sample:
+            return None
+        eligible = (case for case, former in spool.all_cases() if self._is_eligible(case, former))
+        return max(heapq.nsmallest(self._selection.sample, map(self._lot, eligible)), default=None)
