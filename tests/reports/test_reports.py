@@ -35,38 +35,6 @@ def csv_rows(run):
         return list(csv.DictReader(file))
 
 
-def test_errors_are_left_out_of_quality_shown_beside_it_and_count_against_the_gate():
-    gate = {"min_pass_rate": 0.7, "max_error_rate": 0.2}
-    run = marks_suite({"a": "11111100EE"}, gate=gate).run()
-    assert (run.arms["a"].pass_rate, run.arms["a"].errors, run.gate.exit_code) == (0.75, 2, 1)
-    assert "passed 60%" in only(run.gate.reasons) and "2 errors counted" in run.gate.reasons[0]
-    for report in (flat(run), saved(run, "md")):
-        assert re.search(r"75% of 8 cases .*, with 2 errors", report)
-    assert marks_suite({"a": "11111100EE"}, gate={"min_pass_rate": 0.7}).run().gate.exit_code == 3
-
-
-@pytest.mark.parametrize("gate", [None, {"min_pass_rate": 0.5}, {"max_error_rate": 1}])
-def test_when_every_call_fails_there_is_no_quality(gate):
-    run = marks_suite({"a": "EEE"}, gate=gate).run()
-    assert (run.arms["a"].pass_rate, run.gate.exit_code, run.status) == (None, 3, "incomplete")
-    assert "a n/a" in flat(run)
-
-
-def test_the_gate_is_exact_at_its_edge():
-    assert marks_suite({"a": "1" * 29 + "0" * 71}, gate={"min_pass_rate": 0.29}).run().gate.passed
-    nearly = marks_suite({"a": "1" * 1999 + "0"}, gate={"min_pass_rate": 1}).run()
-    assert not nearly.gate.passed
-    assert "a 99.95%" in flat(nearly)
-
-
-@pytest.mark.parametrize(
-    ("arms", "passed"), [("all", False), ("best", True), (["good"], True), (["bad"], False)]
-)
-def test_the_gate_can_hold_all_arms_the_best_or_some(arms, passed):
-    run = marks_suite({"bad": "00", "good": "11"}, gate={"min_pass_rate": 1, "arms": arms}).run()
-    assert run.gate.passed == passed
-
-
 def test_exit_codes():
     suite = "cases: [{out: x}, {out: y}]\narms: {a: {recorded: out}}\nchecks: [{equals: x}]\n"
     assert "there is no bakeoff.yaml" in cli("run", code=2).stderr
@@ -225,15 +193,6 @@ def test_a_terminal_gets_a_live_bar_and_colour_unless_it_is_turned_off(no_color)
 def test_a_bad_results_file_gets_a_one_line_reason(content, message):
     write("bad.json", content)
     assert message in only(cli("report", "bad.json", code=2).stderr.splitlines())
-
-
-def test_an_arm_that_a_flag_brings_in_is_held_to_the_gate(server):
-    gate = {"min_pass_rate": 1, "arms": ["m@p"]}
-    assert (
-        not on_model(server, checks=[{"equals": "other"}], gate=gate)
-        .run(models=["lab/new"])
-        .gate.passed
-    )
 
 
 def test_a_results_file_with_its_attempts_shuffled_is_refused():

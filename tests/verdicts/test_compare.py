@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from bakeoff import Suite, UsageError, checks, compare
+from bakeoff import Outcome, Suite, UsageError, checks, compare
 
 from support.helpers import cli, cli_json, flat, marks_suite, on_model, only, write
 
@@ -150,3 +150,80 @@ def test_comparing_nothing_is_not_a_pass():
 def test_a_gain_under_other_checks_comes_with_a_warning():
     runs = [marks_suite({"a": "0" * 9}, checks=[checks.equals(want)]).run() for want in "10"]
     assert "not scored alike: the check `equals` changed" in flat(compare(*runs))
+
+
+def test_a_rerun_of_some_cases_from_the_cache_has_not_changed_in_cost():
+    cases = [{"id": n, "q": f"q{n}", "tags": ["short" if n < 8 else "long"]} for n in range(20)]
+    prices = iter([0.001] * 8 + [0.005] * 12)
+    suite = Suite(
+        cases=cases,
+        arms={"a": {"python": lambda q: Outcome(q, cost_usd=next(prices)), "cache": True}},
+        checks=[checks.contains("q")],
+        concurrency=1,
+    )
+    whole, part = suite.run(), suite.run(tags=["short"])
+    assert part.arms["a"].cached == 8
+    change = only(compare(whole, part).comparisons)
+    assert change.cost_per_attempt_usd.before == change.cost_per_attempt_usd.after == 0.001
+    assert change.latency_ms.before == change.latency_ms.after
+    assert {(each.difference, each.verdict) for each in change.metrics.values()} == {(0, "unclear")}
+
+
+def timed(marks, cost, **keys):
+    async def app(n):
+        return Outcome(marks[n] * (2 + n % 2), cost_usd=cost, latency_ms=cost * 1e5 + n)
+
+    return Suite(
+        cases=[{"id": n, "n": n} for n in range(len(marks))],
+        arms={"app": app},
+        checks=[checks.contains("1")],
+        measures={"ones": lambda output: output.count("1")},
+        **keys,
+    ).run()
+
+
+def test_every_figure_gets_its_range_and_test():
+    comparison = compare(timed("0" * 12, 0.001), timed("1" * 12, 0.003))
+    metrics = only(comparison.comparisons).metrics
+    assert {name: each.verdict for name, each in metrics.items()} == {
+        **dict.fromkeys(["pass_rate", "score", "contains", "ones"], "better"),
+        **dict.fromkeys(["cost", "latency"], "worse"),
+    }
+    report = flat(comparison)
+    assert "Cost per 1,000 $1.00 $3.00 +200% +200% to +200% worse" in report
+    assert "ones 0 2.5 +2.5 +2.17 to +2.83 higher" in report
+    assert "Cost rose 3.0 times, from $1.00 to $3.00 for 1,000 attempts." in report
+    assert not comparison.regressed
+
+
+def test_the_metric_decides_the_exit_code():
+    timed("1" * 12, 0.001).save("before.json")
+    timed("1" * 12, 0.003)
+    document = cli_json("compare", "before.json", "latest", "--metric", "cost", code=1)
+    assert document["gate"]["reasons"] == ["app is worse overall, by cost"]
+    assert not compare("before.json", "latest", metric="cost", margin=0.01).regressed
+
+
+def test_a_pass_rate_and_its_only_check_get_one_verdict():
+    before, after = ({"a": marks, "b": "1" * 6, "c": "1" * 6} for marks in ("0" * 6, "1" * 6))
+    for arms, verdict in ((["a"], "better"), (["a", "b", "c"], "unclear")):
+        runs = (marks_suite(marks).run(arms=arms) for marks in (before, after))
+        change = compare(*runs).comparisons[0]
+        tests = change, change.checks["equals"], change.metrics["equals"], change.metrics["score"]
+        assert {(each.verdict, each.p_value) for each in tests} == {(verdict, len(arms) / 32)}
+
+
+def test_many_checks_are_one_family_of_tests():
+    def run(*columns):
+        cases = [{"id": n, "out": "".join(c[n] for c in columns)} for n in range(8)]
+        named = [{"name": letter, "contains": letter} for letter in "xyz"]
+        return Suite(cases=cases, arms={"a": {"recorded": "out"}}, checks=named).run()
+
+    before, after = run("-" * 8, "-" * 8), run("x" * 6 + "--", "y" + "-" * 7)
+    found = only(compare(before, after).comparisons).checks["x"]
+    assert (found.wins, found.p_value, found.verdict) == (6, 2 / 32, "unclear")
+
+
+def test_a_case_counts_once_however_many_arms_it_changed_in():
+    runs = (marks_suite({"a": marks, "b": marks}).run() for marks in ("11", "10"))
+    assert "Cases: 1 broken. A case counts once" in flat(compare(*runs))

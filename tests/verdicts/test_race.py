@@ -154,6 +154,16 @@ def test_every_race_is_decided_by_its_last_case(scores, margin):
     assert raced(rows, "abc", 0, margin, 16)[0].is_decided
 
 
+@pytest.mark.parametrize(("arms", "cases"), [("ab", 8), ("abcdefgh", 11)])
+def test_more_arms_need_a_longer_streak_to_drop_one(arms, cases):
+    """Each win multiplies the wealths by 1.1, 1.2, 1.4 and 1.8, towards (arms - 1) / 0.05."""
+    standings = RaceStandings(arms, 10**6, 0)
+    while not standings.drop_beaten():
+        standings.add({arm: float(arm == "a") for arm in arms})
+    wealth = [sum(x**n for x in (1.1, 1.2, 1.4, 1.8)) / 4 for n in (cases - 1, cases)]
+    assert wealth[0] < (len(arms) - 1) / 0.05 <= wealth[1] and standings.cases_used == cases
+
+
 def test_rivals_just_outside_the_margin_seldom_win():
     chance, wrong = random.Random(1), 0
     for seed in range(100):

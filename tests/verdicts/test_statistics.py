@@ -3,6 +3,7 @@
 import csv
 import itertools
 import math
+import random
 from collections import Counter
 
 import pytest
@@ -10,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bakeoff import Suite, checks
-from bakeoff.analysis.stats import choice, confirmation, estimates, paired, student
+from bakeoff.analysis.stats import choice, confirmation, estimates, paired, student, within_cases
 from bakeoff.analysis.stats.classification import classify
 
 from support.helpers import marks_suite, only, public_data, stats_reference
@@ -29,6 +30,47 @@ def test_mcnemars_shortened_sum_equals_the_whole_one(wins, losses):
     tail = sum(math.comb(wins + losses, j) for j in range(min(wins, losses) + 1))
     whole = min(1, 2 * tail / 2 ** (wins + losses))
     assert paired.sign_flip_p([1] * wins + [-1] * losses) == pytest.approx(whole, rel=1e-12, abs=0)
+
+
+def test_the_normal_form_of_the_sign_flip_test_meets_the_exact_one():
+    gaps = [(-1) ** (n % 4 == 0) * (20 + n) for n in range(24)]
+    as_floats = [gap / 100 for gap in gaps]
+    assert paired.sign_flip_p(as_floats) == pytest.approx(paired.sign_flip_p(gaps), rel=0.15)
+
+
+trials = st.lists(st.integers(0, 3), min_size=1, max_size=3)
+
+
+@given(st.lists(st.tuples(trials, trials), min_size=1, max_size=2))
+def test_the_narrower_test_equals_trying_every_split(cases):
+    splits = [[sum(s) for s in itertools.combinations(a + b, len(a))] for a, b in cases]
+    totals, seen = list(map(sum, itertools.product(*splits))), sum(sum(a) for a, _ in cases)
+    tail = min(sum(each <= seen for each in totals), sum(each >= seen for each in totals))
+    found = within_cases.permutation_test(cases)
+    assert found.p_value == pytest.approx(min(1, 2 * tail / len(totals)))
+
+
+def test_the_normal_form_of_the_narrower_test_is_mantel_and_haenszels():
+    cases = [([1, 1, 0], [1, 0, 0])] * 160 + [([1, 0, 0], [1, 1, 0])] * 120
+    variance = 280 * 3 * 3 * 3 * 3 / (6 * 6 * 5)
+    expected = math.erfc((20 - 0.5) / math.sqrt(2 * variance))
+    assert within_cases.permutation_test(cases).p_value == pytest.approx(expected)
+
+
+def test_confirmation_keeps_to_its_false_alarm_budget_and_catches_most_breaks():
+    chance = random.Random(0)
+
+    def is_confirmed(pass_rate, suspects):
+        counts, found = [0, 0], None
+        while not found:
+            counts[chance.random() < pass_rate] += 1
+            found = confirmation.judge_suspect(*counts, suspects=suspects, baseline_passes=5)
+        return found == "confirmed"
+
+    # After five passes and a failure, an unchanged case's pass rate has this distribution.
+    assert 20 <= sum(is_confirmed(chance.betavariate(6, 2), 1) for _ in range(8000)) <= 50
+    assert sum(is_confirmed(chance.betavariate(6, 2), 10) for _ in range(4000)) <= 6
+    assert sum(is_confirmed(0.1, 3) for _ in range(500)) >= 450
 
 
 def test_the_two_ways_to_students_t_meet():

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from bakeoff.analysis.figures import ArmSummary
-from bakeoff.analysis.results import ArmValues, CaseResult
+from bakeoff.analysis.results import ArmValues, CaseResult, Values
 from bakeoff.analysis.stats.estimates import mean
 from bakeoff.analysis.units import in_unit
 from bakeoff.analysis.verdict import Verdict
@@ -156,15 +156,19 @@ def _outside_limit(run: GatedRun, name: str, figure: str, limit: Limit) -> Itera
     if limit.max is not None and value > limit.max + abs(limit.max) * ROUNDING:
         yield breach(value, "over the max", limit.max)
     if limit.min is not None:
-        metric, errors = run.metrics.get(figure), 0
-        if metric and metric.is_from_checks and (errors := run.arms[name].errors):
-            value = _mean_with_errors(run.values[name], metric)
+        arm, errors = run.values[name], run.arms[name].errors
+        metric, check = run.metrics.get(figure), figure.removesuffix(".pass_rate")
+        if errors and metric and metric.is_from_checks:
+            value = _mean_with_errors(arm, arm.of(metric))
+        elif errors and not metric and check in run.record.checks:
+            value = _mean_with_errors(arm, arm.passes_of(check))
+        else:
+            errors = 0
         if value < limit.min - abs(limit.min) * 2 * ROUNDING:
             yield breach(value, "under the min", limit.min) + _errors_note(errors, "0")
 
 
-def _mean_with_errors(arm: ArmValues, metric: Metric) -> float:
-    values = arm.of(metric)
+def _mean_with_errors(arm: ArmValues, values: Values) -> float:
     return mean(
         [
             sum(trials := values.get(case, ())) / (len(trials) + result.errors)
