@@ -97,14 +97,14 @@ def test_a_score_may_drop_only_within_the_tolerance(tolerance, passed):
     assert (run.gate.passed, kinds(run)) == (passed, [("a", "score_dropped")] * (not passed))
 
 
-def test_a_live_break_takes_thirteen_further_failures_that_enter_no_figure():
-    run = held_to(["111", "111"], ["0" * 14, "1"])
+def test_a_live_break_takes_fourteen_further_failures_that_enter_no_figure():
+    run = held_to(["111", "111"], ["0" * 15, "1"])
     assert (only(run.changes).confirmation, run.gate.exit_code, run.arms["a"].attempts) == (
         "confirmed",
         1,
         2,
     )
-    assert "13 further trials" in flat(run)
+    assert "14 further trials" in flat(run)
 
 
 @pytest.mark.parametrize(
@@ -148,7 +148,7 @@ def test_three_confirmations_are_enough():
 
 
 def test_errors_while_confirming_count_neither_way():
-    assert only(held_to(["111"], ["0EE" + "0" * 13]).changes).confirmation == "confirmed"
+    assert only(held_to(["111"], ["0EE" + "0" * 14]).changes).confirmation == "confirmed"
     run = held_to(["111"], ["00EEE"])
     assert (only(run.changes).confirmation, run.gate.exit_code) == ("error", 3)
 
@@ -177,7 +177,7 @@ def test_further_trials_are_fresh_calls_that_are_paid_for_and_the_new_model_is_n
     server.script("bye")
     settings = {"model": "lab/new", "price": {"input": 100, "output": 0}}
     run = on_model(server, settings=settings, **keys).run(baseline=BASELINE)
-    assert (len(server.requests), run.spent_usd, run.arms["m@p"].cost_usd) == (17, 0.014, 0.001)
+    assert (len(server.requests), run.spent_usd, run.arms["m@p"].cost_usd) == (18, 0.015, 0.001)
     assert "the model changed from lab/small to lab/new" in flat(run)
 
 

@@ -227,3 +227,19 @@ def test_many_checks_are_one_family_of_tests():
 def test_a_case_counts_once_however_many_arms_it_changed_in():
     runs = (marks_suite({"a": marks, "b": marks}).run() for marks in ("11", "10"))
     assert "Cases: 1 broken. A case counts once" in flat(compare(*runs))
+
+
+def test_a_case_whose_derived_id_changed_is_still_the_same_case():
+    def run(note, **options):
+        cases = [{"q": "yes", "note": note * 9}]
+        suite = Suite(cases=cases, arms={"a": lambda q: q}, checks=[checks.equals("yes")])
+        return suite.run(**options)
+
+    before = run("one")
+    before.save_baseline("baseline.json")
+    after = run("two", baseline="baseline.json")
+    assert before.attempts[0].case != after.attempts[0].case and after.gate.passed
+    comparison = compare(before, after)
+    row = only(comparison.rows())
+    assert (row[f"{before.name}.response"], row[f"{after.name}.response"]) == ("yes", "yes")
+    assert only(comparison.comparisons).metrics["latency"].pairs == 1

@@ -149,6 +149,7 @@ def test_errors_count_as_zero_against_a_least_score():
         ({"limits": {"cost": {}}}, "needs `min`, `max` or both"),
         ({"limits": {"size": {"min": 2, "max": 1}}}, "`min` is above `max`"),
         ({"limits": {"queue": {"min": 90}}}, "For 90%, write 0.9"),
+        ({"limits": {}, "tags": {"vip": 1}}, "no case has this tag"),
         ({"limits": {}, "min_pass_rate": 1, "arms": []}, "names no arm"),
     ],
 )
@@ -234,8 +235,8 @@ def test_weighing_overall_uses_the_trials_of_few_cases_and_still_misses_a_delete
         assert said in only(run.gate.reasons)
 
 
-@pytest.mark.parametrize(("broken", "passed"), [(7, True), (8, False)])
-def test_drift_fails_a_live_build_at_one_in_a_hundred(broken, passed):
+@pytest.mark.parametrize(("broken", "passed"), [(9, True), (10, False)])
+def test_drift_fails_a_live_build_at_one_in_five_hundred(broken, passed):
     run = changed(0, broken, live=True)
     assert {change.confirmation for change in run.changes} == {"cleared"}
     assert run.gate.passed == passed

@@ -1,6 +1,7 @@
 """The verdict on every kind of metric and every shape of run."""
 
 import enum
+import itertools
 import json
 import random
 from pathlib import Path
@@ -9,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bakeoff import Outcome, Suite, SuiteError, UsageError, compare, open_run
+from bakeoff import Event, Outcome, Suite, SuiteError, Usage, UsageError, compare, open_run
 from bakeoff.analysis.pairing import Pair, weigh
 from bakeoff.analysis.verdict import Entrant, decide
 from bakeoff.core.metric import COST, PASS_RATE, SCORE
@@ -352,3 +353,27 @@ def test_a_judge_whose_calls_all_failed_has_not_said_that_it_cannot_tell(server)
     run.save("run.md")
     assert run.verdict.best is None and "every call to the pairwise judge failed" in flat(run)
     assert "cannot tell" not in (flat(run) + Path("run.md").read_text()).lower()
+
+
+def test_a_coding_agent_run_leads_with_the_narrower_test_on_each_figure():
+    def agent(passes, turns):
+        made = itertools.count()
+
+        async def attempt():
+            n = next(made)
+            events, usage = [Event("turn")] * (turns + n % 2), Usage(100 * turns, n)
+            return Outcome(str(int(n < passes)), usage, 0.01 * turns, events=events)
+
+        return attempt
+
+    arms = {"plain": agent(1, 8), "skilled": agent(10, 4)}
+    Suite(cases=[{"id": 1}], arms=arms, checks=[{"equals": "1"}], trials=10).run().save("run.json")
+    results = json.loads(Path("run.json").read_bytes())
+    assert "Figure" not in flat(open_run("run.json"))
+    results["run"]["arms"][0]["settings"] = {"agent": "claude-code"}
+    Path("run.json").write_text(json.dumps(results))
+    report = flat(open_run("run.json"))
+    assert report.index("On this task, against skilled") < report.index("is the best")
+    for row in ("pass rate 10% 100% -90", "cost $0.080 $0.040 +100%", "turns 8.5 4.5 +89%"):
+        assert f"plain {row} p<0.001 worse" in report
+    assert "plain tokens 804.5 404.5 +99% p<0.001 worse" in report

@@ -20,7 +20,7 @@ _LABEL_KINDS = ("label", "labels")
 
 @lru_cache(maxsize=4096)
 def _shared(result: CaseResult) -> CaseResult:
-    """Most cases end the same way, and one copy of each ending keeps a large run small."""
+    """An equal result that is already in memory, if any. Most cases end the same way."""
     return result
 
 

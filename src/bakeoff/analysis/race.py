@@ -48,7 +48,7 @@ def _cost_of(attempts: int, arm: ArmSummary) -> float | None:
 
 
 def without_intervals(arm: ArmSummary) -> ArmSummary:
-    """A race stops an arm because of its scores so far, so no usual interval holds for them."""
+    """The arm without its ranges, which do not hold when it was stopped for its scores so far."""
     blank = {"interval": None, "score_interval": None}
     return replace(
         arm,

@@ -22,7 +22,8 @@ from bakeoff.core.score import ROUNDING
 from bakeoff.support.wording import counted
 
 # These p-values are two-sided, and only a fall fails, so chance alone fails half as many builds.
-_DRIFT_P = 0.01
+# The drift test shares the gate's 1% of false alarms with confirmation, which needs most of it.
+_DRIFT_P = 0.002
 _OVERALL_P = 0.02
 
 # With fewer cases, the test over cases can hardly reach those p-values.

@@ -188,6 +188,14 @@ class ArmValues:
         tallies = self._by_check.get(check, {})
         return {case: marks(tally.passes, tally.trials) for case, tally in tallies.items()}
 
+    def renamed(self, new_ids: Mapping[str, str]) -> "ArmValues":
+        """A copy in which some cases have other ids."""
+        series: defaultdict[str, Series] = defaultdict(Series)
+        for key, own in self.series.items():
+            for case, value in zip(own.cases, own.values, strict=True):
+                series[key].add(new_ids.get(case, case), value)
+        return ArmValues({new_ids.get(c, c): each for c, each in self.results.items()}, series)
+
     @cached_property
     def _by_check(self) -> Mapping[str, Tallies]:
         return check_tallies(self.results)

@@ -1,12 +1,14 @@
 """What two runs are compared on. A run and a baseline file both give one."""
 
 import zlib
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from bakeoff.analysis.results import ArmValues, Results, Values
+from bakeoff.core.attempt import Attempt
 from bakeoff.core.metric import Metric, MetricChoice, choose_metric, margin_problem
 from bakeoff.core.run import ArmRecord, CaseRecord, RunData, Scoring
 from bakeoff.support.errors import UsageError, suggest
@@ -71,8 +73,40 @@ class Snapshot(NamedTuple):
         verify_margin(margin, chosen)
         return self._replace(metric=chosen, margin=kept if margin is None else margin)
 
+    def renamed(self, new_ids: Mapping[str, str]) -> "Snapshot":
+        """This snapshot with some cases under other ids, so that they meet a later run's."""
+        if not new_ids:
+            return self
+        return self._replace(
+            arms={
+                name: arm._replace(arm_values=arm.arm_values.renamed(new_ids))
+                for name, arm in self.arms.items()
+            },
+            cases={new_ids.get(case, case): facts for case, facts in self.cases.items()},
+            data=_RenamedRun(self.data, new_ids) if self.data else None,
+        )
+
     def clusters(self) -> dict[str, str]:
         return {case: facts.cluster for case, facts in self.cases.items() if facts.cluster}
+
+
+class _RenamedRun:
+    """A stored run, read with some of its cases under other ids."""
+
+    def __init__(self, data: RunData, new_ids: Mapping[str, str]) -> None:
+        self._data, self._new_ids = data, new_ids
+        self.record = data.record
+
+    def cases(self) -> Iterator[CaseRecord]:
+        for case in self._data.cases():
+            yield replace(case, id=self._new_ids.get(case.id, case.id))
+
+    def left_out_ids(self) -> Collection[str]:
+        return self._data.left_out_ids()
+
+    def attempts(self) -> Iterator[Attempt]:
+        for attempt in self._data.attempts():
+            yield replace(attempt, case=self._new_ids.get(attempt.case, attempt.case))
 
 
 def require_metric(metrics: Mapping[str, Metric], choice: MetricChoice, run: str) -> Metric:

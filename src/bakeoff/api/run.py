@@ -181,7 +181,7 @@ class Run:
             )
         if record.has_derived_ids:
             log.warning(
-                "some cases have no `id`: if you edit one, it will count as missing and added."
+                "some cases have no `id`: if you edit one, it may count as missing and added."
             )
         write_baseline(self._summary.snapshot, path)
 

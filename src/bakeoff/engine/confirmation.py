@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 
+from bakeoff.analysis.case_matching import match_cases
 from bakeoff.analysis.diff import Diff
 from bakeoff.analysis.regression import Regressions, Suspect
 from bakeoff.analysis.snapshot import Snapshot
@@ -68,6 +69,7 @@ async def hold_to_baseline(baseline: Snapshot, summary: Summary, context: RunCon
         or not plan.gate.confirm
         or (isinstance(target, RecordedTarget) and not is_judged)
     ]
+    baseline = baseline.renamed(match_cases(baseline.cases, summary.snapshot.cases))
     diff = Diff(baseline, summary.snapshot, plan.gate.score_tolerance)
     regressions = Regressions(diff, exact, is_overall=plan.gate.regression == "overall")
     suspected = {suspect.case for suspect in regressions.suspects}

@@ -44,7 +44,7 @@ def title(comparison: SideBySide) -> str:
 
 
 def sections(comparison: SideBySide, *, detailed: bool) -> Iterator[Section]:
-    """The verdict comes last, where the eye is when the command ends."""
+    """The sections with the verdict last, where the eye is when the command ends."""
     first = comparison.runs[0].name
     yield Section("", list(interruptions(comparison)))
     for run in comparison.later:
@@ -57,7 +57,7 @@ def sections(comparison: SideBySide, *, detailed: bool) -> Iterator[Section]:
 
 
 def for_reading(comparison: SideBySide, *, detailed: bool) -> list[Section]:
-    """The verdict comes first, for a page that is read from the top."""
+    """The sections with the verdict first, for a page that is read from the top."""
     *figures, verdict = sections(comparison, detailed=detailed)
     return [verdict, *figures]
 

@@ -60,7 +60,7 @@ def _history_csv(runs: Runs, file: BinaryIO) -> None:
 
 
 def _page(writer: str) -> Callable[[Any, BinaryIO], object]:
-    """A writer of `html/pages.py`, which is imported only when it is used."""
+    """One of the writers in `html/pages.py`, which is imported only when it is used."""
     return lambda *arguments: resolve_name(f"bakeoff.reports.html.pages:{writer}")(*arguments)
 
 

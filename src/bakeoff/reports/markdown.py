@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from bakeoff.reports.blocks import Line, Section, Table
 from bakeoff.support.wording import printable
 
-_MOST_CHARACTERS = 60_000  # GitHub takes 65,536 in a comment
+# GitHub takes 65,536 characters in a comment.
+_MOST_CHARACTERS = 60_000
 
 # Markup, and what GitHub would turn into a mention, a reference, an emoji, a link or a formula.
 _MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<!\w)_|_(?!\w)|^[-+=#]|(?:(?<=^\d)|(?<=^\d\d))[.)](?!\d)")

@@ -13,7 +13,11 @@ _MOST_SHOWN = 5
 
 
 def run_failures(summary: Summary, *, verbose: bool, links_to: str = "") -> Iterator[Section]:
-    """A page that links to each reply quotes none. `links_to` tells its reader where all are."""
+    """The first few failures and errors, or all of them if `verbose`.
+
+    A page that links to each reply passes `links_to`, which tells the reader where to find the
+    rest. Outputs are then not quoted.
+    """
     how_to_see_all = links_to or "-v shows all"
     failed = sum(arm.failed for arm in summary.arms.values())
     if not failed and not any(arm.errors for arm in summary.arms.values()):
@@ -28,7 +32,7 @@ def run_failures(summary: Summary, *, verbose: bool, links_to: str = "") -> Iter
             errors[key := (attempt.arm, attempt.error or "")] += 1
             first_case.setdefault(key, attempt.case)
 
-    # One from each arm in turn, so that the first arm does not take all the room.
+    # Failures are taken from each arm in turn, so that the first arm does not take all the room.
     in_turn = [each for each in chain(*zip_longest(*by_arm.values())) if each]
     shown = list(chain(*by_arm.values())) if verbose else in_turn[:_MOST_SHOWN]
     lines = []

@@ -29,7 +29,7 @@ def title(summary: Summary) -> str:
 
 
 def for_terminal(summary: Summary, *, verbose: bool = False) -> Iterator[Section]:
-    """The verdict comes last, where the eye is when the command ends."""
+    """The sections with the verdict last, where the eye is when the command ends."""
     first, *tables = table_sections(summary, verbose)
     yield first._replace(title=title(summary))
     yield from tables
@@ -41,7 +41,7 @@ def for_terminal(summary: Summary, *, verbose: bool = False) -> Iterator[Section
 
 
 def for_reading(summary: Summary) -> Iterator[Section]:
-    """The verdict comes first, for a page that is read from the top."""
+    """The sections with the verdict first, for a page that is read from the top."""
     yield Section("", gate_lines(summary, "latest"))
     yield agent_section(summary)
     yield verdict_section(summary)

@@ -55,7 +55,7 @@ def _quality(arms: Sequence[ArmSummary]) -> Table:
 
 
 def _answers(arms: Sequence[ArmSummary]) -> Table:
-    """With no check every answer passes, so a pass rate would say nothing."""
+    """The table for a run with no check, where a pass rate would say nothing."""
     rows: list[list[str | Line]] = [
         [arm.name, f"{arm.passed + arm.failed:,}", _errors(arm)] for arm in arms
     ]
@@ -132,7 +132,7 @@ def _consistency(summary: Summary) -> list[Line | Table]:
     return [Table(["Arm", "Flaky cases", "Flakiness", f"pass@{k}", f"pass^{k}"], rows), *notes]
 
 
-def _measures(arms: Sequence[ArmSummary]) -> list[Table]:
+def _measures(arms: Sequence[ArmSummary]) -> list[Line | Table]:
     """A table for each kind of measure: numbers, true or false, and words."""
     numbers, rates, words = [], [], []
     for arm in arms:
@@ -154,4 +154,8 @@ def _measures(arms: Sequence[ArmSummary]) -> list[Table]:
         Table(["Arm", "Measure", "True", "95% range", "pass^k", "n"], rates, wordy=[1]),
         Table(["Arm", "Measure", "Counts"], words, wordy=[1, 2]),
     ]
-    return [table for table in tables if table.rows]
+    parts: list[Line | Table] = []
+    for table in tables:
+        if table.rows:
+            parts += [Line(""), table] if parts else [table]
+    return parts

@@ -67,6 +67,11 @@ def _verify_gate(
 ) -> None:
     if isinstance(gate.arms, list) and not gate.arms:
         findings.add("names no arm, so the gate would judge nothing. Name one.", "gate", "arms")
+    for tag in gate.tags:
+        if tag not in loader.tags:
+            findings.add(
+                f"no case has this tag. {suggest(tag, sorted(loader.tags))}", "gate", "tags", tag
+            )
     if not gate.limits:
         return
     figures = [*metrics, *LATENCY_FIGURES]
