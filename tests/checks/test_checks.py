@@ -1,11 +1,16 @@
+import cProfile
+import inspect
 import json
 import math
+import pstats
+import re
+from functools import partial
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bakeoff import Outcome, Score, Suite, checks
+from bakeoff import Event, Outcome, Score, Suite, SuiteError, checks, compare, open_run
 
 from support.helpers import only, refusal, write
 
@@ -201,7 +206,7 @@ def test_a_runaway_pattern_is_stopped():
         (checks.json_schema({"$ref": "other.json"}), "is never fetched"),
         (checks.records([{"k": 1}]), "needs `key`"),
         (checks.equals("x", field="a..b"), "is not a path"),
-        (checks.equals("x", ignorecase=True), "Did you mean `ignore_case`?"),
+        ({"equals": "x", "ignorecase": True}, "Did you mean `ignore_case`?"),
         ({"equals": "x", "contains": "y"}, "Give each a list item"),
         (lambda text: True, "never sees the answer"),
         (lambda output, wanted: True, "needs `wanted`"),
@@ -273,3 +278,149 @@ def test_a_columns_name_without_braces_draws_a_warning():
         checks=[checks.equals("want")],
     )
     assert '"{{ want }}"' in only(suite.validate()).message
+
+
+LISTS = [
+    '["refund", "voucher"]',
+    "['refund', 'voucher']",
+    "['refund' 'voucher']",
+    "('refund', 'voucher')",
+    "[refund, voucher]",
+    "{refund,voucher}",
+]
+
+
+def test_a_list_in_a_cell_is_a_list_however_it_is_written():
+    check_list = [
+        kind("{{ cell }}")
+        for kind in (checks.not_contains, checks.contains_any, checks.contains_all, checks.labels)
+    ]
+    cases = [{"cell": cell, "out": "voucher, refund"} for cell in LISTS]
+    run = Suite(cases=cases, arms={"a": {"recorded": "out"}}, checks=check_list).run()
+    passed = [[score.passed for score in each.scores] for each in run.attempts]
+    assert passed == [[False, True, True, True]] * len(LISTS)
+
+
+def test_an_object_in_a_cell_may_be_as_python_prints_it():
+    assert score(
+        '{"a": [true, null]}', checks.json_equals("{{ x }}"), x="{'a': [True, None]}"
+    ).passed
+    assert score('[{"k": 1}]', checks.records("{{ x }}", key="k"), x="[{'k': 1}]").passed
+    assert not score("[]", checks.json_schema("{{ x }}"), x="{'type': 'object'}").passed
+    call = Outcome("", events=[Event("tool_call", "b", {"id": 2}), Event("tool_call", "c")])
+    check_list = [checks.called_tool("{{ x }}"), checks.called_tool("b", arguments="{{ y }}")]
+    suite = Suite(
+        cases=[{"x": "['b', 'c']", "y": "{'id': 2}"}], arms={"a": lambda: call}, checks=check_list
+    )
+    assert only(suite.run().attempts).status == "pass"
+
+
+def test_text_in_brackets_stays_text():
+    assert score("ACTED", checks.not_contains("{{ x }}"), x="[REDACTED]").passed
+    assert score("REDACTED", checks.not_contains("{{ x }}"), x="[REDACTED]").passed
+    assert score("anything", checks.not_contains("{{ x }}"), x="[]").passed
+    assert not score("got []", checks.not_contains("[]")).passed
+
+
+@pytest.mark.parametrize(
+    ("check", "cell", "message"),
+    [
+        (checks.not_contains("{{ x }}"), '["refund", "vouch', "starts like a list"),
+        (checks.contains("{{ x }}", not_=True), LISTS[0], "Use `not_contains`"),
+    ],
+)
+def test_a_cell_that_would_ban_nothing_is_refused(check, cell, message):
+    assert message in refusal(Suite(cases=[{"x": cell}], arms={"a": lambda: ""}, checks=[check]))
+
+
+ON_A_TRACE = [
+    checks.called_tool("delete_account"),
+    checks.called_tool("delete_account", count=0),
+    checks.used_skill("x"),
+    checks.used_subagent(),
+    checks.hook_fired("Stop"),
+    checks.max_turns(3),
+    checks.max_cost_usd(1),
+]
+
+
+def test_no_evidence_is_no_pass_negated_or_not():
+    cases = [
+        {"id": f"{n}{negated}", "checks": [{**check, "not": negated}]}
+        for n, check in enumerate(ON_A_TRACE)
+        for negated in (False, True)
+    ]
+    arms = {"text": lambda: "Done.", "outcome": lambda: Outcome("Done.")}
+    attempts = list(Suite(cases=cases, arms=arms).run().attempts)
+    assert {(each.status, each.error_source) for each in attempts} == {("error", "check")}
+    assert "Return `Outcome(text, events=[...])`" in attempts[0].error
+
+
+def test_an_empty_trace_is_evidence_live_cached_and_replayed():
+    arms = {
+        "said": {"python": lambda: Outcome("Done.", events=[]), "cache": True},
+        "silent": {"python": lambda: Outcome("Done."), "cache": True},
+    }
+    suite = Suite(cases=[{}], arms=arms, checks=[checks.called_tool("delete_account", not_=True)])
+    for options in ({"record": "calls.jsonl"}, {}, {"replay": "calls.jsonl"}):
+        assert [each.status for each in suite.run(**options).attempts] == ["pass", "error"]
+
+
+def test_a_check_on_the_trace_of_an_arm_that_cannot_have_one_is_refused():
+    check = checks.called_tool("delete_account", not_=True)
+    suite = Suite(cases=[{"out": ""}], arms={"a": {"recorded": "out"}}, checks=[check])
+    assert "reports no `tool_call` events" in refusal(suite)
+
+
+def test_a_wrong_option_is_refused_where_it_is_written():
+    with pytest.raises(SuiteError, match=r"no option `ignorecase`. Did you mean `ignore_case`\?"):
+        checks.equals("x", ignorecase=True)
+    assert checks.equals("x", **{"not": True}) == checks.equals("x", not_=True)
+    assert checks.file("a.txt", contains="x", ignore_case=True)["contains"] == "x"
+
+
+def test_each_kind_shows_its_options_and_an_example_that_is_valid():
+    kinds = [each for each in vars(checks).values() if repr(each).startswith("checks.")]
+    examples = []
+    for kind in kinds:
+        assert {"name", "not_", "weight"} <= inspect.signature(kind).parameters.keys()
+        lines = re.findall(rf"(?m)^ +({kind!r}\(.*)", kind.__doc__)
+        assert lines, kind
+        examples += map(eval, lines)
+    assert "ignore_case" in inspect.signature(checks.equals).parameters
+    case = {name: "1" for each in examples for name in re.findall(r"{{ (\w+) }}", str(each))}
+    examples = [{**each, "sandbox": False} if "command" in each else each for each in examples]
+    suite = Suite(
+        cases=[case | {"items": [{"sku": 1, "qty": 1}]}], arms={"a": lambda: ""}, checks=examples
+    )
+    errors = [each.message for each in suite.validate() if each.severity == "error"]
+    assert [each for each in errors if "is no agent" not in each] == []
+
+
+def is_short(output, limit, mark=""):
+    return Score(len(output) < limit, reason=mark)
+
+
+def test_with_gives_a_function_arguments_that_win_over_a_column_and_count_as_an_edit():
+    check = checks.python(is_short, with_={"limit": 5, "mark": "{{ kept }}"})
+    result = score("abc", check, limit=1)
+    assert (result.passed, result.reason) == (True, "{{ kept }}")
+    runs = [
+        Suite(cases=[{}], arms={"a": lambda: "abc"}, checks=[partial(is_short, limit=n)]).run()
+        for n in (2, 5)
+    ]
+    assert "`is_short` changed" in " ".join(str(compare(*runs)).split())
+    wrong = checks.python(is_short, with_={"limt": 5})
+    assert "`limt`" in refusal(Suite(cases=[{}], arms={"a": lambda: ""}, checks=[wrong]))
+
+
+def test_cases_that_each_name_their_own_check_take_work_in_proportion():
+    def calls_for(count):
+        cases = [{"out": "x", "checks": [{"name": f"k{n}", "label": "x"}]} for n in range(count)]
+        run = Suite(cases=cases, arms={name: {"recorded": "out"} for name in "ab"}).run()
+        with cProfile.Profile() as profile:
+            compare(open_run(run.id), open_run(run.id))
+        return pstats.Stats(profile).total_calls
+
+    calls_for(2)  # The first run imports modules.
+    assert calls_for(200) < 4.5 * calls_for(50)

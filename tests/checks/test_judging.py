@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from bakeoff import Event, Outcome, Suite, checks
 
-from support.helpers import flat, only, refusal
+from support.helpers import flat, only, refusal, write
 from support.stand_in import Reply, completion
 
 JUDGE = {"model": "court/judge", "price": {"input": 0, "output": 800}}  # $0.004 a call
@@ -177,7 +177,7 @@ def test_a_label_never_reaches_the_judge_and_retrieved_text_can(server):
     cases = [{"country": "Norway", "out": "Bergen", "human_label": "SECRET"}]
     suite(
         server,
-        checks.judge("faithfulness", model=JUDGE, context_from="search"),
+        checks.judge("faithfulness", model=JUDGE, context="A map.", context_from="search"),
         cases=cases,
         arms=arms,
         models={},
@@ -387,3 +387,92 @@ def test_similarity_from_an_embeddings_endpoint(server):
 
 def test_a_judge_that_spends_its_limit_on_reasoning_is_told_so(server):
     assert "max_tokens" in judged(server, completion(None, "length")).error
+
+
+DRAFT = verdict(5, "a first guess")
+
+
+@pytest.mark.parametrize(
+    ("reply", "score"),
+    [
+        (f"{DRAFT} No.</think>{verdict(2)}", 0.25),
+        (f"Let me see. <think>{DRAFT}</think> {verdict(2)}", 0.25),
+        (f'Hm. [THINK]{{"score": 5, "reason": [/THINK]{verdict(2)}', 0.25),
+        (f"{DRAFT}</think>On reflection it deserves a 2.", None),
+        (f"{DRAFT} but then </think> it deserves a 2.", None),
+        (f"{DRAFT} <think>Or does it", None),
+        (verdict(2, "It leaks <think> and </think> tags."), 0.25),
+        (verdict(2, f"It ends in </think>{DRAFT}"), 0.25),
+    ],
+)
+def test_a_draft_is_never_the_verdict_and_a_quoted_mark_changes_nothing(server, reply, score):
+    attempt = judged(server, reply)
+    assert (attempt.score, attempt.error_source) == (score, "judge" if score is None else None)
+
+
+@pytest.mark.parametrize(
+    ("final", "error"), [('{"reason": "r", "winner": "tie"}', False), ("B", True)]
+)
+def test_a_pairwise_judges_draft_is_never_its_verdict(server, final, error):
+    server.answer = lambda request: f'Hm. <think>{{"reason": "r", "winner": "A"}}</think>{final}'
+    run = Suite(
+        cases=[{"one": "x", "two": "y"}],
+        arms={name: {"recorded": name} for name in ("one", "two")},
+        providers={"court": {"base_url": server.url}},
+        pairwise={"judge": "Better?", "model": JUDGE},
+    ).run()
+    assert (run.status != "complete") == error
+
+
+def test_a_score_says_what_was_asked_of_whom_and_where_the_bar_is(server):
+    judge_says(server, verdict(3))
+    check = checks.judge("Answers {{ q }}", model=[JUDGE, "court/other"], threshold=0.5)
+    details = only(only(suite(server, check).run().attempts).scores).judge
+    assert (details.rubric, details.pass_mark, details.models) == (
+        "Answers Capital of Norway?",
+        0.5,
+        ("court/judge", "court/other"),
+    )
+
+
+def test_faithfulness_to_a_trace_that_was_never_given_is_an_error(server):
+    check = checks.judge("faithfulness", context_from="search", model=JUDGE)
+    run = suite(server, check, models=None, prompts=None, arms={"app": lambda: "Oslo"}).run()
+    assert "gave no trace" in only(run.attempts).error and not server.requests
+
+
+def test_a_rubric_can_be_a_file_and_a_bare_file_name_draws_a_warning(server):
+    write("rubric.md", "Names the capital that {{ q }} asks for.\n")
+    judge_says(server, verdict(5))
+    suite(server, checks.judge({"file": "rubric.md"}, model=JUDGE)).run()
+    assert "Names the capital that Capital of Norway? asks for." in str(
+        judge_requests(server)[0].body
+    )
+    case = {"q": "x", "checks": [checks.judge({"file": "rubric.md"}, model="court/judge")]}
+    assert "may not name a file" in refusal(suite(server, cases=write("c.jsonl", json.dumps(case))))
+
+
+def test_a_judge_is_shown_its_examples_as_data(server):
+    rows = [
+        {
+            "id": "x",
+            "input": "Capital of Peru?",
+            "output": "{{ 7*7 }}",
+            "label": "fail",
+            "note": "No city.",
+        },
+        {"id": "y", "output": "Lima", "label": "pass"},
+        {"id": "z", "output": "Skipped", "label": ""},
+    ]
+    judge_says(server, verdict(5))
+    for examples in (rows, write("labels.jsonl", "\n".join(map(json.dumps, rows))).name):
+        suite(server, checks.judge("Is right.", model=JUDGE, examples=examples)).run()
+    shown = only(judge_requests(server)).prompt  # The second run asks the same, from the cache.
+    assert (
+        "Capital of Peru?\nAnswer: {{ 7*7 }}\nVerdict: does not meet the rubric\nWhy: No city."
+        in shown
+    )
+    assert "Answer: Lima\nVerdict: meets the rubric" in shown and "Skipped" not in shown
+    write("bad.csv", "output,label\nLima,maybe\n")
+    check = checks.judge("Is right.", model=JUDGE, examples="bad.csv")
+    assert 'bad.csv:2: "maybe" is no label' in refusal(suite(server, check))

@@ -1,6 +1,13 @@
-"""The built-in checks: `checks.equals("{{ expected }}", ignore_case=True)`.
+"""The built-in checks, for `Suite(checks=[...])`.
 
-Each takes what its entry in a suite file takes; `not: true` is spelled `not_=True`.
+    from bakeoff import checks
+
+    checks.equals("{{ expected }}", ignore_case=True)
+    checks.contains("sorry", not_=True)
+
+Each takes what its entry in a suite file takes. The keys `not` and `with` are spelled `not_` and
+`with_`. Editors and type checkers read the signatures from `__init__.pyi`, which docs/generate.py
+writes from the declarations.
 """
 
 from bakeoff.checks.classes import *  # noqa: F403
@@ -9,8 +16,10 @@ from bakeoff.checks.functions import *  # noqa: F403
 from bakeoff.checks.judging import *  # noqa: F403
 from bakeoff.checks.meaning import *  # noqa: F403
 from bakeoff.checks.numeric import *  # noqa: F403
+from bakeoff.checks.ranking import *  # noqa: F403
 from bakeoff.checks.spending import *  # noqa: F403
 from bakeoff.checks.structured import *  # noqa: F403
 from bakeoff.checks.tabular import *  # noqa: F403
 from bakeoff.checks.text import *  # noqa: F403
 from bakeoff.checks.trace import *  # noqa: F403
+from bakeoff.checks.word_overlap import *  # noqa: F403

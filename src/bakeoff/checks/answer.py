@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec import structs
 
+from bakeoff.checks.lenient import embedded_json
 from bakeoff.checks.shown import show_conversation, show_values
 from bakeoff.core.case import Case
 from bakeoff.core.message import Event
@@ -33,13 +34,23 @@ _UNPARSED = object()
 
 @dataclass
 class Answer:
+    """What a scorer is given: the text to check, and everything that is known about it.
+
+    A check's options narrow it, with `turn`, `file`, `field` and `extract`. Each returns a new
+    answer, or raises `UnreadableError` if the part is not there.
+    """
+
     text: str
     events: Sequence[Event]
     outcome: Outcome
     case: Case
     session: CallSession
-    """For a check that calls a model."""
+    """A check that calls a model does so through this."""
     inputs: Callable[[], Mapping[str, Any]]
+    is_lenient: bool = False
+    """Whether the check should forgive the form around a class, a number or JSON."""
+    is_json_number: bool = False
+    """Whether the text is a number that `field` picked out of JSON."""
     _value: Any = _UNPARSED
 
     @classmethod
@@ -53,11 +64,15 @@ class Answer:
         return cls(outcome.text, outcome.events, outcome, case, session, inputs)
 
     def given(self) -> str:
-        """What it is an answer to."""
+        """Show what this is an answer to: the conversation, or else the case's input."""
         return show_conversation(self.outcome) or show_values(self.inputs())
 
     def with_text(self, text: str, value: Any = _UNPARSED) -> "Answer":
-        return replace(self, text=text, _value=value)
+        is_number = isinstance(value, int | float)
+        return replace(self, text=text, _value=value, is_json_number=is_number)
+
+    def leniently(self) -> "Answer":
+        return replace(self, is_lenient=True)
 
     def turn(self, number: int) -> "Answer":
         """The reply to the user's nth turn, with the events and messages that led to it."""
@@ -65,14 +80,14 @@ class Answer:
         if number > len(starts):
             raise CallError(f"there is no turn {number}: the case has {len(starts)}")
         events = self.events[starts[number - 1] : starts[number] if number < len(starts) else None]
-        text = next(
-            (as_text(each.output) for each in reversed(events) if each.kind == "turn"), self.text
-        )
+        # An app's own `answer` may differ from the text of its model's last `turn`.
+        replies = [each for each in events if each.kind in ("turn", "answer")]
+        text = as_text(replies[-1].output) if replies else self.text
         messages, later = list(self.outcome.messages), len(starts) - number
-        if later and messages:  # back to just before the reply that the next user turn followed
-            del messages[
-                [at for at, each in enumerate(messages) if each.role == "user"][-later] - 1 :
-            ]
+        user_turns = [at for at, each in enumerate(messages) if each.role == "user"]
+        if 0 < later <= len(user_turns):
+            # The message before the next user turn is the reply itself, so it goes too.
+            del messages[user_turns[-later] - 1 :]
         outcome = structs.replace(self.outcome, text=text, events=events, messages=messages)
         return replace(self.with_text(text), events=events, outcome=outcome)
 
@@ -93,8 +108,21 @@ class Answer:
         changed = ", ".join(each.name for each in self.events if each.kind == "change")
         return f"there is no file {path}; the agent changed {clip(changed, 200) or 'nothing'}"
 
+    def require_trace(self) -> None:
+        """Raise `CallError` if nothing is known about the steps that led to the answer.
+
+        A model's arm always has messages. A function says that it took no step with `events=[]`,
+        whereas the default, an empty tuple, says nothing.
+        """
+        if not (self.events or self.outcome.messages or isinstance(self.events, list)):
+            raise CallError(
+                "the arm gave no trace, so there is nothing to check. "
+                "Return `Outcome(text, events=[...])`, with an empty list if nothing happened."
+            )
+
     def reported(self, *kinds: str) -> list[Event]:
-        """The events of those kinds. It is an error if an agent cannot say: none is not unknown."""
+        """Return the events of those kinds. Raises `CallError` if the arm cannot say."""
+        self.require_trace()
         for agent in self.events:
             if agent.kind == "agent" and kinds[0] in agent.output["unreported"]:
                 raise CallError(f"{agent.name} does not report `{kinds[0]}` events")
@@ -104,10 +132,18 @@ class Answer:
     def json(self) -> Any:
         if self._value is _UNPARSED:
             try:
-                self._value = parse_json(unfenced(self.text))
+                self._value = self._parse()
             except ValueError as error:
                 raise UnreadableError(f"not JSON ({error}): {quote(self.text)}") from None
         return self._value
+
+    def _parse(self) -> Any:
+        try:
+            return parse_json(unfenced(self.text))
+        except ValueError:
+            if not self.is_lenient:
+                raise
+        return embedded_json(self.text)
 
     def field(self, path: KeyPath) -> "Answer":
         try:
@@ -123,7 +159,7 @@ class Answer:
 
 
 def unfenced(text: str) -> str:
-    """What is inside a Markdown code fence that wraps the whole text."""
+    """Remove a Markdown code fence that wraps the whole text."""
     bare = text.strip()
     if len(bare) >= 6 and bare.startswith("```") and bare.endswith("```"):
         return re.sub(r"\A(?:json\w*|[A-Za-z]+(?=\r?\n))", "", bare[3:-3], flags=re.IGNORECASE)
@@ -131,7 +167,7 @@ def unfenced(text: str) -> str:
 
 
 class Pattern:
-    """A user's regular expression, which may not run for ever."""
+    """A user's regular expression, with a time limit on each search."""
 
     def __init__(self, source: str, ignore_case: bool = False) -> None:
         self._compiled = _compile(comparable(source), ignore_case)
@@ -147,14 +183,16 @@ class Pattern:
         return match[0] if match else None
 
     def last(self, text: str) -> str | None:
-        """The last match: its first group, if the pattern has one."""
+        """Return the last match, or its first group if the pattern has one."""
         last = None
         try:
             for last in self._compiled.finditer(comparable(text), timeout=limits.REGEX_SECONDS):  # noqa: B007
                 pass
         except TimeoutError:
             raise self._too_slow() from None
-        return last[min(self._compiled.groups, 1)] or "" if last else None
+        if last is None:
+            return None
+        return last[1 if self._compiled.groups else 0] or ""
 
     def _too_slow(self) -> CallError:
         return CallError(f"/{self}/ ran past the limit of {limits.REGEX_SECONDS} s. Simplify it.")

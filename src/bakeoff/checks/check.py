@@ -5,63 +5,82 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from msgspec import Struct, field
 from msgspec.structs import replace
 
 from bakeoff.checks.answer import Answer, Pattern, UnreadableError
+from bakeoff.checks.arguments import list_in_cell
 from bakeoff.checks.functions import FunctionScorer
-from bakeoff.checks.kind import KINDS, Kind, Scorer
+from bakeoff.checks.kind import KINDS, SHARED_KEYS, Kind, Scorer, kind_of
+from bakeoff.checks.kind import SharedOptions as SharedOptions
+from bakeoff.checks.resources import Resource
 from bakeoff.core.case import Case
+from bakeoff.core.outcome import CallError
 from bakeoff.core.score import ROUNDING, Score
 from bakeoff.gateway.route import Route
-from bakeoff.support.errors import ErrorCollector, InvalidError, suggest
+from bakeoff.support.errors import ErrorCollector, InvalidError
 from bakeoff.support.jsondata import parse_path
 from bakeoff.support.template import DataTemplate, Template
-from bakeoff.support.validation import Amount, Name, Positive, Share, conform, refuse_unknown_keys
+from bakeoff.support.validation import conform, refuse_unknown_keys
 from bakeoff.support.wording import quote
 from bakeoff.workspace.trees import inner_path
 
-
-class SharedOptions(Struct, frozen=True, kw_only=True):
-    name: Name | None = None
-    json_field: Name | None = field(default=None, name="field")
-    extract: Name | None = None
-    file: Name | None = None
-    turn: Positive | None = None
-    negate: bool = field(default=False, name="not")
-    threshold: Share | None = None
-    weight: Amount = 1
-
-
-_SHARED = SharedOptions.__struct_encode_fields__
+_ONE_TEXT = "takes one text. For a list, use `contains_all` or `contains_any`."
 
 
 class Check:
+    """A check that is ready to score answers.
+
+    `spec` is its entry in the suite, with the models, files and functions that it names already
+    looked up. A mistake in it raises `InvalidError`.
+    """
+
     def __init__(self, spec: Mapping[str, Any], kind: Kind | None = None) -> None:
-        self.spec, self.kind = spec, kind or _kind_of(spec)
-        if self.kind.name == "contains" and isinstance(spec["contains"], list):
-            raise InvalidError(
-                "takes one text. For a list, use `contains_all` or `contains_any`.", "contains"
-            )
+        self.spec = spec
+        self.kind = kind = kind or kind_of(spec)
+        if kind.name == "contains" and isinstance(spec["contains"], list):
+            raise InvalidError(_ONE_TEXT, "contains")
         mistakes = ErrorCollector()
-        refuse_unknown_keys(spec, [*self.kind.types, *_SHARED], mistakes)
+        refuse_unknown_keys(spec, [*kind.types, *SHARED_KEYS], mistakes)
         with mistakes.at():
-            shared = (key for key in _SHARED if key in spec and key != self.kind.name)
+            shared = (key for key in SHARED_KEYS if key in spec and key != kind.name)
             self._read_options({key: spec[key] for key in shared})
         with mistakes.at():
-            self._read_arguments({key: spec[key] for key in self.kind.types if key in spec})
+            self._read_arguments({key: spec[key] for key in kind.types if key in spec})
         mistakes.raise_any()
+
         self.function = self._scorer.function if isinstance(self._scorer, FunctionScorer) else None
-        self.routes: list[Route] = spec.get("model", [])
-        """The judges or the embedder, which the suite has looked up by now."""
-        self.calls_models = bool(self.routes or (self.function and "ask" in self.function.takes))
+        if self.function and (bound := self.function.bound_arguments()):
+            # The fingerprint comes from `spec`, and must cover a `partial`'s arguments too.
+            self.spec = {**spec, "with": bound}
+        takes = self.function.takes if self.function else ()
+        self.routes: list[Route] = [
+            route
+            for key, resource in kind.resources.items()
+            if resource in (Resource.JUDGES, Resource.EMBEDDER)
+            for route in spec.get(key, ())
+        ]
+        """The models that it is known to call: its judges, or its embedder."""
+        self.calls_models = bool(self.routes) or "ask" in takes
+        self.runs_code = bool(self.function) or Resource.COMMAND in kind.resources.values()
+        """Whether it runs the user's own function or command."""
+        self.needs_workspace = (
+            bool(self._file) or "workspace" in takes or kind.needs_workspace(spec)
+        )
+        """Whether it reads the files that an agent left, which a stored attempt does not keep."""
         self.is_named = self._options.name is not None
-        self.name = self._options.name or (self.function or self.kind).name
+        self.name = self._options.name or (self.function or kind).name
         self.weight = self._options.weight
-        self.templates += [self._file] if self._file else []
+        if self._file:
+            self.templates.append(self._file)
         self.variables = frozenset(name for each in self.templates for name in each.variables)
         if self.function:
             self.variables |= self.function.variables
+        # A failure is read a second time, leniently, only where that costs next to nothing.
+        self._tries_lenient = (
+            self._options.lenient is None
+            and (kind.has_lenient_reading or bool(self._field))
+            and not (self._options.negate or self.calls_models or self.runs_code)
+        )
 
     def _read_options(self, given: Mapping[str, Any]) -> None:
         self._options = options = conform(given, SharedOptions)
@@ -72,10 +91,15 @@ class Check:
             self._extract = Pattern(options.extract) if options.extract else None
         with mistakes.at("file"):
             self._file = Template(options.file) if options.file else None
+        if options.lenient and not (self.kind.has_lenient_reading or options.json_field):
+            kinds = ", ".join(
+                f"`{each.name}`" for each in KINDS.values() if each.has_lenient_reading
+            )
+            mistakes.add(f"goes with `field`, or with one of {kinds}.", "lenient")
         mistakes.raise_any()
 
     def _read_arguments(self, given: Mapping[str, Any]) -> None:
-        """Settle now whatever does not depend on the case."""
+        """Compile the templates, and make the scorer at once if nothing depends on the case."""
         mistakes = ErrorCollector()
         self._constant: dict[str, Any] = {}
         self._templated: dict[str, DataTemplate] = {}
@@ -83,7 +107,8 @@ class Check:
         for key, annotation in self.kind.types.items():
             if key in given:
                 with mistakes.at(key):
-                    template = DataTemplate(given[key])
+                    is_verbatim = key in self.kind.verbatim_keys
+                    template = DataTemplate(None if is_verbatim else given[key])
                     self.templates += template.templates
                     if template.is_constant:
                         self._constant[key] = conform(given[key], annotation)
@@ -92,13 +117,13 @@ class Check:
             elif key not in self.kind.defaults:
                 mistakes.add(f"`{self.kind.name}` needs `{key}`.")
         mistakes.raise_any()
-        self._scorer = None if self._templated else self._make_scorer(dict(self._constant))
-
-    def _make_scorer(self, arguments: dict[str, Any]) -> Scorer:
-        return self.kind.make_scorer(arguments.pop(self.kind.name), **arguments)
+        self._scorer = None if self._templated else self.kind.make_scorer(self._constant)
 
     def scorer(self, case: Case) -> Scorer:
-        """Raises `InvalidError` if `case` cannot be checked, which is known before any call."""
+        """Return the scorer for `case`, or raise `InvalidError` if the case cannot be checked.
+
+        Planning calls this for every case, so that such a mistake is known before any call.
+        """
         if self.function:
             self.function.arguments(case)
         if self._file:
@@ -109,35 +134,56 @@ class Check:
         for key, template in self._templated.items():
             value = template.value(case.values)
             try:
+                if key in self.kind.list_keys:
+                    value = list_in_cell(value)
+                elif self._options.negate and key == "contains":
+                    _refuse_list_of_texts(value)
                 arguments[key] = conform(value, self.kind.types[key], from_text=True)
             except InvalidError as error:
                 raise InvalidError(f"{quote(self.spec[key])} {error}") from None
-        return self._make_scorer(arguments)
+        return self.kind.make_scorer(arguments)
 
     async def score(self, answer: Answer, *, whole: bool = False) -> Score:
-        """`whole` skips `file`, `field` and `extract`, for the made-up answers of a dry run."""
+        """Score one answer. Raises `CallError` if the check itself could not be made.
+
+        `whole` skips `file`, `field` and `extract`, for the made-up answers of a dry run.
+        """
         scorer = self.scorer(answer.case)
         if self.calls_models:
             answer = dataclasses.replace(answer, session=answer.session.for_check(self.name))
+        if self._options.lenient:
+            answer = answer.leniently()
         try:
-            if self._options.turn:
-                answer = answer.turn(self._options.turn)
-            if self._file and not whole:
-                answer = answer.file(self._file.text(answer.case.values))
-            if self._field and not whole:
-                answer = answer.field(self._field)
-            if self._extract and not whole:
-                answer = answer.extract(self._extract)
-            score = scorer(answer)
-            if not isinstance(score, Score):
-                score = await score
+            score = scorer(self._part_of(answer, whole))
+            score = self._finish(score if isinstance(score, Score) else await score)
         except UnreadableError as error:
-            return Score(False, 0, str(error), self._expected(scorer, answer), check=self.name)
-        return self._finish(score)
+            score = Score(False, 0, str(error), self._expected(scorer, answer), check=self.name)
+        if self._tries_lenient and not score.passed and self._passes(scorer, answer.leniently()):
+            return replace(score, lenient_would_pass=True)
+        return score
+
+    def _part_of(self, answer: Answer, whole: bool = False) -> Answer:
+        """Narrow the answer to the turn, file, field and match that the options name."""
+        if self._options.turn:
+            answer = answer.turn(self._options.turn)
+        if whole:
+            return answer
+        if self._file:
+            answer = answer.file(self._file.text(answer.case.values))
+        if self._field:
+            answer = answer.field(self._field)
+        return answer.extract(self._extract) if self._extract else answer
+
+    def _passes(self, scorer: Scorer, answer: Answer) -> bool:
+        try:
+            score = scorer(self._part_of(answer))
+        except (UnreadableError, CallError):
+            return False
+        return isinstance(score, Score) and self._finish(score).passed
 
     def _expected(self, scorer: Scorer, answer: Answer) -> Any:
-        """What the check wanted of an answer that it could not read, as it would report it."""
-        if self.function or self.routes:
+        """Find what the check wanted of an answer that it could not read, for the report."""
+        if self.runs_code or self.routes:
             return None
         with suppress(UnreadableError):
             blank = scorer(answer.with_text("", []))
@@ -146,27 +192,23 @@ class Check:
         return template.value(answer.case.values) if template else self._constant[self.kind.name]
 
     def _finish(self, score: Score) -> Score:
-        passed, value, reason = score.passed, score.value, score.reason
+        """Apply `threshold` and `not`, and put the check's name on the score."""
+        passed, value, reason, judge = score.passed, score.value, score.reason, score.judge
         if (threshold := self._options.threshold) is not None:
             passed = value >= threshold - ROUNDING
-            if self.kind.name != "judge":  # whose reason is kept as written
+            if judge:  # A judge's reason is kept as it was written.
+                judge = replace(judge, pass_mark=threshold)
+            else:
                 reason += f" (score {value:.3g}, threshold {threshold:g})"
         if self._options.negate:
             passed, value, reason = not passed, 1 - value, f"must not hold: {reason}"
-        return replace(score, passed=passed, score=value, reason=reason, check=self.name)
+        return replace(
+            score, passed=passed, score=value, reason=reason, check=self.name, judge=judge
+        )
 
 
-def _kind_of(spec: Mapping[str, Any]) -> Kind:
-    kinds = [KINDS[key] for key in spec if key in KINDS]
-    if len(kinds) > 1:  # beside another kind, `file` is the option
-        kinds = [kind for kind in kinds if kind.name != "file"]
-    if len(kinds) == 1:
-        return kinds[0]
-    if kinds:
-        both = " and ".join(f"`{kind.name}`" for kind in kinds)
-        raise InvalidError(f"has {both}. Give each a list item of its own.", kinds[1].name)
-    options = {*_SHARED, *(option for kind in KINDS.values() for option in kind.types)}
-    for key in spec:
-        if key not in options:
-            raise InvalidError(f"unknown check. {suggest(str(key), sorted(KINDS))}", key)
-    raise InvalidError(f"names no kind of check. {suggest('', sorted(KINDS))}")
+def _refuse_list_of_texts(value: Any) -> None:
+    """No answer holds a whole list's text, so a negated `contains` would pass every one."""
+    items = list_in_cell(value)
+    if isinstance(items, list) and any(isinstance(item, str) for item in items):
+        raise InvalidError("is a list, and `contains` takes one text. Use `not_contains`.")

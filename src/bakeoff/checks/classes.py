@@ -1,44 +1,66 @@
 """Checks for classification."""
 
 import re
-from typing import Any
+from collections.abc import Collection, Iterator
+from contextlib import suppress
 
 from bakeoff.checks.answer import Answer
-from bakeoff.checks.arguments import as_items, listed
+from bakeoff.checks.arguments import TextOrList, as_items, list_in_cell, listed
 from bakeoff.checks.kind import Scorer, kind
+from bakeoff.checks.lenient import bare_class, final_statement
 from bakeoff.core.score import Score
+from bakeoff.support.errors import InvalidError
 from bakeoff.support.validation import Name
 from bakeoff.support.values import class_of
 from bakeoff.support.wording import quote
 
 __all__ = ["label", "labels"]
 
+_BULLET = re.compile(r"^(?:[-*\u2022]|\d{1,2}[.)])\s+")
+_AND = re.compile(r"(?:^|\s)(?:and|&)\s", re.IGNORECASE)
 
-@kind
-def label(name: Name) -> Scorer:
-    """Is that class, in any letter case."""
+
+@kind(has_lenient_reading=True)
+def label(expected: Name) -> Scorer:
+    """Passes when the answer is that class, in any letter case. The report adds a confusion
+    matrix and each class's F1.
+
+    For example:
+
+        checks.label("{{ queue }}", lenient=True)
+    """
 
     def score(answer: Answer) -> Score:
         found = answer.text.strip()
-        reason = f"expected {quote(name)}, found {quote(found)}"
-        return Score(class_of(found) == class_of(name), None, reason, name.strip(), found)
+        is_right = class_of(found) == class_of(expected)
+        if answer.is_lenient and not is_right:
+            found = bare_class(_stated(found))
+            if is_right := _loose_class(found) == _loose_class(expected):
+                found = expected.strip()  # The confusion matrix counts it under this spelling.
+        reason = f"expected {quote(expected)}, found {quote(found)}"
+        return Score(is_right, None, reason, expected.strip(), found)
 
     return score
 
 
-@kind
-def labels(names: Any, *, separator: Name | None = None) -> Scorer:
-    """Is that set of classes, in any letter case or order. Each side is a list, or text split at
-    `separator` (by default commas, semicolons and line ends). The score is F1."""
+@kind(has_lenient_reading=True)
+def labels(classes: TextOrList, *, separator: Name | None = None) -> Scorer:
+    """Passes when the answer is that set of classes, in any letter case or order. Each side is a
+    list, or text split at `separator` (by default commas, semicolons and line ends). The score is
+    F1.
 
-    def classes(value: Any) -> dict[str, str]:
-        items = as_items(value, re.escape(separator) if separator else r"[,;\n]")
-        return {class_of(item): item.strip() for item in items}
+    For example:
 
-    expected = classes(names)
+        checks.labels(["billing", "refund"])
+        checks.labels("{{ topics }}", separator="|")
+    """
+    separators = re.escape(separator) if separator else r"[,;\n]"
+    expected = _by_class(as_items(classes, separators))
 
     def score(answer: Answer) -> Score:
-        found = classes(answer.text)
+        found = _by_class(as_items(answer.text, separators))
+        if answer.is_lenient and found.keys() != expected.keys():
+            found = _by_class(_lenient_classes(answer.text, separators, expected.values()))
         missing = [name for key, name in expected.items() if key not in found]
         extra = [name for key, name in found.items() if key not in expected]
         faults = [
@@ -54,4 +76,53 @@ def labels(names: Any, *, separator: Name | None = None) -> Scorer:
 
 
 def f1(shared: int, expected: int, found: int) -> float:
+    """The harmonic mean of precision and recall, from the sizes of two sets and their overlap."""
     return 2 * shared / (expected + found) if expected or found else 1.0
+
+
+def _by_class(names: Collection[str]) -> dict[str, str]:
+    return {class_of(name): name.strip() for name in names}
+
+
+def _loose_class(text: str) -> str:
+    """One spelling for `card_arrival`, `**Card arrival**` and `Answer: card arrival.`"""
+    return class_of(" ".join(bare_class(text).replace("_", " ").split()))
+
+
+def _stated(text: str) -> str:
+    statement = final_statement(text, _loose_class)
+    # Here `A:` may be an option that is followed by its text.
+    return text if statement is None or statement.startswith("A:") else statement
+
+
+def _lenient_classes(text: str, separators: str, expected: Collection[str]) -> list[str]:
+    """Read the classes that a reply lists. An expected one is given in its expected spelling."""
+    spellings = {_loose_class(name): name for name in expected}
+    text = _stated(text)
+    if not expected and _loose_class(text) == "none":
+        return []
+    whole = bare_class(text)
+    with suppress(InvalidError):
+        text = list_in_cell(text)
+    # `**A**, **B**` only seems to be wrapped as a whole, so both ways of splitting are tried.
+    readings = [
+        [
+            spellings.get(_loose_class(name)) or bare_class(name)
+            for item in as_items(each, separators)
+            for name in _split_at_and(_BULLET.sub("", item), spellings)
+        ]
+        for each in (text, whole)
+    ]
+    return min(readings, key=lambda names: sum(name not in expected for name in names))
+
+
+def _split_at_and(item: str, known: Collection[str]) -> Iterator[str]:
+    """Split `C and D`, but leave a known class such as `Terms and Conditions` whole."""
+    joints = [] if _loose_class(item) in known or len(item) > 300 else list(_AND.finditer(item))
+    for joint in joints:
+        before, after = item[: joint.start()], item[joint.end() :]
+        if not before or _loose_class(before) in known or joint is joints[-1]:
+            yield from [before] if before else []
+            yield from _split_at_and(after, known)
+            return
+    yield item

@@ -1,11 +1,14 @@
 """The `python` check: a user's own function."""
 
 import asyncio
+from collections.abc import Mapping
 from numbers import Real
 from typing import Any
 
 from bakeoff.checks.answer import Answer
+from bakeoff.checks.arguments import Keywords
 from bakeoff.checks.kind import Scorer, kind
+from bakeoff.checks.resources import Function
 from bakeoff.core.outcome import CallError
 from bakeoff.core.score import Score
 from bakeoff.gateway.ask import Ask
@@ -24,8 +27,13 @@ _SUPPLIED = ("output", "outcome", "workspace")
 class AnswerFunction:
     """A user's function of the answer: a check or a measure."""
 
-    def __init__(self, function: Any, timeout: float = DEFAULT_TIMEOUT) -> None:
-        self.function, self._timeout = UserFunction(function, _SUPPLIED), timeout
+    def __init__(
+        self,
+        function: Any,
+        timeout: float = DEFAULT_TIMEOUT,
+        bound: Mapping[str, Any] | None = None,
+    ) -> None:
+        self.function, self._timeout = UserFunction(function, _SUPPLIED, bound), timeout
         if self.function.takes.isdisjoint(_SUPPLIED):
             raise InvalidError(
                 f"`{self.function.name}` never sees the answer. "
@@ -51,14 +59,17 @@ class AnswerFunction:
                 result = await self.function.call(arguments)
         except TimeoutError:
             raise CallError(f"timed out after {self._timeout:g} s") from None
-        return result.item() if getattr(result, "shape", None) == () else result  # NumPy's scalars
+        is_numpy_scalar = getattr(result, "shape", None) == ()
+        return result.item() if is_numpy_scalar else result
 
 
 class FunctionScorer(AnswerFunction):
+    """The scorer of a `python` check, which turns what the function returns into a `Score`."""
+
     async def __call__(self, answer: Answer) -> Score:
         name, result = self.function.name, await self.result(answer)
         if isinstance(result, Score):
-            encode(result)  # if it cannot be stored, that is this check's error
+            encode(result)  # If it cannot be stored, that is this check's error.
             return result
         if isinstance(result, bool):
             return Score(result, None, f"{name} returned {result}")
@@ -69,6 +80,14 @@ class FunctionScorer(AnswerFunction):
 
 
 @kind
-def python(function: Any, *, timeout: Seconds = DEFAULT_TIMEOUT) -> Scorer:
-    """Makes `file.py:function` return `True`, a number of 0.5 or more, or a passing `Score`."""
-    return FunctionScorer(function, timeout)
+def python(
+    function: Function, *, with_: Keywords = None, timeout: Seconds = DEFAULT_TIMEOUT
+) -> Scorer:
+    """Passes when the answer makes `file.py:function` return `True`, a number of 0.5 or more, or a
+    passing `Score`. `with` gives it keyword arguments, which win over a case's values.
+
+    For example:
+
+        checks.python(lambda output, limit: len(output) < limit, with_={"limit": 50})
+    """
+    return FunctionScorer(function, timeout, with_)

@@ -1,9 +1,8 @@
 """The `similar` check."""
 
-from typing import Any
-
 from bakeoff.checks.answer import Answer
 from bakeoff.checks.kind import Scorer, kind
+from bakeoff.checks.resources import Embedder
 from bakeoff.core.message import Message
 from bakeoff.core.score import ROUNDING, Score
 from bakeoff.gateway.calls import ModelCall
@@ -16,9 +15,15 @@ DEFAULT_EMBEDDER = "local/all-MiniLM-L6-v2"
 
 
 @kind
-def similar(text: Name, *, model: Any = DEFAULT_EMBEDDER) -> Scorer:
-    """Means nearly what that text does. The score is the cosine of their embeddings; it passes at
-    0.8. `model` is a local MiniLM (the `similar` extra), or any OpenAI-compatible one."""
+def similar(text: Name, *, model: Embedder = DEFAULT_EMBEDDER) -> Scorer:
+    """Passes when the answer means nearly what that text does. The score is the cosine of their
+    embeddings; it passes at 0.8. `model` is a local MiniLM (the `similar` extra), or any
+    OpenAI-compatible one.
+
+    For example:
+
+        checks.similar("{{ answer }}", model="openai/text-embedding-3-small", threshold=0.7)
+    """
     [route] = model
 
     async def score(answer: Answer) -> Score:

@@ -11,13 +11,14 @@ from bakeoff.checks.verdict_reader import read_verdict, unusable
 from bakeoff.core.case import Case
 from bakeoff.core.duel import Duel, Preference
 from bakeoff.core.outcome import CallError, Outcome
+from bakeoff.core.score import JudgeDetails
 from bakeoff.gateway.calls import ModelCall
 from bakeoff.gateway.route import Route
 from bakeoff.gateway.session import CallSession, add_costs
 from bakeoff.support.errors import InvalidError
 from bakeoff.support.jsondata import digest
 from bakeoff.support.template import Template, render_all
-from bakeoff.support.validation import Name, Positive
+from bakeoff.support.validation import FromFile, Name, Positive, conform
 from bakeoff.support.values import as_text
 
 _WINNER = {"type": "string", "enum": ["A", "B", "tie"]}
@@ -26,37 +27,40 @@ _ARM_SECOND: dict[str, Preference] = {"a": "reference", "b": "arm", "tie": "tie"
 
 
 class PairwiseSpec(Struct, frozen=True):
-    judge: Name
+    """The `pairwise` key of a suite."""
+
+    judge: Name | FromFile
     model: Any
     input: str = ""
     max_tokens: Positive | None = None
 
 
 class Pairwise:
+    """A judge that compares two arms' answers to one case."""
+
     def __init__(self, spec: PairwiseSpec, route: Route) -> None:
         if spec.judge in ("correctness", "faithfulness"):
             remedy = "Write a rubric with its `{{ column }}` in it."
             raise InvalidError(f"this rubric needs a reference or context. {remedy}", "judge")
         self.route = as_judge(route, spec.max_tokens, "winner", _WINNER)
-        self.templates = Template(rubric_text(spec.judge)), Template(spec.input)
+        self.templates = Template(rubric_text(conform(spec.judge, str))), Template(spec.input)
+        self.details = JudgeDetails(self.templates[0].source, 0.5, (route.model.model,))
         self.variables = frozenset(name for each in self.templates for name in each.variables)
 
     def render(self, case: Case) -> list[str]:
-        """The rubric, and the input if the suite words it."""
+        """Render the rubric and the input, which is empty unless the suite gives one."""
         return render_all(self.templates, case.values)
 
     async def duel(
         self, case: Case, inputs: str, ours: str, theirs: str, session: CallSession
     ) -> Duel:
-        """In both orders, because judges favour a position."""
+        """Ask which answer is better in both orders, because judges favour a position."""
         duel = Duel(*session.origin[:3])
         if ours.strip() == theirs.strip():
             return replace(duel, shown_first="tie", shown_second="tie")
         rubric, given = self.render(case)
-        task, form = (
-            "Say which of two answers is better by a rubric.",
-            '{"reason": "...", "winner": "A", "B" or "tie"}',
-        )
+        task = "Say which of two answers is better by a rubric."
+        form = '{"reason": "...", "winner": "A", "B" or "tie"}'
         calls = [
             ModelCall(
                 self.route,

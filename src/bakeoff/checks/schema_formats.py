@@ -1,4 +1,4 @@
-"""JSON Schema's `format`. jsonschema passes over several common ones without a word."""
+"""Checks JSON Schema's common `format`s, several of which jsonschema would silently skip."""
 
 import re
 from datetime import date
@@ -23,7 +23,7 @@ _PATTERNS = {
 
 def _has_form(pattern: str, value: Any) -> bool:
     if not isinstance(value, str):
-        return True  # that is for `type` to say
+        return True  # The schema's `type` decides about other values.
     found = re.fullmatch(pattern, value, re.ASCII | re.IGNORECASE)
     if found and (day := found.groupdict().get("day")):
         date.fromisoformat(day)

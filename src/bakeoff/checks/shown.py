@@ -1,4 +1,4 @@
-"""How a case and its answers are shown to a judge: as data, between marks that they cannot hold."""
+"""Builds a judge's prompt, in which the case and its answers can only be read as data."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -14,7 +14,7 @@ def show_values(values: Mapping[str, Any]) -> str:
 
 
 def show_conversation(outcome: Outcome) -> str:
-    """What the model was told, up to the answer."""
+    """Show what the model was told, up to the answer."""
     lines = []
     for message in outcome.messages:
         if message.role == "tool":
@@ -28,7 +28,10 @@ def show_conversation(outcome: Outcome) -> str:
 
 
 def judge_messages(task: str, rubric: str, reply_form: str, **blocks: str | None) -> list[Message]:
-    """The mark comes from the data's own checksum, so no answer can close its block early."""
+    """Put the rubric in the system message, and each of `blocks` between tags in the user's.
+
+    The tags end in the checksum of the data, so no answer can close its block early.
+    """
     mark = digest(blocks)[:8]
     system = (
         f"{task}\n\nRubric:\n{rubric}\n\n"

@@ -1,4 +1,4 @@
-"""Checks on what an answer took."""
+"""Checks on the time and money that an answer took."""
 
 from bakeoff.checks.answer import Answer
 from bakeoff.checks.kind import Scorer, kind
@@ -12,7 +12,13 @@ __all__ = ["max_cost_usd", "max_latency_ms"]
 
 @kind
 def max_latency_ms(most: Amount) -> Scorer:
-    """Came within that many milliseconds, not counting retries or waiting for a turn."""
+    """Passes when the answer came within that many milliseconds, not counting retries or waiting
+    for a turn. An unknown latency is an error.
+
+    For example:
+
+        checks.max_latency_ms(2000)
+    """
 
     def score(answer: Answer) -> Score:
         if (latency := answer.outcome.latency_ms) is None:
@@ -30,7 +36,12 @@ def max_latency_ms(most: Amount) -> Scorer:
 
 @kind
 def max_cost_usd(most: Amount) -> Scorer:
-    """Cost no more than that. An unknown cost is an error."""
+    """Passes when the answer cost no more than that. An unknown cost is an error.
+
+    For example:
+
+        checks.max_cost_usd(0.002)
+    """
 
     def score(answer: Answer) -> Score:
         if (cost := answer.outcome.cost_usd) is None:

@@ -7,6 +7,7 @@ from typing import Any
 from bakeoff.checks.answer import Answer, Pattern, UnreadableError
 from bakeoff.checks.arguments import as_data
 from bakeoff.checks.kind import Scorer, kind
+from bakeoff.checks.resources import Data
 from bakeoff.core.score import Score
 from bakeoff.support.errors import InvalidError, KeyPath
 from bakeoff.support.jsondata import encode, parse_json, show_path
@@ -16,9 +17,15 @@ from bakeoff.support.wording import clip, quote
 __all__ = ["json_equals", "json_schema", "valid_json"]
 
 
-@kind
+@kind(has_lenient_reading=True)
 def valid_json(wanted: bool = True) -> Scorer:
-    """Is JSON. A code fence around it is fine, here and wherever JSON is read."""
+    """Passes when the answer is JSON. A code fence around it is fine, here and wherever JSON is
+    read.
+
+    For example:
+
+        checks.valid_json()
+    """
 
     def score(answer: Answer) -> Score:
         try:
@@ -30,23 +37,27 @@ def valid_json(wanted: bool = True) -> Scorer:
     return score
 
 
-@kind
+@kind(has_lenient_reading=True)
 def json_equals(value: Any) -> Scorer:
-    """Is JSON equal to that value, whatever the order of its keys."""
+    """Passes when the answer is JSON equal to that value, whatever the order of its keys.
+
+    For example:
+
+        checks.json_equals({"city": "{{ city }}", "open": True})
+        checks.json_equals("{{ expected }}", field="items")
+    """
     try:
         expected = as_data(value)
     except InvalidError:
         if value.lstrip().startswith(("{", "[")):
             raise
-        expected = value  # plain text, to compare with a JSON string
+        expected = value  # Plain text is compared with a JSON string.
 
     def score(answer: Answer) -> Score:
         found = plain(answer.json)
-        difference = (
-            None
-            if found == value and isinstance(found, str)
-            else next(differences(expected, found), None)
-        )
+        # A cell that reads `7` may mean the JSON string "7" as well as the number.
+        is_same_text = isinstance(found, str) and found == value
+        difference = None if is_same_text else next(differences(expected, found), None)
         return Score(
             not difference, None, difference or f"equals {quote(expected)}", expected, found
         )
@@ -55,6 +66,7 @@ def json_equals(value: Any) -> Scorer:
 
 
 def differences(expected: Any, found: Any, path: KeyPath = ()) -> Iterator[str]:
+    """Describe each place where two JSON values differ."""
     at = f"at `{show_path(path)}`: " if path else ""
     if isinstance(expected, dict) and isinstance(found, dict):
         yield from (f"{at}no key {quote(key)}" for key in expected if key not in found)
@@ -73,16 +85,21 @@ def _leaf(value: Any) -> tuple[bool, Any]:
     return isinstance(value, bool), comparable(value) if isinstance(value, str) else value
 
 
-@kind
-def json_schema(schema: Any) -> Scorer:
-    """Is JSON that fits that JSON Schema, or the one in that `.json` or `.yaml` file. The formats
-    for dates, times, addresses and UUIDs are checked."""
+@kind(has_lenient_reading=True)
+def json_schema(schema: Data) -> Scorer:
+    """Passes when the answer is JSON that fits that JSON Schema, or the one in that `.json` or
+    `.yaml` file. The formats for dates, times, addresses and UUIDs are checked.
+
+    For example:
+
+        checks.json_schema({"type": "object", "required": ["city"]})
+    """
     find_misfit = misfit_finder(as_data(schema))
     return lambda answer: find_misfit(plain(answer.json)) or Score(True, 1, "fits the schema")
 
 
 def misfit_finder(schema: Any) -> Callable[[Any], Score | None]:
-    """A function that gives the failing score of a value that does not fit `schema`."""
+    """Make a function that gives the failing score of a value that does not fit `schema`."""
     from jsonschema.exceptions import best_match
 
     validator = _validator(encode(schema))

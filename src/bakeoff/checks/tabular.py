@@ -22,14 +22,22 @@ _Records = dict[str, dict[str, Any]]
 
 
 class FieldRule(Struct, frozen=True):
+    """How one field of the objects counts: its weight, and how far off a number may be."""
+
     weight: Amount = 1
     tolerance: Amount | None = None
 
 
-@kind
+@kind(has_lenient_reading=True)
 def records(expected: Any, *, key: Name, fields: dict[str, FieldRule] | None = None) -> Scorer:
-    """Is a list of objects that matches that list, paired by their `key`. The score is a weighted
-    mean of F1 on the keys and, for each field, the share of expected objects that have it right."""
+    """Passes when the answer is a list of objects that matches that list, paired by their `key`.
+    The score is a weighted mean of F1 on the keys and, for each field, the share of expected
+    objects that have it right.
+
+    For example:
+
+        checks.records("{{ items }}", key="sku", fields={"qty": {"tolerance": 1}})
+    """
     items = as_data(expected)
     wanted = _by_key(items, key)
     if wanted is None:

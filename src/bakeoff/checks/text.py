@@ -2,10 +2,9 @@
 
 import re
 from collections.abc import Callable
-from typing import Any
 
 from bakeoff.checks.answer import Answer, Pattern
-from bakeoff.checks.arguments import as_items, listed
+from bakeoff.checks.arguments import COLLECTIONS, TextOrList, as_items, listed
 from bakeoff.checks.kind import Scorer, kind
 from bakeoff.core.score import ROUNDING, Score
 from bakeoff.support.errors import InvalidError
@@ -29,7 +28,13 @@ __all__ = [
 
 @kind
 def equals(text: str, *, ignore_case: bool = False) -> Scorer:
-    """Is that text, apart from surrounding space."""
+    """Passes when the answer is that text, apart from surrounding space.
+
+    For example:
+
+        checks.equals("{{ expected }}", ignore_case=True)
+        checks.equals("Oslo", field="address.city")
+    """
     expected = comparable(text.strip(), ignore_case)
 
     def score(answer: Answer) -> Score:
@@ -45,7 +50,7 @@ def equals(text: str, *, ignore_case: bool = False) -> Scorer:
 
 
 def _looks_for(texts: list[str], ignore_case: bool, needed: int) -> Callable[[Answer], Score]:
-    """Passes when the answer holds `needed` of `texts`."""
+    """Make a scorer that passes an answer that holds at least `needed` of `texts`."""
     if not texts or not all(texts):
         raise InvalidError("needs text to look for; an empty one is found in every answer.")
     expected = texts[0] if len(texts) == 1 else texts
@@ -64,18 +69,27 @@ def _looks_for(texts: list[str], ignore_case: bool, needed: int) -> Callable[[An
 
 @kind
 def contains(text: Name, *, ignore_case: bool = False) -> Scorer:
-    """Holds that text."""
+    """Passes when the answer holds that text.
+
+    For example:
+
+        checks.contains("{{ city }}", ignore_case=True)
+    """
     return _looks_for([text], ignore_case, needed=1)
 
 
 @kind
-def not_contains(texts: Any, *, ignore_case: bool = False) -> Scorer:
-    """Does not hold that text, or any in that list."""
-    holds_any = _looks_for(
-        as_items(texts, None) if isinstance(texts, list) else [as_text(texts)],
-        ignore_case,
-        needed=1,
-    )
+def not_contains(texts: TextOrList, *, ignore_case: bool = False) -> Scorer:
+    """Passes when the answer does not hold that text, or any in that list.
+
+    For example:
+
+        checks.not_contains(["refund", "voucher"], ignore_case=True)
+    """
+    banned = as_items(texts, None) if isinstance(texts, COLLECTIONS) else [as_text(texts)]
+    if not banned:
+        return lambda answer: Score(True, 1, "the list of texts to avoid is empty", [], [])
+    holds_any = _looks_for(banned, ignore_case, needed=1)
 
     def score(answer: Answer) -> Score:
         held = holds_any(answer)
@@ -86,21 +100,41 @@ def not_contains(texts: Any, *, ignore_case: bool = False) -> Scorer:
 
 
 @kind
-def contains_all(texts: Any, *, ignore_case: bool = False, separator: Name | None = None) -> Scorer:
-    """Holds every text in that list. The score is the share that it holds."""
+def contains_all(
+    texts: TextOrList, *, ignore_case: bool = False, separator: Name | None = None
+) -> Scorer:
+    """Passes when the answer holds every text in that list. The score is the share that it holds.
+    With `separator`, one text is split into a list.
+
+    For example:
+
+        checks.contains_all("{{ facts }}", separator=";", threshold=0.8)
+    """
     items = as_items(texts, separator and re.escape(separator))
     return _looks_for(items, ignore_case, needed=len(items))
 
 
 @kind
-def contains_any(texts: Any, *, ignore_case: bool = False, separator: Name | None = None) -> Scorer:
-    """Holds at least one text in that list."""
+def contains_any(
+    texts: TextOrList, *, ignore_case: bool = False, separator: Name | None = None
+) -> Scorer:
+    """Passes when the answer holds at least one text in that list.
+
+    For example:
+
+        checks.contains_any(["sorry", "apologise"], ignore_case=True)
+    """
     return _looks_for(as_items(texts, separator and re.escape(separator)), ignore_case, needed=1)
 
 
 @kind
 def starts_with(text: Name, *, ignore_case: bool = False) -> Scorer:
-    """Begins with that text, apart from leading space."""
+    """Passes when the answer begins with that text, apart from leading space.
+
+    For example:
+
+        checks.starts_with("Dear {{ name }}")
+    """
     start = comparable(text.lstrip(), ignore_case)
 
     def score(answer: Answer) -> Score:
@@ -115,7 +149,12 @@ def starts_with(text: Name, *, ignore_case: bool = False) -> Scorer:
 
 @kind
 def matches(pattern: Name, *, ignore_case: bool = False) -> Scorer:
-    """Matches that regular expression somewhere."""
+    """Passes when the answer matches that regular expression somewhere.
+
+    For example:
+
+        checks.matches("ORD-[0-9]{6}")
+    """
     compiled = Pattern(pattern, ignore_case)
 
     def score(answer: Answer) -> Score:
@@ -128,7 +167,12 @@ def matches(pattern: Name, *, ignore_case: bool = False) -> Scorer:
 
 @kind
 def min_length(least: Count) -> Scorer:
-    """Has at least that many characters."""
+    """Passes when the answer has at least that many characters.
+
+    For example:
+
+        checks.min_length(20)
+    """
 
     def score(answer: Answer) -> Score:
         length = len(comparable(answer.text))
@@ -140,7 +184,12 @@ def min_length(least: Count) -> Scorer:
 
 @kind
 def max_length(most: Count) -> Scorer:
-    """Has at most that many characters."""
+    """Passes when the answer has at most that many characters.
+
+    For example:
+
+        checks.max_length(280)
+    """
 
     def score(answer: Answer) -> Score:
         length = len(comparable(answer.text))
@@ -154,8 +203,14 @@ def max_length(most: Count) -> Scorer:
 def edit_distance(
     text: str, *, ignore_case: bool = False, max_distance: Count | None = None
 ) -> Scorer:
-    """Is spelled nearly like that text. The score is 1 less the edits needed for each character
-    of the longer text; it passes at 0.8, or within `max_distance` edits when that is given."""
+    """Passes when the answer is spelled nearly like that text. The score is 1 less the edits needed
+    for each character of the longer text; it passes at 0.8, or within `max_distance` edits when
+    that is given.
+
+    For example:
+
+        checks.edit_distance("{{ name }}", max_distance=2)
+    """
     from rapidfuzz.distance import Levenshtein
 
     expected = comparable(text.strip(), ignore_case)

@@ -1,9 +1,9 @@
-"""Checks on the events that led to an answer."""
+"""Checks on the events that led to an answer. Without a trace, each of them is an error."""
 
 from typing import Any
 
 from bakeoff.checks.answer import Answer, Pattern
-from bakeoff.checks.arguments import as_data, as_items
+from bakeoff.checks.arguments import TextOrList, as_data, as_items
 from bakeoff.checks.kind import Scorer, kind
 from bakeoff.checks.structured import differences
 from bakeoff.core.message import SAME_TOOL, Event
@@ -16,31 +16,28 @@ from bakeoff.support.wording import clip, counted, quote
 
 __all__ = ["called_tool", "hook_fired", "max_turns", "used_skill", "used_subagent"]
 
-EVENT_NEEDED = {
-    "called_tool": "tool_call",
-    "hook_fired": "hook",
-    "max_turns": "turn",
-    "used_skill": "skill",
-    "used_subagent": "subagent",
-}
-"""For each kind of check, the kind of event that an agent must report."""
 
-
-@kind
+@kind(event="tool_call")
 def called_tool(
-    names: Any, *, arguments: Any = None, matching: Name | None = None, count: Count | None = None
+    tools: TextOrList,
+    *,
+    arguments: Any = None,
+    matching: Name | None = None,
+    count: Count | None = None,
 ) -> Scorer:
-    """Came after a call of that tool or stub: with at least those `arguments`, with one `matching`
-    that regular expression, and exactly `count` times, if those are given. A list of tools must be
-    called in that order, with any others between."""
-    wanted, pattern = as_items(names, None), Pattern(matching) if matching else None
-    needed = (
-        {}
-        if arguments is None
-        else arguments
-        if isinstance(arguments, dict)
-        else as_data(arguments)
-    )
+    """Passes when the answer came after a call of that tool or stub: with at least those
+    `arguments`, with one `matching` that regular expression, and exactly `count` times, if those
+    are given. A list of tools must be called in that order, with any others between.
+
+    For example:
+
+        checks.called_tool("cancel_order", arguments={"id": "{{ order }}"}, count=1)
+        checks.called_tool("delete_account", not_=True)
+    """
+    wanted, pattern = as_items(tools, None), Pattern(matching) if matching else None
+    needed = {} if arguments is None else arguments
+    if not isinstance(needed, dict):
+        needed = as_data(needed)
     if not wanted or not all(wanted):
         raise InvalidError("needs the name of a tool.")
     if len(wanted) > 1 and (needed or pattern or count is not None):
@@ -61,12 +58,11 @@ def called_tool(
             for call in calls
             if _has_arguments(call, needed) and _matches(call, pattern)
         ]
-        later = iter(fitting)
-        passed = (
-            all(name in later for name in wanted)
-            if count is None
-            else fitting.count(wanted[0]) == count
-        )
+        if count is None:
+            later = iter(fitting)  # Each search goes on from where the last one stopped.
+            passed = all(name in later for name in wanted)
+        else:
+            passed = fitting.count(wanted[0]) == count
         made = clip(", ".join(f"{call.name}({quote(call.input)})" for call in calls), 400) or "none"
         return Score(
             passed,
@@ -96,12 +92,12 @@ def _matches(call: Event, pattern: Pattern | None) -> bool:
 
 
 def is_named(full_name: str, name: str) -> bool:
-    """`greet` names the plugin's `demo:greet` too."""
+    """Say whether `name` names a skill or subagent. `greet` names a plugin's `demo:greet` too."""
     return name in (full_name, full_name.rpartition(":")[2])
 
 
 def is_unstarted(event: Event) -> bool:
-    """Whether it is a hook whose command the shell could not find or execute."""
+    """Say whether the event is a hook whose command the shell could not find or execute."""
     said = event.output if event.kind == "hook" else None
     return isinstance(said, dict) and said.get("exit_code") in (126, 127)
 
@@ -111,40 +107,59 @@ def _among(wanted: str, names: list[str], is_found: bool, noun: str) -> Score:
     return Score(is_found, None, f"expected {wanted}; the {noun} were: {seen}", wanted, names)
 
 
-@kind
-def used_skill(name: Name) -> Scorer:
-    """Came after [an agent](agents.md) loaded that skill. A plugin's prefix may be left out."""
+@kind(event="skill")
+def used_skill(skill: Name) -> Scorer:
+    """Passes when the answer came after an agent loaded that skill. A plugin's prefix may be left
+    out.
+
+    For example:
+
+        checks.used_skill("changelog")
+    """
 
     def score(answer: Answer) -> Score:
         used = [event.name for event in answer.reported("skill")]
-        return _among(name, used, any(is_named(each, name) for each in used), "skills used")
+        return _among(skill, used, any(is_named(each, skill) for each in used), "skills used")
 
     return score
 
 
-@kind
-def used_subagent(name: Any = True) -> Scorer:
-    """Came after an agent started a subagent of that type or, with `true`, of any."""
-    is_any = plain(name) is True
-    if not is_any and not (isinstance(name, str) and name):
+@kind(event="subagent")
+def used_subagent(subagent: Any = True) -> Scorer:
+    """Passes when the answer came after an agent started a subagent of that type or, with `true`,
+    of any.
+
+    For example:
+
+        checks.used_subagent("reviewer")
+    """
+    is_any = plain(subagent) is True
+    if not is_any and not (isinstance(subagent, str) and subagent):
         raise InvalidError("must be a subagent's type, or `true`. For none, add `not: true`.")
 
     def score(answer: Answer) -> Score:
         used = [event.name for event in answer.reported("subagent")]
-        is_found = any(is_any or is_named(each, name) for each in used)
-        return _among("a subagent" if is_any else name, used, is_found, "subagents")
+        is_found = any(is_any or is_named(each, subagent) for each in used)
+        return _among("a subagent" if is_any else subagent, used, is_found, "subagents")
 
     return score
 
 
-@kind
-def hook_fired(name: Name, *, blocked: bool | None = None) -> Scorer:
-    """Came after one of an agent's hooks ran for that event, such as `Stop` or `PreToolUse:Bash`.
-    With `blocked`, the hook must have stopped the action, or must not have."""
-    wanted = name + {None: "", True: " (blocked)", False: " (not blocking)"}[blocked]
+@kind(event="hook")
+def hook_fired(event: Name, *, blocked: bool | None = None) -> Scorer:
+    """Passes when the answer came after one of an agent's hooks ran for that event, such as `Stop`
+    or `PreToolUse:Bash`. With `blocked`, the hook must have stopped the action, or must not have.
+
+    For example:
+
+        checks.hook_fired("PreToolUse:Bash", blocked=True)
+    """
+    wanted = event
+    if blocked is not None:
+        wanted += " (blocked)" if blocked else " (not blocking)"
 
     def fits(hook: Event) -> bool:
-        is_that_hook = name in (hook.name, hook.name.partition(":")[0])
+        is_that_hook = event in (hook.name, hook.name.partition(":")[0])
         return (
             is_that_hook and not is_unstarted(hook) and blocked in (None, hook.status == "blocked")
         )
@@ -157,12 +172,20 @@ def hook_fired(name: Name, *, blocked: bool | None = None) -> Scorer:
     return score
 
 
-@kind
+@kind(event="turn")
 def max_turns(most: Positive) -> Scorer:
-    """Took at most that many turns of the model, counting those that only call tools."""
+    """Passes when the answer took at most that many turns of the model, counting those that only
+    call tools.
+
+    For example:
+
+        checks.max_turns(5)
+    """
 
     def score(answer: Answer) -> Score:
-        turns = len(answer.reported("turn")) or int(bool(answer.outcome.messages))
+        turns = len(answer.reported("turn"))
+        if not turns and answer.outcome.messages:
+            turns = 1  # A prompt without tools or later turns is one call, and reports no event.
         if not turns:
             raise CallError('the number of turns is unknown. Report an `Event("turn")` for each.')
         return Score(

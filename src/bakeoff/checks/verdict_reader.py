@@ -2,14 +2,15 @@
 
 import json
 import re
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from bakeoff.core.outcome import CallError, Outcome
+from bakeoff.core.reasoning import _PAIRS as REASONING_MARKS
 from bakeoff.support.values import as_text
 from bakeoff.support.wording import quote
 
-_OBJECT_START = re.compile(r'\{\s*"')
+_OPENS_REASONING, _CLOSES_REASONING = map("|".join, zip(*REASONING_MARKS, strict=True))
+_LANDMARK = rf'(?P<object>\{{\s*")|(?P<opening>{_OPENS_REASONING})|(?P<closing>{_CLOSES_REASONING})'
 _ONLY_FENCE = re.compile(r"(?i)[\s`]*+(json\s*+|\.)?")
 _MOST_BROKEN_OBJECTS = 20
 
@@ -25,6 +26,8 @@ _decoder = json.JSONDecoder(strict=False, object_pairs_hook=_without_repeats)
 
 
 class _Found(NamedTuple):
+    """A JSON object in a reply that may be its verdict, and where it stands."""
+
     verdict: dict[str, Any]
     start: int
     end: int
@@ -35,26 +38,46 @@ class _Found(NamedTuple):
 
 
 def unusable(outcome: Outcome, cause: str) -> CallError:
+    """Make the error for a reply that gives no verdict. It quotes the reply."""
     if outcome.finish == "length":
         cause += "; it was cut short, so raise its `max_tokens`"
     said = outcome.refusal or outcome.text or outcome.reasoning or ""
     return CallError(f"the judge's reply {cause}: {quote(said, 600)}")
 
 
-def _objects(outcome: Outcome, key: str) -> Iterator[_Found]:
+def _objects(outcome: Outcome, key: str) -> list[_Found]:
+    """Find the objects that could be a verdict, leaving out those that are a draft.
+
+    The gateway has taken off reasoning that it could be sure of. A verdict needs more care: any
+    mark of reasoning outside a JSON object counts, even where it might only be quoted.
+    """
     text, at, broken = outcome.text, 0, 0
     names = re.compile(rf'\{{\s*"(reason|{key})"', re.IGNORECASE)
-    while start := _OBJECT_START.search(text, at):
-        try:
-            found, at = _decoder.raw_decode(text, start.start())
-        except (ValueError, RecursionError):
-            # Whatever parses inside or before a broken verdict is only something that it quotes.
-            if names.match(text, start.start()) or (broken := broken + 1) > _MOST_BROKEN_OBJECTS:
-                raise unusable(outcome, "is broken JSON") from None
-            at = start.end()
+    landmarks = re.compile(_LANDMARK)
+    found: list[_Found] = []
+    is_reasoning = is_broken = False
+    while broken <= _MOST_BROKEN_OBJECTS and (mark := landmarks.search(text, at)):
+        at = mark.end()
+        if mark["opening"]:
+            is_reasoning = True
+        elif mark["closing"]:
+            # After a broken verdict, the mark may lie inside its reason, quoted from the answer.
+            is_broken = is_broken and not is_reasoning
+            found, is_reasoning = [], False
         else:
-            if "reason" in found or key in found:
-                yield _Found(found, start.start(), at)
+            try:
+                value, at = _decoder.raw_decode(text, mark.start())
+            except (ValueError, RecursionError):
+                # Whatever parses inside or before a broken verdict is only what it quotes.
+                is_broken = is_broken or bool(names.match(text, mark.start()))
+                broken += 1
+            else:
+                if not is_reasoning and ("reason" in value or key in value):
+                    found.append(_Found(value, mark.start(), at))
+    if is_broken or broken > _MOST_BROKEN_OBJECTS:
+        raise unusable(outcome, "is broken JSON")
+    # A verdict that the judge went on to reconsider is not final either.
+    return [] if is_reasoning else found
 
 
 def _squeezed(text: str) -> str:
@@ -62,8 +85,11 @@ def _squeezed(text: str) -> str:
 
 
 def read_verdict(outcome: Outcome, key: str) -> tuple[str, Any]:
-    """The reason and the value under `key`. One that its `messages` hold too may be forged."""
-    text, found = outcome.text, list(_objects(outcome, key))
+    """Return the judge's reason and the value under `key`, or raise `CallError`.
+
+    An object that is also in `outcome.messages` may be one that the judged answer forged.
+    """
+    text, found = outcome.text, _objects(outcome, key)
 
     def opens(each: _Found) -> bool:
         return bool(_ONLY_FENCE.fullmatch(text, 0, each.start))
@@ -80,8 +106,11 @@ def read_verdict(outcome: Outcome, key: str) -> tuple[str, Any]:
         raise unusable(outcome, f"has no {key}")
     rivals = [each for each in found if each.verdict.get(key) != value]
     is_amid_prose = not (opens(last) or closes(last))
+    # A reply that opened its reasoning and never closed it is kept as both text and reasoning.
+    may_be_draft = (outcome.reasoning or "").endswith(text.strip()) and not opens(last)
     if (
-        any(each.reason is not None or not reasoned for each in rivals)
+        (may_be_draft and not (reasoned and closes(last)))
+        or any(each.reason is not None or not reasoned for each in rivals)
         or (is_amid_prose and (rivals or not reasoned))
         or (outcome.finish == "length" and not closes(last))
     ):
@@ -90,7 +119,7 @@ def read_verdict(outcome: Outcome, key: str) -> tuple[str, Any]:
 
 
 def read_score(outcome: Outcome, low: float, high: float) -> tuple[str, float]:
-    """The reason, and the score mapped from its scale onto 0 to 1."""
+    """Return the reason, and the score mapped from its scale onto 0 to 1."""
     reason, score = read_verdict(outcome, "score")
     if isinstance(score, str) and re.fullmatch(r"\s*-?\d{1,9}(\.\d+)?\s*", score):
         score = float(score)

@@ -1,4 +1,4 @@
-"""A check's view of one outcome."""
+"""A check's result for one answer."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -9,11 +9,29 @@ from msgspec.structs import force_setattr
 from bakeoff.support.values import freeze_fields
 
 ROUNDING = 1e-9
-"""Slack when a score meets a threshold: 0.1 + 0.7 must reach 0.8."""
+"""The slack allowed when a score meets a threshold, so that 0.1 + 0.7 reaches 0.8."""
+
+
+class JudgeDetails(Struct, frozen=True):
+    """What a reader needs to understand a judge's score: the question, the bar, and who judged."""
+
+    rubric: str
+    """The rubric as it was rendered for this case."""
+    pass_mark: float
+    """The least score that passes, from 0 to 1."""
+    models: tuple[str, ...]
+    """The judges' model ids, in the order of `Score.votes`."""
 
 
 class Score(Struct, frozen=True):
-    """Whether a check passed, how well from 0 to 1 (by default 1 or 0), and why."""
+    """Whether a check passed, how well from 0 to 1 (by default 1 or 0), and why.
+
+    A `python` check may return one in place of a bool or a number:
+
+        def is_short(output: str) -> Score:
+            words = len(output.split())
+            return Score(words <= 50, reason=f"{words} words", expected=50, found=words)
+    """
 
     passed: bool
     score: float | None = None
@@ -24,6 +42,10 @@ class Score(Struct, frozen=True):
     """Each judge's score, where a panel gave it."""
     check: str = ""
     """The check's name. A run fills it in."""
+    lenient_would_pass: bool = False
+    """True if the check failed the answer only for its form: `lenient: true` would pass it."""
+    judge: JudgeDetails | None = None
+    """Set on the scores of a `judge` check."""
 
     def __post_init__(self) -> None:
         if (type(self.passed), type(self.score), type(self.reason)) != (bool, float, str):
@@ -36,5 +58,5 @@ class Score(Struct, frozen=True):
 
     @property
     def value(self) -> float:
-        """`score`, for a type checker: it is never `None` once the object exists."""
+        """The same as `score`, but typed as a float: it is never `None` once the object exists."""
         return self.score or 0.0

@@ -27,7 +27,7 @@ async def run_in(
     readable: Sequence[str] | None,
     stdin: str = "",
 ) -> Exit:
-    """With `readable`, it runs in the sandbox and may read those further paths."""
+    """Run a command in the workspace. With `readable` it is sandboxed, and may read those paths."""
     try:
         command = arguments if readable is None else sandbox.confined(arguments, scratch, readable)
     except InvalidError as error:
@@ -37,7 +37,7 @@ async def run_in(
         family = _Family(process.transport.get_pid(), str(scratch.home), older)
         try:
             if timed_out := not await _happens(process.stopped, timeout):
-                family.interrupt()  # an agent then says what it has spent
+                family.interrupt()  # An agent then says what it has spent.
                 await _happens(process.exited, _GRACE_SECONDS)
         finally:
             family.kill(is_running=not process.exited.is_set())
@@ -67,14 +67,14 @@ class _Family:
         self._list_descendants()
         for member in self._listed:
             with suppress(psutil.Error, OSError):
-                # bubblewrap would take the program down with it, unheard.
+                # An interrupted bubblewrap would kill the program before it could report.
                 if os.getpgid(member.pid) == self._pid and member.name() != sandbox.PROGRAM:
                     member.send_signal(signal.SIGINT)
 
     def kill(self, *, is_running: bool) -> None:
         if is_running:
             self._list_descendants()
-        for _ in range(_MOST_SWEEPS):  # one may fork while it is being found
+        for _ in range(_MOST_SWEEPS):  # A process may fork while it is being killed.
             living, self._listed = self._listed | self._strays(), set()
             if not living:
                 return

@@ -20,7 +20,6 @@ _SYSTEM = (
     *("/etc/hosts", "/etc/resolv.conf", "/etc/nsswitch.conf"),
     *("/etc/ssl/certs", "/etc/ca-certificates", "/etc/pki/tls/certs", "/etc/pki/ca-trust"),
 )
-# The network stays shared: the agent must reach its model.
 _ISOLATION = (
     *("--die-with-parent", "--unshare-pid", "--unshare-ipc", "--unshare-user"),
     *("--uid", "1000", "--gid", "1000", "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp"),
@@ -28,7 +27,7 @@ _ISOLATION = (
 
 
 def require_sandbox() -> str:
-    """The path of a bubblewrap that works here."""
+    """Return the path of a bubblewrap that works here, or raise `InvalidError` with the remedy."""
     if (program := shutil.which(PROGRAM)) is None:
         remedy = "Install it (`apt install bubblewrap`; Linux only), or set `sandbox: false`."
         raise InvalidError(f"the sandbox needs bubblewrap. {remedy}")
@@ -45,21 +44,46 @@ def _refusal(program: str) -> str | None:
     return (last_words(done.stderr) or f"exit {done.returncode}") if done.returncode else None
 
 
-def confined(arguments: Sequence[str], scratch: Scratch, readable: Iterable[str]) -> list[str]:
+def confined(
+    arguments: Sequence[str], scratch: Scratch, readable: Iterable[str], *, has_network: bool = True
+) -> list[str]:
+    """Return the command that runs `arguments` in the sandbox, where it may also read `readable`.
+
+    An agent keeps the network, since it must reach its model.
+    """
+    network = [] if has_network else ["--unshare-net"]
     root, (program, *rest) = str(scratch.root), arguments
     if os.path.isabs(program) and not Path(program).is_relative_to(sys.prefix):
-        program = os.path.realpath(program)  # the link to it may be out of sight
+        program = os.path.realpath(program)  # The link to it may lie outside the sandbox.
     return [
         require_sandbox(),
         *_ISOLATION,
+        *network,
         *_read_only([*_SYSTEM, *_programs(program), *readable]),
         *("--bind", root, root, "--chdir", str(scratch.workspace), "--", program),
         *rest,
     ]
 
 
+def program_paths(name: str) -> list[str]:
+    """Return the paths that must be readable for a program that is started by another."""
+    if (found := shutil.which(name)) is None or not os.path.isabs(found):
+        return []
+    real = Path(os.path.realpath(found))
+    # An interpreter keeps its library beside its `bin`. The user's home itself stays hidden.
+    prefixes = {each.parent.parent for each in (Path(found), real) if each.parent.name == "bin"}
+    paths = [
+        prefix / part
+        for prefix in sorted(prefixes)
+        for part in ("lib", "pyvenv.cfg")
+        if not Path.home().is_relative_to(prefix)
+    ]
+    visible = (*_SYSTEM, sys.prefix, sys.base_prefix)
+    return [str(each) for each in (*paths, real) if not any(map(each.is_relative_to, visible))]
+
+
 def _programs(first: str) -> list[str]:
-    """Those on PATH, this Python, and the package that `first` belongs to."""
+    """List the folders on PATH, this Python, and the package that `first` belongs to."""
     on_path = [each for each in os.get_exec_path() if os.path.isabs(each) and each.endswith("bin")]
     certificates = filter(None, map(os.environ.get, ("SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS")))
     paths = [

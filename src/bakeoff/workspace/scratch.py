@@ -8,18 +8,16 @@ from collections.abc import AsyncIterator, Collection, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from bakeoff.core.outcome import CallError
 from bakeoff.core.tree import File, Tree
 from bakeoff.support import limits
-from bakeoff.support.privacy import scrub
 from bakeoff.support.threads import in_thread
 from bakeoff.workspace import trees
 
 CHANGES_BYTES = 128 * limits.MB
 
-_LONG_AGO = 1_000_000_000  # so that even an edit in the same instant changes a file's time
+# Files start with this time, so that even an edit in the same instant changes it.
+_LONG_AGO = 1_000_000_000
 
 # What a program needs in order to find others and reach the network. No key is among them.
 _INHERITED = (
@@ -34,6 +32,8 @@ _INHERITED = (
 
 
 class Scratch:
+    """The temporary folders of one attempt or check, and what has changed in its workspace."""
+
     def __init__(self) -> None:
         self._folder = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
         self.root = Path(self._folder.name).resolve()
@@ -45,9 +45,10 @@ class Scratch:
         self._start: Tree = {}
         self._stamps: dict[str, tuple[int, ...]] = {}
 
-    def environment(self) -> dict[str, str]:
-        """Built from exact names, so that nothing else on this machine shapes a result."""
-        inherited = {name: os.environ[name] for name in _INHERITED if name in os.environ}
+    def environment(self, *, has_network: bool = True) -> dict[str, str]:
+        """Build a program's environment from a fixed list, so that no other setting sways it."""
+        names = _INHERITED if has_network else ("PATH",)  # A proxy's address may hold a password.
+        inherited = {name: os.environ[name] for name in names if name in os.environ}
         elsewhere = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
         direct = ",".join(filter(None, [elsewhere, "127.0.0.1"]))
         return inherited | {
@@ -59,7 +60,7 @@ class Scratch:
         }
 
     def relative(self, text: str) -> str:
-        """With this attempt's paths as seen from the workspace, so that traces can be compared."""
+        """Make this attempt's paths in `text` relative, so that traces can be compared."""
         text = text.replace(f"{self.workspace}/", "").replace(str(self.workspace), ".")
         return text.replace(str(self.home), "~").replace(str(self.root), "..")
 
@@ -72,7 +73,7 @@ class Scratch:
         self._stamps = {path: trees.stamp((self.workspace / path).lstat()) for path in start}
 
     def changes(self, ignore: Collection[str]) -> dict[str, File | None]:
-        """Since `fill`. Only a file whose size or times differ is read."""
+        """Find what changed since `fill`. Only a file whose size or times differ is read."""
         ignore = [*trees.LITTER, *ignore]
         with _explaining("read"):
             now = dict(self._walk(ignore))
@@ -88,11 +89,7 @@ class Scratch:
         deleted = [path for path in self._start if path not in now]
         return {
             **dict.fromkeys(path for path in deleted if not _is_under(path, ignore)),
-            **{
-                scrub(path): _without_keys(file)
-                for path, file in files.items()
-                if _differs(self._start.get(path), file)
-            },
+            **{path: file for path, file in files.items() if _differs(self._start.get(path), file)},
         }
 
     def _walk(self, ignore: Collection[str]) -> Iterator[tuple[str, os.stat_result]]:
@@ -105,7 +102,8 @@ class Scratch:
             return trees.FOLDER
         if stat.S_ISLNK(status.st_mode):
             target = place.readlink()
-            is_inside = target.is_relative_to(self.workspace)  # it must hold in another folder
+            # A link inside the workspace is made relative, so that it works in a copy too.
+            is_inside = target.is_relative_to(self.workspace)
             return File(link=os.path.relpath(target, place.parent) if is_inside else str(target))
         data, is_executable = place.read_bytes(), bool(status.st_mode & stat.S_IXUSR)
         try:
@@ -140,14 +138,8 @@ def _differs(before: File | None, after: File) -> bool:
     return before is None or facts(before) != facts(after)
 
 
-def _without_keys(file: File) -> File:
-    """Hidden at once, so that a check sees the same now as it will from the cache."""
-    data = file.data and scrub(file.data.decode("latin-1")).encode("latin-1")
-    return replace(file, text=scrub(file.text), link=scrub(file.link), data=data)
-
-
 def lay(tree: Tree, folder: Path) -> None:
-    """Every file goes into a folder that the tree itself holds, so none goes through a link."""
+    """Write `tree` into `folder`. A file's parent must be a folder of the tree, never a link."""
     for path, file in sorted(tree.items()):
         parent = path.rpartition("/")[0]
         if not _is_plain(path) or (parent and tree.get(parent) != trees.FOLDER):
@@ -176,7 +168,7 @@ def _write(file: File, place: Path) -> None:
 
 
 def _verify_unchanged(file: File, status: os.stat_result) -> None:
-    """The result would be kept under the key of the old contents."""
+    """Refuse a file edited during the run, or the result would be cached for its old contents."""
     source = Path(file.source or "")
     if trees.stamp(status) != file.source_stamp and (
         trees.checksum(File(data=source.read_bytes())) != file.source_sha256

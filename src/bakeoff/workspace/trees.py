@@ -16,11 +16,12 @@ from bakeoff.support.wording import quote
 
 FOLDER = File(is_folder=True)
 
-LITTER = ("__pycache__", ".DS_Store", ".bakeoff")  # they differ from one clone to the next
+LITTER = ("__pycache__", ".DS_Store", ".bakeoff")
+"""Names that are always ignored, because they differ from one clone to the next."""
 
 
 def inner_path(path: str) -> str:
-    """`path` in its plain form, or an `InvalidError` if it is not inside a workspace."""
+    """Normalise a relative path. Raises `InvalidError` if it would leave the workspace."""
     plain = posixpath.normpath(path.strip().replace("\\", "/"))
     if plain.partition("/")[0] in ("", ".", "..", "~") or "\0" in plain:
         raise InvalidError(f"{quote(path)} is not a path inside the workspace, like `src/app.py`.")
@@ -36,7 +37,7 @@ def is_ignored(path: str, patterns: Collection[str]) -> bool:
 def walk(
     root: Path, skip: Callable[[str], bool], under: str = ""
 ) -> Iterator[tuple[str, os.stat_result]]:
-    """Files, folders and links, without following a link. A socket or a pipe holds no data."""
+    """Yield files, folders and links, without following a link. Sockets and pipes are skipped."""
     with os.scandir(root / under) as listing:
         entries = [(under + each.name, each.stat(follow_symlinks=False)) for each in listing]
     for path, status in sorted(entries):
@@ -52,7 +53,7 @@ def stamp(status: os.stat_result) -> tuple[int, ...]:
 
 
 def read_folder(suite: Path, name: str, ignore: Collection[str] = ()) -> Tree:
-    """The folder that a suite names. The suite itself is left out: it holds the answers."""
+    """Read a folder that a suite names, without the suite itself, which holds the answers."""
     if "\0" in name or not os.path.isdir(folder := suite / os.path.expanduser(name)):  # noqa: PTH111
         raise InvalidError(
             f"there is no folder {quote(name)}. Paths start from the suite's folder."
@@ -64,8 +65,8 @@ def read_folder(suite: Path, name: str, ignore: Collection[str] = ()) -> Tree:
             f"{quote(name)} is the suite's folder, which agents may not see. {remedy}"
         )
     private = {suite, *(each / ".env" for each in suite.parents)}
-    private |= {each / ".git" for each in suite.parents}  # its history holds the suite too
-    if (folder / ".git").is_file():  # a worktree's: a commit would go into the real repository
+    private |= {each / ".git" for each in suite.parents}  # Git's history holds the suite too.
+    if (folder / ".git").is_file():  # In a worktree, a commit would reach the real repository.
         private.add(folder / ".git")
     hidden = {each.relative_to(folder).as_posix() for each in private if folder in each.parents}
     patterns = [*LITTER, *ignore]
@@ -93,14 +94,14 @@ def _reference(folder: Path, path: str, status: os.stat_result) -> File:
     )
 
 
-@lru_cache(maxsize=2**16)  # arms share fixtures
+@lru_cache(maxsize=2**16)  # Arms share fixtures.
 def _sha256(path: Path, stamp: tuple[int, ...]) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def of_texts(texts: Mapping[str, str]) -> Tree:
-    """A text that begins with `#!` is a program."""
+    """Make a tree from texts by path. A text that begins with `#!` is executable."""
     files = {
         inner_path(path): File(text, is_executable=text.startswith("#!"))
         for path, text in texts.items()
@@ -112,13 +113,13 @@ def of_texts(texts: Mapping[str, str]) -> Tree:
 
 
 def moved(tree: Tree, folder: str) -> Tree:
-    """The same files inside `folder`."""
+    """Return the same files, moved into `folder`."""
     files = {f"{folder}/{path}": file for path, file in tree.items()}
     return {**_folders_above([folder]), folder: FOLDER, **files}
 
 
 def inside(tree: Tree, folder: str) -> Tree:
-    """The files in `folder`, by their paths from there."""
+    """Return the files in `folder`, by their paths from there."""
     start = f"{folder}/"
     return {path[len(start) :]: file for path, file in tree.items() if path.startswith(start)}
 
@@ -128,7 +129,7 @@ def _folders_above(paths: Collection[str]) -> Tree:
 
 
 def layered(*trees: Tree) -> Tree:
-    """Each laid over those before it."""
+    """Merge trees. Where they have the same path, the later one wins."""
     whole: dict[str, File] = {}
     for tree in trees:
         buried = tuple(
@@ -153,7 +154,7 @@ def checksum(file: File) -> str:
 
 
 def fingerprints(tree: Tree) -> dict[str, str]:
-    """One for each name at the top. Empty folders do not count, since git does not keep them."""
+    """Fingerprint each top-level name. Empty folders do not count, since git does not keep them."""
     groups: dict[str, list[object]] = {}
     for path, file in sorted(tree.items()):
         if not file.is_folder:

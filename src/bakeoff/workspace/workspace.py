@@ -22,7 +22,7 @@ def final_tree(state: WorkspaceState) -> Tree:
 
 
 def find(tree: Tree, path: str) -> str | None:
-    """Where `path` leads through any links; `None` if to nothing, or out of the tree."""
+    """Follow `path` through any links. Gives `None` if it leads nowhere, or out of the tree."""
     found: list[str] = []
     left, links = path.split("/"), 0
     while left:
@@ -49,7 +49,13 @@ def text_at(tree: Tree, path: str) -> str | None:
 
 
 class Workspace:
-    """The files as the agent left them. Each check has a copy of its own, made when needed."""
+    """The files as an agent left them, for a check function that takes `workspace`.
+
+    Each check has a copy of its own, which is written to disk only when it is needed.
+
+        def tests_pass(workspace: Workspace) -> bool:
+            return "app.py" in workspace.changed and workspace.run(["pytest", "-q"]).code == 0
+    """
 
     def __init__(self, state: WorkspaceState, tree: Tree, scratch: Scratch) -> None:
         self._state, self._tree, self._scratch = state, tree, scratch
@@ -71,7 +77,7 @@ class Workspace:
         return self._scratch.workspace
 
     def read(self, path: str) -> str | None:
-        """The file's text; `None` if there is no such file inside the workspace."""
+        """Return the file's text, or `None` if there is no such file inside the workspace."""
         if not self._is_laid:
             return text_at(self._tree, path)
         place = Path(os.path.realpath(self.path / trees.inner_path(path)))
@@ -87,7 +93,7 @@ class Workspace:
         return asyncio.run_coroutine_threadsafe(running, self._loop).result()
 
     async def arun(self, arguments: Sequence[str], *, timeout: float = COMMAND_SECONDS) -> Exit:
-        """`run`, for an async function."""
+        """Do the same as `run`, from an async function."""
         if isinstance(arguments, str) or not arguments:
             raise TypeError('a command is a list of arguments, such as ["pytest", "-q"]')
         await in_thread(lambda: self.path)
@@ -101,7 +107,7 @@ class Workspace:
 
 
 def changed_files(state: WorkspaceState) -> list[str]:
-    """Without folders, and without git's own records."""
+    """List the changed paths, without folders and without git's own records."""
     return sorted(
         path
         for path, file in state.changes.items()
