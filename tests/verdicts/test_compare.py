@@ -167,6 +167,7 @@ def test_a_rerun_of_some_cases_from_the_cache_has_not_changed_in_cost():
     assert change.cost_per_attempt_usd.before == change.cost_per_attempt_usd.after == 0.001
     assert change.latency_ms.before == change.latency_ms.after
     assert {(each.difference, each.verdict) for each in change.metrics.values()} == {(0, "unclear")}
+    assert "$1.00 $1.00 +0% +0% to +0% no change" in flat(compare(whole, part))
 
 
 def timed(marks, cost, **keys):

@@ -170,3 +170,10 @@ def test_an_unreadable_answer_is_not_the_empty_set_and_a_huge_measure_is_left_ou
     )
     arm = suite.run().arms["a"]
     assert (arm.checks["labels"].classification.accuracy, arm.measures) == (0, {})
+
+
+def test_answers_that_failed_only_for_their_form_are_counted_for_each_arm():
+    cases = [{"id": n, "a": "C", "b": "**C**"} for n in range(2)]
+    arms = {name: {"recorded": name} for name in "ab"}
+    run = Suite(cases=cases, arms=arms, checks=[{"label": "C"}]).run()
+    assert "Check `label` failed 2 answers (2 in b) only for their form" in flat(run)

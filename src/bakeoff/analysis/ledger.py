@@ -101,6 +101,8 @@ class ArmLedger:
         self.cache_saving: float | None = None
         self.panels: defaultdict[str, Counter[bool]] = defaultdict(Counter)
         """For each check, how often its judges differed and how often not."""
+        self.form_failures: Counter[str] = Counter()
+        """For each check, how many answers it failed that `lenient: true` would pass."""
         self.last_error: str | None = None
         self.tagged: defaultdict[str, list[str]] = defaultdict(list)
         self.measures: defaultdict[str, Measured] = defaultdict(Measured)
@@ -118,6 +120,8 @@ class ArmLedger:
                 for name, value in attempt.measures.items():
                     self.measures[name].add(case, value)
                 for score in attempt.scores:
+                    if score.lenient_would_pass:
+                        self.form_failures[score.check] += 1
                     if score.votes:
                         self.panels[score.check][len(set(score.votes)) > 1] += 1
                     if score.check in self.guesses:

@@ -200,6 +200,14 @@ class Summary:
     def _tagged(self) -> dict[str, Mapping[str, Sequence[str]]]:
         return {name: ledger.tagged for name, ledger in self._ledgers.items()}
 
+    def form_failures(self) -> dict[str, dict[str, int]]:
+        """By check and then by arm, how many answers failed only for their form."""
+        found: dict[str, dict[str, int]] = {}
+        for arm, ledger in self._ledgers.items():
+            for check, count in ledger.form_failures.items():
+                found.setdefault(check, {})[arm] = count
+        return found
+
     def latencies_ms(self, arm: str) -> Sequence[float]:
         return self._ledgers[arm].latencies.values
 

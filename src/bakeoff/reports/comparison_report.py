@@ -28,6 +28,8 @@ from bakeoff.support import files
 from bakeoff.support.wording import counted
 
 _LABELS = {"cost": "Cost per 1,000", "latency": "Mean latency"}
+# Shorter times and changes in time come from this machine, and not from the target.
+_NOISE_MS = 5
 
 
 class SideBySide(NamedTuple):
@@ -144,16 +146,17 @@ def _range(test: Difference, metric: Metric) -> str:
 
 
 def _word(test: Difference, run: RunChange) -> Line:
-    """Nobody has said which way is better for a measure that is not the metric."""
     word, metric = verdict_word(test), run.metrics.get(test.metric or "")
+    if metric and not metric.bounds and not (test.wins or test.losses):
+        return Line("no change")
+    # Nobody has said which way is better for a measure that is not the metric.
     if metric and metric.kind == "measure" and metric != run.metric:
         return Line(word.text.replace("better", "higher").replace("worse", "lower"))
     return word
 
 
 def _is_worth_showing(test: Difference, metric: Metric) -> bool:
-    """Times under a millisecond are the machine's noise, and not the target's."""
-    return metric.kind != "latency" or max(test.a_mean or 0, test.b_mean or 0) >= 1
+    return metric.kind != "latency" or max(test.a_mean or 0, test.b_mean or 0) >= _NOISE_MS
 
 
 def paired_lines(comparison: SideBySide) -> Iterator[Line]:
@@ -184,9 +187,11 @@ def move_lines(comparison: SideBySide) -> Iterator[Line]:
 
 
 def _is_news(test: Difference, metric: Metric, arm: ArmChange) -> bool:
-    """Checks and scores that only echo the verdict on the metric are left to the table."""
-    if finding(test) == "unclear" or not _is_worth_showing(test, metric):
+    """Whether a move earns a sentence. One that only echoes the main verdict does not."""
+    if finding(test) == "unclear":
         return False
+    if metric.kind == "latency":
+        return abs(test.difference or 0) >= _NOISE_MS
     return not (metric.is_from_checks and finding(test) == finding(arm))
 
 

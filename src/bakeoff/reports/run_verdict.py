@@ -23,6 +23,7 @@ from bakeoff.reports.phrases import (
 from bakeoff.support.wording import counted, percent
 
 _ERRORS_THAT_BIAS = 0.05
+_MOST_STRICT_CHECKS = 3
 
 
 def verdict_section(summary: Summary) -> Section:
@@ -233,7 +234,7 @@ def advice(summary: Summary) -> list[Line]:
         if metric.kind == "measure" and summary.is_direction_assumed:
             remedy = f"If lower is, set `metric: {{name: {metric.name}, better: lower}}`."
             lines.append(Line(f"This takes higher {metric.title} to be better. {remedy}", "quiet"))
-    return [*lines, *_cautions(summary)]
+    return [*lines, *_on_strict_checks(summary), *_cautions(summary)]
 
 
 def _on_scores(summary: Summary, metric: Metric) -> Iterator[Line]:
@@ -325,6 +326,22 @@ def _within_margin(summary: Summary, metric: Metric, margin: float, *, is_priced
         if -metric.sign * (tests[nearest].difference or 0) < margin:
             said += " More cases would narrow that."
     return Line(said, "good")
+
+
+def _on_strict_checks(summary: Summary) -> Iterator[Line]:
+    """Failures of form can fall more on one arm than another, and so change the ranking."""
+    by_check = sorted(summary.form_failures().items(), key=lambda each: -sum(each[1].values()))
+    for check, by_arm in by_check[:_MOST_STRICT_CHECKS]:
+        total = sum(by_arm.values())
+        answers = counted(total, "answer")
+        if len(summary.arms) > 1:
+            answers += f" ({', '.join(f'{count:,} in {arm}' for arm, count in by_arm.items())})"
+        their, them = ("its", "it") if total == 1 else ("their", "them")
+        yield Line(
+            f"Check `{check}` failed {answers} only for {their} form, such as `**C**` for `C`. "
+            f"`lenient: true` would pass {them}.",
+            "warning",
+        )
 
 
 def _cautions(summary: Summary) -> Iterator[Line]:
