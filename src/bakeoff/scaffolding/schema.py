@@ -4,8 +4,7 @@ import json
 from typing import get_args
 
 import bakeoff.checks  # noqa: F401  (declares the kinds)
-from bakeoff.checks.check import SharedOptions
-from bakeoff.checks.kind import KINDS, Kind
+from bakeoff.checks.kind import KINDS, Kind, SharedOptions
 from bakeoff.checks.pairwise import PairwiseSpec
 from bakeoff.core.model import Model
 from bakeoff.scaffolding.json_shapes import (
@@ -37,11 +36,12 @@ _MODEL = {"$ref": "#/definitions/model"}
 
 
 def schema_text() -> str:
+    """Return the schema as the text of a JSON file."""
     return json.dumps(suite_schema(), indent=2) + "\n"
 
 
 def suite_schema() -> Schema:
-    """In draft 7, which every editor knows."""
+    """Return the schema in draft 7, which every editor knows."""
     suite = refined(
         Spec,
         cases=_cases(),
@@ -57,7 +57,7 @@ def suite_schema() -> Schema:
     )
     suite["properties"] = {key: _or_empty(each) for key, each in suite["properties"].items()}
     # An editor offers only the keys that it finds outside a choice.
-    kinds = {name: with_words({}, kind.__doc__) for name, kind in KINDS.items()}
+    kinds = {name: with_words({}, kind.summary) for name, kind in KINDS.items()}
     return {
         "$schema": "http://json-schema.org/draft-07/schema#",
         **suite,
@@ -74,8 +74,8 @@ def suite_schema() -> Schema:
 def _or_empty(schema: Schema) -> Schema:
     """A top-level key with nothing after it counts as absent."""
     words = schema.pop("description", None)
-    is_so = not schema or _NULL in schema.get("anyOf", ())
-    return with_words(schema if is_so else either(schema, _NULL), words)
+    allows_null = not schema or _NULL in schema.get("anyOf", ())
+    return with_words(schema if allows_null else either(schema, _NULL), words)
 
 
 def _cases() -> Schema:
@@ -104,10 +104,10 @@ def _arm(name: str) -> Schema:
 
 
 def _check(kind: Kind) -> Schema:
-    own = {key: describe(each, templated=True) for key, each in kind.types.items()}
+    own = {key: describe(each, templated=True) for key, each in kind.written_types.items()}
     if "model" in own:
         own["model"] = either(_MODEL, list_of(_MODEL))
     if "python" in own:
         own["python"] = describe(Name)
-    required = [key for key in kind.types if key not in kind.defaults]
+    required = [key for key in kind.written_types if key not in kind.defaults]
     return mapping(dict.fromkeys(SharedOptions.__struct_encode_fields__, True) | own, required)

@@ -6,7 +6,7 @@ from typing import Any
 
 from bakeoff.checks.check import Check
 from bakeoff.checks.measure import MeasureFunction
-from bakeoff.checks.pairwise import Pairwise, PairwiseSpec
+from bakeoff.checks.pairwise import Pairwise
 from bakeoff.core.case import Case
 from bakeoff.core.run import Selection
 from bakeoff.gateway.route import Route
@@ -25,7 +25,6 @@ from bakeoff.suite.spec import Spec
 from bakeoff.suite.spool import Spool
 from bakeoff.support.errors import ErrorCollector, InvalidError, KeyPath, SuiteError, suggest
 from bakeoff.support.jsondata import show_path
-from bakeoff.support.validation import conform
 
 
 class CaseLoader:
@@ -39,7 +38,7 @@ class CaseLoader:
         self, spec: Spec, arms: Arms, models: Models, code: CodeLoader, findings: ProblemCollector
     ) -> None:
         self._spec, self._findings = spec, findings
-        self._reader = CheckReader(code, models)
+        self._reader = CheckReader(code, models, findings)
         with findings.at("checks"):
             mistakes = ErrorCollector()
             checks = self._reader.read(spec.checks, mistakes)
@@ -69,7 +68,7 @@ class CaseLoader:
         self.pairwise: Pairwise | None = None
         if spec.pairwise is not None and (not measured or "pairwise" in measured):
             with findings.at("pairwise"):
-                self._read_pairwise(conform(spec.pairwise, PairwiseSpec), models)
+                self._read_pairwise(spec.pairwise)
         self._arm_names = arms.names
         self._ids = CaseIds(self._consumers)
         self.not_inputs = self._ids.not_inputs | spec.vars.keys()
@@ -90,8 +89,8 @@ class CaseLoader:
         self.fingerprint = ""
         """A checksum of the chosen cases."""
 
-    def _read_pairwise(self, spec: PairwiseSpec, models: Models) -> None:
-        self.pairwise = judge = Pairwise(spec, models.helper(spec.model))
+    def _read_pairwise(self, entry: Any) -> None:
+        self.pairwise = judge = self._reader.read_pairwise(entry)
         self.helpers[judge.route] = ("pairwise", "model")
         self._consumers.append(
             CaseConsumer(("pairwise",), judge.variables, judge.render, None, judge.templates)
