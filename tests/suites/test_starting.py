@@ -11,6 +11,7 @@ from functools import cache
 from pathlib import Path
 
 import jsonschema
+import openpyxl
 import pytest
 from click.testing import CliRunner
 
@@ -25,7 +26,7 @@ from bakeoff.suite.textfile import UserFile
 from bakeoff.suite.yaml_reader import read_data
 from bakeoff.support.values import plain
 
-from support.helpers import PROJECT, cli, marks_suite, only, running, write
+from support.helpers import PROJECT, cli, marks_suite, only, public_data, running, write
 from support.manual import BLOCK, PAGES
 
 EXAMPLES = sorted(suite.parent for suite in PROJECT.glob("examples/*/bakeoff.yaml"))
@@ -59,7 +60,7 @@ def test_from_a_csv_to_a_verdict_by_taking_each_suggestion(server):
             "v1": "{{ customer_message }}\nAnswer with just one of: billing, bug.",
             "v2": "{{ customer_message }}",
         },
-        "checks": [{"label": "{{ category_true }}"}],
+        "checks": [{"label": "{{ category_true }}", "lenient": True}],
     }
     assert [arm.passed for arm in bakeoff.load().run().arms.values()] == [0, 1]
 
@@ -354,3 +355,89 @@ def test_a_flag_that_only_a_late_row_refutes_is_named_and_nothing_is_written():
     done = cli("init", "--cases", "sums.csv", "--check", "number", code=2)
     assert "--check: sums.csv:602" in done.stderr
     assert not Path("bakeoff.yaml").exists()
+
+
+def drafted(table, *flags, answers=(), name="cases.csv"):
+    """The suite that `init` suggests for a file, and what it said."""
+    write(name, table)
+    flags = flags if answers else ("--yes", "--cases", name, "--model", "ollama/a", *flags)
+    said = init(*flags, answers=answers).stderr
+    return written(), said
+
+
+@pytest.mark.parametrize(
+    ("table", "shown", "expected"),
+    [
+        ("question,topic,correct_option\nWhy?,art,B\n", ["question", "topic"], "correct_option"),
+        ("question,answer,ground_truth\nPeru?,It is Lima.,Lima\n", ["question"], "ground_truth"),
+        ("question,answer,is_correct,explanation\nPeru?,Lima,yes,Lima is.\n", ["question"], "answer"),
+        ("text,team,label\nRefund me.,Billing,billing\n", ["text"], "label"),
+        ("mood,review\ngood,I liked it a lot.\n", ["review"], "mood"),
+        ("capital,question,topic\nLima,Peru?,maps\n", ["question"], None),
+    ],
+)  # fmt: skip
+def test_the_suggested_prompt_never_gives_the_answer_away(table, shown, expected):
+    suite, said = drafted(table)
+    assert re.findall(r"{{ (\w+) }}", suite["prompts"]["v1"]) == shown
+    assert re.findall(r"{{ (\w+) }}", str(suite["checks"])) == ([expected] if expected else [])
+    for name in set(table.split("\n")[0].split(",")) - {*shown, expected}:
+        assert re.search(f"could give the answer away: .*{name}", said)
+
+
+def test_a_column_that_turns_out_to_hold_the_answers_leaves_the_suggested_prompt():
+    table = "text,team,label\nRefund me.,money,x\nIt broke.,repairs,y\n"
+    suite, _ = drafted(table, answers=["", "", "", "team", "", "ollama/a"])
+    assert suite["prompts"] == {"v1": "{{ text }}"}
+
+
+def test_a_worked_solution_is_drafted_as_a_number():
+    rows = [{"question": "1,072", "answer": f"{'First add them up. ' * 9}\n#### 1,072"}]
+    suite, _ = drafted(json.dumps(rows), name="sums.json")
+    assert suite["prompts"]["v1"].endswith("Answer with just the number.")
+    run = bakeoff.Suite(cases="sums.json", arms={"a": lambda: "1072"}, checks=suite["checks"]).run()
+    assert run.arms["a"].passed == 1
+
+
+def test_a_real_export_is_drafted_with_every_class_and_without_its_blank_labels():
+    classes = [f"class_{letter}{n}" for letter in "abcdefg" for n in range(11)]
+    labels = [
+        *(name for name in classes for _ in range(8)),
+        "",
+        " ",
+        "unsure (ask Bo?)",
+        "a;b",
+        "{{",
+    ]
+    book = openpyxl.Workbook()
+    book.active.title = "Read me"
+    book.active.append(["Exported on Monday.", "Do not edit."])
+    book.active.append(["Owner", "Support"])
+    sheet = book.create_sheet("Export")
+    for row in [["Ticket ID", "Body", "Queue"], *([n, f"t{n}", x] for n, x in enumerate(labels))]:
+        sheet.append(row)
+    book.save("export.xlsx")
+    said = init("--yes", "--cases", "export.xlsx", "--model", "ollama/a").stderr
+    assert "`queue` is empty in 2 rows" in said
+    assert written()["cases"] == {"file": "export.xlsx", "id": "Ticket ID", "where": "queue != ''"}
+    offered = written()["prompts"]["v1"].partition("just one of: ")[2].rstrip(".").split(", ")
+    assert {*classes, "unsure (ask Bo?)"} <= set(offered) and "{{" not in offered
+    assert bakeoff.load().dry_run().calls == len(labels) - 2
+
+
+def test_all_of_banking77s_classes_are_offered():
+    init("--yes", "--cases", str(public_data("banking77/test.csv")), "--model", "ollama/a")
+    assert len(written()["prompts"]["v1"].split(", ")) == 77
+
+
+def test_imported_conversations_are_sent_whole_and_judged_against_the_logged_answer():
+    messages = [{"role": "user", "content": "Hi"}]
+    rows = [{"messages": messages, "input": "Hi", "output": o, "model": "m"} for o in ("Yo", None)]
+    suite, _ = drafted(json.dumps(rows), name="logged.json")
+    assert suite["cases"]["where"] == "output not in ['', none]"
+    assert suite["prompts"] == {"v1": {"messages": "{{ messages }}"}}
+    assert only(suite["checks"])["reference"] == "{{ output }}"
+
+
+def test_a_files_encoding_is_written_into_the_suite():
+    suite, _ = drafted("q\tanswer\né\tb\n".encode("utf-16"), "--encoding", "utf-16", name="a.txt")
+    assert suite["cases"] == {"file": "a.txt", "encoding": "utf-16"}

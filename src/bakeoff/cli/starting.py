@@ -14,6 +14,8 @@ from bakeoff.cli import console
 @click.argument("folder", type=click.Path(file_okay=False, path_type=Path), default=".")
 @click.option("--example", metavar="NAME", help="Write out this example, and ask nothing.")
 @click.option("--cases", metavar="FILE", help="Your case file. Without one, it starts cases.csv.")
+@click.option("--sheet", metavar="NAME", help="The sheet with the cases, if several could be it.")
+@click.option("--encoding", metavar="NAME", help="The case file's encoding, if it is not UTF-8.")
 @click.option(
     "--prompt",
     "prompts",
@@ -54,7 +56,7 @@ def init(folder: Path, example: str | None, yes: bool, **flags: Any) -> None:
 
 
 def _ask(question: str, default: str) -> str:
-    """Not `click.prompt`, which cannot tell the end of input from Ctrl-C."""
+    """Ask one question. `click.prompt` would not tell the end of input from Ctrl-C."""
     from bakeoff.support.errors import UsageError
     from bakeoff.support.wording import printable
 

@@ -3,12 +3,15 @@
 import csv
 import io
 import os
-from dataclasses import dataclass
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from bakeoff.providers.suggested import LOCAL_MODEL, models_with_keys
 from bakeoff.scaffolding.new_files import SUITE_FILE, write_suite
+from bakeoff.scaffolding.sample import Sample
 from bakeoff.suite.casefiles.row import loosely
 from bakeoff.suite.cases import RESERVED
 from bakeoff.suite.document import Document, ProblemCollector
@@ -18,9 +21,10 @@ from bakeoff.suite.textfile import UserFile
 from bakeoff.suite.yaml_reader import read_data
 from bakeoff.suite.yaml_writer import write_yaml
 from bakeoff.support.errors import Problem, SuiteError
+from bakeoff.support.values import is_blank
 
 STARTER_FILE = "cases.csv"
-_ROOM_FOR_AN_ANSWER = {"label": 16, "number": 16, "labels": 48, "equals": 48, "contains": 48}
+_ROOM_FOR_AN_ANSWER = {"label": 32, "number": 16, "labels": 48, "equals": 48, "contains": 48}
 _STARTER = {
     "spider": ("How many legs does a spider have?", "8"),
     "week": ("How many days are there in a week?", "7"),
@@ -30,10 +34,13 @@ _STARTER = {
 
 @dataclass(frozen=True)
 class Draft:
-    """Its paths are as they were typed, from the current folder."""
+    """The answers that `init` has so far. Paths are as they were typed, from the current folder."""
 
     cases: Path | None = None
-    """Without a file, it brings its own."""
+    """The user's case file. Without one, a starter file is written."""
+    reading: Mapping[str, str] = field(default_factory=dict)
+    """The `sheet` and `encoding` of that file, where they were given."""
+    sample: Sample | None = None
     prompts: tuple[str | Path, ...] = ("Hello.",)
     expected: str | None = None
     check: str | None = None
@@ -41,7 +48,7 @@ class Draft:
     models: tuple[str, ...] = (LOCAL_MODEL,)
 
     def variables(self) -> list[str]:
-        """Those that the prompts read."""
+        """Return the names of the values that the prompts read."""
         findings = ProblemCollector(Document({}, Path.cwd()))
         prompts = read_prompts(self._prompts(Path()), (), findings)
         if findings.has_errors:
@@ -49,8 +56,14 @@ class Draft:
         return sorted({name for _, each in prompts.values() if each for name in each.variables})
 
     def verify(self, rows: list[dict[str, Any]] | None = None) -> list[Problem]:
-        """The warnings, or a `SuiteError`, for the text read back. `rows` replace its cases."""
+        """Read the suite's text back, and return its warnings or raise `SuiteError`.
+
+        `rows` take the place of the case file, for a quick trial.
+        """
         data = read_data(UserFile(Path(SUITE_FILE)), self.text(Path()))
+        if rows and self.sample and self.expected and self.unanswered_rows():
+            heading = self.sample.columns[self.expected].heading
+            rows = [row for row in rows if not is_blank(row.get(heading))]
         if rows or self.cases is None:
             data["cases"] = rows or self._starter_cases()
         problems = find_problems(Document(data, Path.cwd()))
@@ -58,7 +71,14 @@ class Draft:
             raise SuiteError(*errors)
         return problems
 
+    def unanswered_rows(self) -> int:
+        """Count the rows with no right answer. For `labels`, an empty cell means no label."""
+        if not (self.sample and self.expected) or self.check in (None, "labels"):
+            return 0
+        return self.sample.rows - self.sample.columns[self.expected].filled
+
     def write(self, folder: Path) -> list[Path]:
+        """Write the suite and its files into `folder`, and return their paths."""
         contents = {SUITE_FILE: self.text(folder).encode()}
         if self.cases is None:
             table, rows = io.StringIO(), self._starter_cases()
@@ -67,14 +87,28 @@ class Draft:
         return write_suite(folder, contents)
 
     def text(self, folder: Path) -> str:
+        """Return the suite as YAML, with paths that hold from `folder`."""
         return write_yaml(
             {
-                "cases": _seen_from(folder, self.cases) if self.cases else STARTER_FILE,
+                "cases": self._cases(folder),
                 "models": [self._model(each) for each in self.models],
                 "prompts": self._prompts(folder),
                 "checks": [self._check()] if self.check else [],
             }
         )
+
+    def _cases(self, folder: Path) -> str | dict[str, str]:
+        if self.cases is None or self.sample is None:
+            return STARTER_FILE
+        entry = {"file": _seen_from(folder, self.cases), **self.reading}
+        if heading := self.sample.id_heading():
+            entry["id"] = heading
+        if self.expected and self.unanswered_rows():
+            column = self.sample.columns[self.expected]
+            # Only in a table is a missing answer sure to be the empty text.
+            is_table = not column.has_nulls and column.count == self.sample.rows
+            entry["where"] = self.expected + (" != ''" if is_table else " not in ['', none]")
+        return entry if len(entry) > 1 else entry["file"]
 
     def _model(self, model: str) -> str | dict[str, Any]:
         """A small model rambles, and on a laptop each sentence takes seconds."""
@@ -87,20 +121,31 @@ class Draft:
             name = prompt.stem if isinstance(prompt, Path) else f"v{number}"
             while name in prompts:
                 name += f"_{number}"
-            is_text = isinstance(prompt, str)
-            prompts[name] = prompt if is_text else {"file": _seen_from(folder, Path(prompt))}
+            if isinstance(prompt, Path):
+                prompts[name] = {"file": _seen_from(folder, prompt)}
+            else:
+                prompts[name] = {"messages": prompt} if self._is_conversation(prompt) else prompt
         return prompts
 
+    def _is_conversation(self, prompt: str) -> bool:
+        """Say whether a prompt is nothing but a column that holds messages."""
+        lone = re.fullmatch(r"\{\{\s*(\w+)\s*\}\}", prompt)
+        column = self.sample.columns.get(lone[1]) if lone and self.sample else None
+        return column is not None and column.holds_messages
+
     def _check(self) -> dict[str, Any]:
-        expected = f"{{{{ {self.expected} }}}}"
+        expression = self.expected
+        if self.sample and self.expected:
+            expression = self.sample.expression_for(self.expected, self.check)
+        expected = f"{{{{ {expression} }}}}"
         if self.check == "judge":
             reference = {"reference": expected} if self.expected else {}
             return {"judge": self.rubric, **reference, "model": self._judge()}
-        lenient = {"ignore_case": True} if self.check in ("contains", "equals") else {}
-        return {str(self.check): expected, **lenient}
+        forgiving = "ignore_case" if self.check in ("contains", "equals") else "lenient"
+        return {str(self.check): expected, forgiving: True}
 
     def _judge(self) -> str:
-        """From another vendor if there is one, since a model favours its own kind."""
+        """Pick a judge from another vendor if there is one, since a model favours its own kind."""
         makers = {part for model in self.models for part in model.split("/")[:-1]}
         others = (each for each in models_with_keys() if makers.isdisjoint(each.split("/")))
         return next(others, self.models[0])

@@ -11,13 +11,14 @@ _LEFT_BY_USE = {"__pycache__", ".bakeoff", ".env", ".pytest_cache"}
 
 
 def examples() -> dict[str, Path]:
-    """A wheel has them inside the package. In a clone they are where people look for them."""
+    """Return each example's folder: inside the package in a wheel, and at the top of a clone."""
     bundled = _PACKAGE / "examples"
     home = bundled if bundled.is_dir() else _PACKAGE.parent.parent / "examples"
     return {suite.parent.name: suite.parent for suite in sorted(home.glob(f"*/{SUITE_FILE}"))}
 
 
 def write_example(name: str, folder: Path) -> list[Path]:
+    """Copy an example into `folder`, and return the files written."""
     if (source := examples().get(name)) is None:
         raise UsageError(f"there is no example `{name}`. {suggest(name, examples())}")
     found = {

@@ -10,19 +10,24 @@ from pathlib import Path
 from bakeoff.providers.suggested import LOCAL_MODEL, models_with_keys
 from bakeoff.scaffolding.draft import STARTER_FILE, Draft
 from bakeoff.scaffolding.new_files import SUITE_FILE, refuse_taken
-from bakeoff.scaffolding.sample import Sample, read_sample
+from bakeoff.scaffolding.sample import Sample
 from bakeoff.suite.casefiles.row import as_variable
 from bakeoff.suite.environment import load_environment
 from bakeoff.support.errors import InvalidError, Problem, SuiteError, UsageError, suggest
+from bakeoff.support.wording import counted
 
 _NONE = "none"
 _CHECKS = ("contains", "equals", "label", "labels", "number", "json_equals", "judge")
-_TABLES = (".csv", ".tsv", ".jsonl", ".xlsx")
+_TABLES = (".csv", ".tsv", ".jsonl", ".xlsx", ".parquet")
 
 
 @dataclass(frozen=True)
 class Flags:
+    """The answers that were given on the command line."""
+
     cases: str | None
+    sheet: str | None
+    encoding: str | None
     prompts: Sequence[str]
     expected: str | None
     check: str | None
@@ -31,7 +36,10 @@ class Flags:
 
 
 class Interview:
-    """`ask` takes a question and its default. Without it, the defaults are the answers."""
+    """Asks the questions of `init` in order, and tries each answer on the cases at once.
+
+    `ask` takes a question and its default. Without it, the defaults are the answers.
+    """
 
     def __init__(
         self,
@@ -42,13 +50,16 @@ class Interview:
     ) -> None:
         self._folder, self._flags, self._ask, self._say = folder, flags, ask, say
         self._draft = Draft()
-        self._sample: Sample | None = None
+        self._suggested_prompt: str | None = None
         self._reads_every_row = False
         self._answers: dict[str, str] = {}
         self._earlier: dict[str, str] = {}
 
     def draft(self) -> tuple[Draft, list[Problem]]:
-        """With its warnings. Answers are tried on the first rows, and then once on them all."""
+        """Return the suite and its warnings.
+
+        Each answer is tried on the first rows, and the finished suite once on them all.
+        """
         refuse_taken(self._folder, [SUITE_FILE])
         load_environment()
         self._choose_all()
@@ -64,13 +75,17 @@ class Interview:
         self._choose_cases()
         self._choose_prompts()
         self._choose_expected()
+        self._keep_answers_out_of_prompt()
         self._choose_check()
+        if count := self._draft.unanswered_rows():
+            rows = counted(count, "row")
+            self._say(f"`{self._draft.expected}` is empty in {rows}, which `where` leaves out.")
         self._choose_models()
 
     def _settle(
         self, flag: str, given: str | None, question: str, default: str, use: Callable[[str], Draft]
     ) -> None:
-        """Until there is an answer that leaves the suite valid."""
+        """Ask until an answer leaves the suite valid. One that a flag gave gets a single try."""
         ask = self._ask if given is None else None
         while True:
             if (answer := self._earlier.get(question) if ask else given) is None:
@@ -87,9 +102,9 @@ class Interview:
                 return
 
     def _verify(self, draft: Draft) -> None:
-        if self._sample and self._sample.head and not self._reads_every_row:
+        if draft.sample and not draft.sample.is_whole and not self._reads_every_row:
             with suppress(SuiteError):  # the file itself then gives the mistake its line
-                draft.verify(self._sample.head)
+                draft.verify(draft.sample.first_rows)
                 return
         draft.verify()
 
@@ -97,19 +112,21 @@ class Interview:
         def use(answer: str) -> Draft:
             if answer.lower() == _NONE:
                 refuse_taken(self._folder, [STARTER_FILE])
-                self._sample = None
                 return self._draft
-            self._sample = read_sample(path := _as_path(answer))
-            return replace(self._draft, cases=path)
+            path = _as_path(answer)
+            sample = Sample({"file": str(path), **reading})
+            return replace(self._draft, cases=path, reading=reading, sample=sample)
 
+        given = {"sheet": self._flags.sheet, "encoding": self._flags.encoding}
+        reading = {key: value for key, value in given.items() if value is not None}
         near = [*{*Path().glob("*.*"), *self._folder.glob("*.*")}] if self._ask else []
         tables = [str(path) for path in near if path.suffix.lower() in _TABLES]
         question = f"Your case file, or `{_NONE}` to start one"
         self._settle(
             "--cases", self._flags.cases, question, tables[0] if len(tables) == 1 else _NONE, use
         )
-        if self._sample:
-            self._say(f"Its columns: {', '.join(self._sample.columns)}.")
+        if self._draft.sample:
+            self._say(f"Its columns: {', '.join(self._draft.sample.columns)}.")
 
     def _choose_prompts(self) -> None:
         chosen: tuple[str | Path, ...] = ()
@@ -118,7 +135,7 @@ class Interview:
             if chosen and answer.lower() == _NONE:
                 return self._draft
             if not Draft(prompts=(prompt := _as_prompt(answer),)).variables():
-                name = next(iter(self._sample.columns)) if self._sample else "question"
+                name = next(iter(self._draft.sample.columns)) if self._draft.sample else "question"
                 raise InvalidError(
                     "the prompt has no variable, so every case would get the same one. "
                     f"Write one in double braces: {{{{ {name} }}}}."
@@ -126,11 +143,11 @@ class Interview:
             return replace(self._draft, prompts=(*chosen, prompt))
 
         default = "{{ question }}"
-        if sample := self._sample:
+        if sample := self._draft.sample:
             named = self._flags.expected
-            default = sample.prompt_for(
-                sample.answer_column(()) if named is None else _column(named, sample)
-            )
+            answers = sample.answer_column(()) if named is None else _column(named, sample)
+            default = sample.prompt_for(answers, sample.inputs_for(answers))
+            self._suggested_prompt = default
         flagged: Sequence[str | None] = self._flags.prompts
         for given in flagged or [None]:
             self._settle("--prompt", given, "The prompt, or a file that holds it", default, use)
@@ -140,7 +157,7 @@ class Interview:
         self._say(f"Variables: {', '.join(self._draft.variables())}.")
 
     def _choose_expected(self) -> None:
-        sample, given = self._sample, self._flags.expected
+        sample, given = self._draft.sample, self._flags.expected
 
         def use(answer: str) -> Draft:
             column = _column(answer, sample)
@@ -155,6 +172,24 @@ class Interview:
         question = f"The column with the right answers, or `{_NONE}`"
         self._settle("--expected", given, question, default, use)
 
+    def _keep_answers_out_of_prompt(self) -> None:
+        """The prompt was suggested before the answers' column was known, and may now show it."""
+        draft, sample = self._draft, self._draft.sample
+        if sample is None or draft.prompts[0] != self._suggested_prompt:
+            return
+        shown = replace(draft, prompts=draft.prompts[:1]).variables()
+        if draft.expected:
+            safe = sample.inputs_for(draft.expected)
+            shown = [name for name in safe if name in shown] or safe
+            prompt = sample.prompt_for(draft.expected, shown)
+            self._draft = replace(draft, prompts=(prompt, *draft.prompts[1:]))
+        is_conversation = any(sample.columns[name].holds_messages for name in shown)
+        if (left_out := sample.left_out_of(shown, draft.expected)) and not is_conversation:
+            self._say(
+                f"The prompt leaves out what could give the answer away: {', '.join(left_out)}. "
+                "Add any of these that is an input."
+            )
+
     def _choose_check(self) -> None:
         def use(answer: str) -> Draft:
             if (check := answer.lower()) not in _CHECKS:
@@ -168,7 +203,11 @@ class Interview:
         expected, given = self._draft.expected, self._flags.check
         if given is None and (not expected or self._flags.rubric is not None):
             given = "judge"
-        default = self._sample.check_for(expected) if self._sample and expected else "contains"
+        default = (
+            self._draft.sample.check_for(expected)
+            if self._draft.sample and expected
+            else "contains"
+        )
         self._settle("--check", given, f"How to check a reply ({', '.join(_CHECKS)})", default, use)
         if self._draft.check == "judge":
             self._settle(

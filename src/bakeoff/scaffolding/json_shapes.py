@@ -14,7 +14,7 @@ _TEMPLATE = {"type": "string", "pattern": r"\{[{%#]"}
 
 
 def describe(annotation: Any, *, templated: bool = False) -> Schema:
-    """`templated` is for a check's arguments, where a template may stand for any value."""
+    """Return a type's schema. With `templated`, a template may stand for any value in it."""
     return _describe(types.type_info(annotation), templated)
 
 
@@ -27,7 +27,7 @@ def list_of(item: Schema) -> Schema:
 
 
 def named(value: Schema) -> Schema:
-    """A mapping whose keys the user chooses."""
+    """Return the schema of a mapping whose keys the user chooses."""
     return {"type": "object", "additionalProperties": value}
 
 
@@ -37,7 +37,7 @@ def mapping(properties: Schema, required: list[str]) -> Schema:
 
 
 def refined(struct: type, **properties: Schema) -> Schema:
-    """With the keys that the struct leaves open spelled out."""
+    """Return a struct's schema, with `properties` for the keys that it types as `Any`."""
     schema = describe(struct)
     for key, shape in properties.items():
         schema["properties"][key] = with_words(shape, schema["properties"][key].get("description"))
@@ -45,7 +45,7 @@ def refined(struct: type, **properties: Schema) -> Schema:
 
 
 def with_words(schema: Schema, words: str | None) -> Schema:
-    """What an editor shows beside it."""
+    """Add the description that an editor shows beside a key."""
     return {"description": " ".join(words.split()), **schema} if words else schema
 
 
@@ -103,7 +103,7 @@ def _given(**keywords: Any) -> Schema:
 
 @cache
 def _field_docstrings(struct: type) -> dict[str, str]:
-    """Python keeps none of them, so they are read from the source."""
+    """Read the docstrings of a struct's fields from the source, since Python keeps none."""
     words = {}
     for each in reversed(struct.__mro__):
         if each.__module__.startswith("bakeoff."):

@@ -12,15 +12,17 @@ SUITE_FILE = "bakeoff.yaml"
 
 
 def refuse_taken(folder: Path, names: Iterable[str]) -> None:
+    """Raise `UsageError` if `folder` has any of these files already."""
     if taken := [str(folder / name) for name in names if os.path.lexists(folder / name)]:
+        verb = "is" if len(taken) == 1 else "are"
         raise UsageError(
-            f"{', '.join(taken)} {'are' if taken[1:] else 'is'} there already, and nothing was "
+            f"{', '.join(taken)} {verb} there already, and nothing was "
             "written. Name another folder: `bakeoff init FOLDER`."
         )
 
 
 def write_suite(folder: Path, contents: Mapping[str, bytes]) -> list[Path]:
-    """With the schema beside it, wired in for editors."""
+    """Write the files, with a schema for editors beside the suite, and return their paths."""
     refuse_taken(folder, contents)
     contents = {**contents, SUITE_FILE: MODELINE.encode() + contents[SUITE_FILE]}
     if not os.path.lexists(folder / SCHEMA_FILE):

@@ -1,108 +1,184 @@
-"""The first rows of a case file, and what they suggest about a suite."""
+"""What a case file suggests about a suite: its answers, its inputs, a prompt and a check."""
 
-import re
 from collections.abc import Collection
-from contextlib import suppress
-from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from bakeoff.checks.arguments import as_data
-from bakeoff.checks.numeric import read_number
-from bakeoff.suite.casefiles.row import Columns, as_variable
+from bakeoff.scaffolding.column import FINAL_ANSWER_MARK, Column, is_safe_in_a_template
+from bakeoff.suite.case_audit import tells_answer
+from bakeoff.suite.casefiles.row import (
+    ANSWER_WORDS,
+    Columns,
+    as_variable,
+    is_named_like_an_answer,
+)
 from bakeoff.suite.cases import RESERVED
 from bakeoff.suite.document import Document, ProblemCollector
 from bakeoff.suite.sources import read_sources
 from bakeoff.support.errors import InvalidError, SuiteError
-from bakeoff.support.values import as_text, class_of
+from bakeoff.support.values import as_text, is_blank
 
-_ROWS = 500
-_MOST_CLASSES = 30
-_LONG_ANSWER = 80
+_FIRST_ROWS = 500
+_NEARLY_ALL = 0.8
+_SENTENCE_LENGTH = 15
 
-_INPUT_WORDS = ("input", "question", "text", "prompt", "query", "message")
-_ANSWER_WORDS = (
-    *("expected", "answer", "label", "labels", "reference", "ideal", "gold", "truth"),
-    *("target", "output", "category", "class", "intent"),
+_INPUT_WORDS = ("input", "question", "text", "prompt", "query", "message", "problem", "instruction")
+# A column with such a word in its name was written with the answer in hand.
+_HINDSIGHT_WORDS = frozenset(
+    [
+        *("explanation", "rationale", "reasoning", "justification", "response", "reply"),
+        *("completion", "prediction", "predicted", "resolution", "verdict", "result"),
+    ]
 )
 
 
-class Sample(NamedTuple):
-    columns: dict[str, list[Any]]
-    """Their values, by the name that a template reads. The reserved ones are left out."""
-    head: list[dict[str, Any]] | None
-    """Those rows, if the file has more. They lack `checks`, which inline could run code."""
+class Sample:
+    """A summary of every column of a case file, with its first rows.
 
-    def answer_column(self, taken: Collection[str]) -> str | None:
-        """The likeliest to hold the right answers, of those that no prompt has `taken`."""
-        free = [name for name in self._contents() if name not in taken]
-        for word in _ANSWER_WORDS:
-            for name in sorted(free, key=len):
-                if word in name.split("_") and len(self.columns) > 1:
-                    return name
-        return free[0] if taken and len(free) == 1 else free[1] if len(free) == 2 else None
+    `entry` names the file as a suite's `cases` does. Raises `SuiteError` if it cannot be read.
+    """
 
-    def check_for(self, column: str) -> str:
-        values = self.columns[column]
-        texts = [as_text(value).strip() for value in values]
-        data = [_structured(value) for value in values]
-        if all(isinstance(each, list) and all(isinstance(x, str) for x in each) for each in data):
-            return "labels"
-        if None not in data:
-            return "json_equals"
-        if all(read_number(text) is not None for text in texts):
-            return "number"
-        if max(map(len, texts)) > _LONG_ANSWER:
-            return "judge"
-        if len(set(map(class_of, texts))) <= min(len(texts) * 2 / 3, _MOST_CLASSES):
-            return "labels" if any(";" in text for text in texts) else "label"
-        return "contains"
+    def __init__(self, entry: dict[str, Any]) -> None:
+        self.columns: dict[str, Column] = {}
+        """By the name that a template reads. The reserved fields are left out."""
+        self.rows = 0
+        self.first_rows: list[dict[str, Any]] = []
+        """They lack `checks`, which in an inline case could run code."""
+        self._has_ids = False
+        self._row_names: set[int] = set()
+        findings = ProblemCollector(Document({}, Path.cwd()))
+        usual = Columns([*RESERVED, *_INPUT_WORDS, *ANSWER_WORDS])
+        for case in read_sources(entry, usual, findings):
+            self._add(case.fields)
+        if findings.has_errors:
+            raise SuiteError(*findings.problems())
+        if not self.columns:
+            raise InvalidError(f"{entry['file']} has no column for a prompt to read.")
 
-    def prompt_for(self, answers: str | None) -> str:
-        """It shows the other columns, and asks for the form that the check will want."""
-        names = [name for name in self._contents() if name != answers]
-        lines = [f"{name}: " * (len(names) > 1) + f"{{{{ {name} }}}}" for name in names]
-        return "\n".join([*lines, *filter(None, [answers and self._form_of(answers)])])
+    def _add(self, fields: dict[str, Any]) -> None:
+        self.rows += 1
+        self._has_ids |= "id" in fields
+        if self.rows <= _FIRST_ROWS:
+            self.first_rows.append({key: value for key, value in fields.items() if key != "checks"})
+        for key, value in fields.items():
+            name = as_variable(key)
+            # `Score %` beside `Score` has no name of its own.
+            is_shadowed = name != key and name in fields
+            if name and name not in RESERVED and not is_shadowed:
+                if name not in self.columns:
+                    self.columns[name] = Column(key)
+                self.columns[name].add(value)
+                if name == self._row_name_column() and not is_blank(value):
+                    self._row_names.add(hash(as_text(value).strip()))
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether `first_rows` are all the rows."""
+        return self.rows <= _FIRST_ROWS
+
+    def _row_name_column(self) -> str | None:
+        """A first column such as `ticket_id` only names its row."""
+        first = next(iter(self.columns))
+        return first if first.endswith("_id") else None
+
+    def id_heading(self) -> str | None:
+        """Return the heading of a column that can give the ids, if the file has no `id`."""
+        name = self._row_name_column()
+        if name is None or self._has_ids or len(self._row_names) < self.rows:
+            return None
+        return self.columns[name].heading
 
     def _contents(self) -> list[str]:
-        """A first column such as `ticket_id` only names its row."""
-        first, *rest = self.columns
-        return rest if rest and first.endswith("_id") else [first, *rest]
+        return [name for name in self.columns if name != self._row_name_column()] or [*self.columns]
 
-    def _form_of(self, column: str) -> str | None:
-        check = self.check_for(column)
-        texts = (as_text(value).strip() for value in reversed(self.columns[column]))
-        classes = sorted({class_of(text): text for text in texts}.values())
-        # A case's value must not become part of a template unless it is plainly words.
-        if check == "label" and all(re.fullmatch(r"[\w ./&'-]+", each) for each in classes):
-            return f"Answer with just one of: {', '.join(classes)}."
-        return {"number": "Answer with just the number.", "json_equals": "Answer in JSON."}.get(
-            check
-        )
+    def _main_input(self) -> str:
+        """Return the column that is surest to be an input. Of equals, that is the first."""
+
+        def likelihood(name: str) -> tuple[bool, ...]:
+            column = self.columns[name]
+            return (
+                column.holds_messages,
+                not _may_tell(name),
+                not set(_INPUT_WORDS).isdisjoint(name.split("_")),
+                not column.labels_repeat(),
+                column.mean_length >= _SENTENCE_LENGTH,
+            )
+
+        return max(self._contents(), key=likelihood)
+
+    def answer_column(self, taken: Collection[str]) -> str | None:
+        """Return the column likeliest to hold the right answers, of those that are not `taken`."""
+        taken = taken or [self._main_input()]
+        free = [name for name in self._contents() if name not in taken]
+        # `is_correct` grades an answer, and is not one.
+        named = [name for name in free if name != "correct" and not name.startswith("is_")]
+        for word in ANSWER_WORDS:
+            for name in sorted(named, key=len):
+                if word in name.split("_"):
+                    return name
+        return free[0] if len(free) == 1 else None
+
+    def inputs_for(self, answers: str | None) -> list[str]:
+        """Return the columns that a prompt can show without giving away the right answer."""
+        main = self._main_input()
+        # Where the answers are not known, any other column might hold them.
+        if answers is None or self.columns[main].holds_messages:
+            return [main]
+        safe = [
+            name
+            for name in self._contents()
+            if name != answers and (name == main or not self._gives_away(name, answers))
+        ]
+        return safe or [main]
+
+    def _gives_away(self, name: str, answers: str) -> bool:
+        if _may_tell(name):
+            return True
+        headings = self.columns[name].heading, self.columns[answers].heading
+        pairs = ([as_text(row.get(heading)) for heading in headings] for row in self.first_rows)
+        telling = [tells_answer(name, text, answer) for text, answer in pairs if answer.strip()]
+        return bool(telling) and sum(telling) >= len(telling) * _NEARLY_ALL
+
+    def left_out_of(self, variables: Collection[str], answers: str | None) -> list[str]:
+        """Return the columns that are neither in a prompt with these `variables`, nor answers."""
+        return [name for name in self._contents() if name not in variables and name != answers]
+
+    def prompt_for(self, answers: str | None, inputs: Collection[str]) -> str:
+        """Write a prompt that shows `inputs`, and asks for the form that the check will want."""
+        if len(inputs) == 1:
+            [name] = inputs
+            lines = [f"{{{{ {name} }}}}"]
+            if self.columns[name].holds_messages:
+                return lines[0]
+        else:
+            lines = [f"{name}: {{{{ {name} }}}}" for name in inputs]
+        if answers and (instruction := _instruction(self.columns[answers])):
+            lines.append(instruction)
+        return "\n".join(lines)
+
+    def check_for(self, answers: str) -> str:
+        """Suggest the kind of check. A logged conversation's free text is for a judge."""
+        check = self.columns[answers].suggested_check()
+        is_conversation = self.columns[self._main_input()].holds_messages
+        return "judge" if is_conversation and check == "contains" else check
+
+    def expression_for(self, answers: str, check: str | None) -> str:
+        """Return the template expression that gives a case's right answer to `check`."""
+        if self.columns[answers].holds_worked_solutions and check != "judge":
+            return f'{answers}.split("{FINAL_ANSWER_MARK}") | last | trim'
+        return answers
 
 
-def _structured(value: Any) -> list[Any] | dict[str, Any] | None:
-    with suppress(InvalidError):
-        if isinstance(data := as_data(value), list | dict):
-            return data
-    return None
+def _may_tell(name: str) -> bool:
+    return is_named_like_an_answer(name) or not _HINDSIGHT_WORDS.isdisjoint(name.split("_"))
 
 
-def read_sample(path: Path) -> Sample:
-    findings = ProblemCollector(Document({}, Path.cwd()))
-    usual = Columns([*RESERVED, *_INPUT_WORDS, *_ANSWER_WORDS])
-    columns: dict[str, list[Any]] = {}
-    cases = list(islice(read_sources(path, usual, findings), _ROWS + 1))
-    for case in cases[:_ROWS]:
-        names = {key: as_variable(key) for key in case.fields}
-        for key, name in names.items():
-            # `Score %` beside `Score` has no name of its own.
-            is_shadowed = name != key and name in case.fields
-            if name and name not in RESERVED and not is_shadowed:
-                columns.setdefault(name, []).append(case.fields[key])
-    if findings.has_errors:
-        raise SuiteError(*findings.problems())
-    if not columns:
-        raise InvalidError(f"{path} has no column for a prompt to read.")
-    head = [{k: v for k, v in case.fields.items() if k != "checks"} for case in cases[:_ROWS]]
-    return Sample(columns, head if len(cases) > _ROWS else None)
+def _instruction(answers: Column) -> str | None:
+    check = answers.suggested_check()
+    classes = list(filter(is_safe_in_a_template, answers.classes))
+    listed = ("; " if any("," in each for each in classes) else ", ").join(classes)
+    if check == "label" and classes:
+        return f"Answer with just one of: {listed}."
+    if check == "labels" and classes:
+        return f"Answer with just those that apply, separated by semicolons: {listed}."
+    return {"number": "Answer with just the number.", "json_equals": "Answer in JSON."}.get(check)

@@ -40,7 +40,9 @@ class ColumnRules:
             return fields
         named = self._named_values(fields)
         if self._condition:
-            cells = {name: _Cell(v) if isinstance(v, str) else v for name, v in named.items()}
+            cells = {
+                name: _Cell(v.strip()) if isinstance(v, str) else v for name, v in named.items()
+            }
             if not self._condition.value(cells):
                 return None
         reserved: dict[str, Any] = {}

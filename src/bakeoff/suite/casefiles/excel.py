@@ -56,7 +56,7 @@ def _choose_sheet(sheets: list[Any], source: CaseFile) -> tuple[Any, Header]:
         choices = " and ".join(f"`{sheet.name}`" for sheet in fitting)
         raise InvalidError(
             f"sheets {choices} could each hold the cases. "
-            f"Choose: {{file: {source.file.path.name}, sheet: NAME}}."
+            f"Choose one by `sheet`: {{file: {source.file.path.name}, sheet: NAME}}."
         )
     return fitting[0], headers[fitting[0].name]
 
