@@ -1,67 +1,126 @@
-"""Measuring a judge."""
+"""Measures judges against known labels."""
 
-import random
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+import os
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, Unpack
 
-from bakeoff.analysis.calibration import Agreement, Judged, measure_agreement
-from bakeoff.api.options import RunOptions
-from bakeoff.api.run import FilePath, Run
+from bakeoff.analysis.calibration import (
+    ASSUMED_SAMPLE,
+    Agreement,
+    JudgeComparison,
+    Judged,
+    compare_judges,
+    measure_agreement,
+)
+from bakeoff.analysis.label_sample import Draw, HowDrawn, checksum, draw_by_verdict, write_code
+from bakeoff.api.judged_answers import (
+    VerdictsByJudge,
+    from_columns,
+    from_duels,
+    from_scores,
+    outputs_of,
+)
+from bakeoff.api.options import FilePath, RunOptions
+from bakeoff.api.run import Run
+from bakeoff.api.selection import select, verify_options
 from bakeoff.api.suite import Suite, load
-from bakeoff.core.run import Selection
+from bakeoff.checks.resources import Example, ExampleSet
+from bakeoff.engine.plan import Plan
 from bakeoff.reports import calibration_report
 from bakeoff.reports.spreadsheet import write_rows
 from bakeoff.suite.casefiles.row import loosely
-from bakeoff.suite.labels import ONE_OR_TWO, PASS_OR_FAIL, of_case_file, read_columns, read_label
+from bakeoff.suite.document import Document
+from bakeoff.suite.labels import (
+    ARM_COLUMNS,
+    ONE_OR_TWO,
+    OWN_COLUMNS,
+    PASS_OR_FAIL,
+    Label,
+    column_label,
+    is_same_answer,
+    of_case_file,
+    read_label_files,
+    with_case_ids,
+)
 from bakeoff.suite.planner import plan_suite
 from bakeoff.support import files
 from bakeoff.support.errors import UsageError, suggest
-from bakeoff.support.values import as_text
 
 
 class Calibration:
-    """`print(calibration)` gives the terminal's report."""
+    """How well one or more judges agree with known labels, as `calibrate` returns it.
+
+    Printing it gives the terminal's report:
+
+        found = calibrate(suite, check="correct", labels="labels.csv")
+        print(found, found.agreement.kappa)
+    """
 
     def __init__(
-        self, items: Sequence[Judged], truth: str, agreement: Agreement, run: Run | None
+        self,
+        items: Sequence[Judged],
+        truth: str,
+        agreement: Agreement,
+        run: Run | None,
+        *,
+        judges: Mapping[str, Agreement] | None = None,
+        comparisons: Sequence[JudgeComparison] = (),
     ) -> None:
         self._items, self._truth = items, truth
         self.agreement = agreement
+        """The figures of the judge, or of the first if there are several."""
+        self.judges = dict(judges or {"": agreement})
+        """The figures of each judge, by the name of its check or column."""
+        self.comparisons = tuple(comparisons)
+        """A paired test of each two judges."""
         self.run = run
-        """The one that gave the verdicts, unless they were read from columns."""
+        """The run that gave the verdicts, unless they were read from columns."""
 
     def save_sample(self, path: FilePath, size: int) -> None:
-        """Write unlabelled cases for a person to label, as many of each verdict as there can be.
+        """Write `size` unlabelled answers to a new CSV file, for a person to label.
 
-        They are shuffled and the verdict is left out, so that it cannot sway the labeller.
+        It has as many of each verdict as there can be, shuffled and without the verdict, so that
+        the judge cannot sway the labeller. The column `drawn` lets the labels be weighted back.
         """
         verify_sample_path(path := Path(path))
-        chance, strata = random.Random(0), defaultdict(list)
-        for each in self._items:
-            if each.verdict and not each.label:
-                strata[each.verdict].append(each)
-        chosen: list[Judged] = []
-        for left, stratum in enumerate(sorted(strata.values(), key=len), -len(strata)):
-            chosen += chance.sample(stratum, min(len(stratum), (size - len(chosen)) // -left))
-        if not chosen:
+        items = self._items
+        pool = {n: each.verdict for n, each in enumerate(items) if each.verdict and not each.label}
+        drawn = draw_by_verdict(
+            pool,
+            size,
+            sample=checksum([(items[n].case, verdict) for n, verdict in pool.items()]),
+            already_labelled=sum(bool(each.verdict and each.label) for each in items),
+        )
+        if not drawn:
             raise UsageError("every judged case has a label already.")
-        chance.shuffle(chosen)
-        names = list(dict.fromkeys(name for each in chosen for name in each.shown))
+        is_mixed = len({(each.arms, each.trial) for each in items}) > 1
+        rows = [
+            self._row(items[n], draw, number, is_mixed) for number, (n, draw) in enumerate(drawn)
+        ]
+        header = [*dict.fromkeys(name for row in rows for name in row), self._truth]
         with files.writing(path) as file:
-            write_rows(
-                file,
-                ["id", *names, self._truth],
-                ([each.case, *map(each.shown.get, names), ""] for each in chosen),
-            )
+            write_rows(file, header, ([row.get(name) for name in header] for row in rows))
+
+    def _row(self, item: Judged, draw: Draw, number: int, is_mixed: bool) -> dict[str, Any]:
+        row: dict[str, Any] = {"id": item.case}
+        for name, value in item.shown.items():
+            if loosely(name) in OWN_COLUMNS:
+                row[f"case_{name}"] = value
+            elif name != self._truth:
+                row[name] = value
+        if is_mixed:
+            row |= dict(zip(ARM_COLUMNS[len(item.arms)], item.arms, strict=True), trial=item.trial)
+        return row | {"drawn": write_code(draw, checksum(outputs_of(item)), number)}
 
     def __str__(self) -> str:
         from bakeoff.reports.terminal import as_plain_text
 
-        return as_plain_text(calibration_report.sections(self.agreement, verbose=False))
+        sections = calibration_report.sections(self.judges, self.comparisons, verbose=False)
+        return as_plain_text(sections)
 
 
 def verify_sample_path(path: Path) -> None:
@@ -72,167 +131,186 @@ def verify_sample_path(path: Path) -> None:
 def calibrate(
     suite: Suite | FilePath,
     *,
-    truth: str,
-    check: str | None = None,
-    verdict: str | None = None,
+    truth: str | None = None,
+    check: str | Sequence[str] | None = None,
+    verdict: str | Sequence[str] | None = None,
     swapped: str | None = None,
     where: Mapping[str, str] | None = None,
-    labels: FilePath | None = None,
+    labels: FilePath | Sequence[FilePath] | None = None,
     stratified: bool = False,
     **options: Unpack[RunOptions],
 ) -> Calibration:
-    """Hold a judge's verdicts against the labels in column `truth`.
+    """Measure how well a judge agrees with known labels, or which of several agrees better.
 
-    Name a `check` (or `"pairwise"`) to run the suite for them, or a `verdict` column to read them,
-    in which case a case file will do for the suite. `labels` is a sample that has been filled in.
+        calibrate("bakeoff.yaml", check="correct").save_sample("to-label.csv", 50)
+        calibrate("bakeoff.yaml", check=["correct", "cheaper"], labels="to-label.csv")
+
+    Args:
+        suite: A suite or its file. With `verdict`, a case file will do.
+        truth: The column that holds labels, in the cases or in the label files.
+        check: The check or checks to run the suite for, or `"pairwise"`.
+        verdict: In place of `check`, the column or columns that hold verdicts made elsewhere.
+        swapped: With `verdict`, a pairwise judge's verdicts when output 2 was shown first.
+        where: With `verdict`, the values that a row must have to be read.
+        labels: One or more label files: filled-in samples, or those that the HTML report saves.
+        stratified: Whether the labels in the cases were drawn by this judge's verdicts.
+        **options: As for `Suite.run`.
     """
-    if (check is None) == (verdict is None) or (check and (swapped or where)):
+    checks, columns = _as_list(check), _as_list(verdict)
+    if bool(checks) == bool(columns) or (checks and (swapped or where)):
         raise UsageError("give --check NAME, or else --verdict COLUMN with --swapped and --where.")
-    is_pairwise = check == "pairwise" or swapped is not None
+    is_pairwise = "pairwise" in checks or swapped is not None
+    if is_pairwise and len(checks + columns) > 1:
+        raise UsageError("a pairwise judge is calibrated by itself. Give one --check or --verdict.")
     words = ONE_OR_TWO if is_pairwise else PASS_OR_FAIL
-    rows = read_columns(of_case_file(Path(labels)), [truth], words, {}) if labels else []
-    known = {case: label for case, [label], _ in rows}
-    run = None
-    if verdict:
-        items = _from_columns(suite, None if labels else truth, verdict, swapped, where or {})
+    known = read_label_files(map(Path, _as_list(labels)), truth, words)
+    run: Run | None = None
+    examples: list[Example] = []
+    if columns:
+        label_column = None if labels else truth
+        judges = from_columns(_cases_of(suite), label_column, columns, swapped, where or {})
+        known = with_case_ids(known, {each.case for each in judges[columns[0]]})
     else:
         document = (suite if isinstance(suite, Suite) else load(suite))._document
-        _verify(Suite._of(document), check or "", truth, words, options)
-        suite = Suite._of(replace(document, truth=truth, measured=(check or "",)))
-        options["trials"], options["baseline"] = 1, False
-        run = suite.run(**options)
-        items = _from_duels(run, truth) if is_pairwise else _from_scores(run, check or "", truth)
-    if strangers := known.keys() - {each.case for each in items}:
-        raise UsageError(f"{labels} labels `{min(strangers)}`, which is not one of the cases.")
-    _verify_outputs(items, {case: fields for case, [label], fields in rows if label}, labels)
-    items = [each._replace(label=known.get(each.case) or each.label) for each in items]
-    agreement = measure_agreement(
-        items, is_pairwise=is_pairwise, is_stratified=stratified or bool(labels)
+        known = _choose_answers(known, options)
+        selection = select(verify_options(options), document.folder, None, is_race=False)
+        plan = plan_suite(document, selection)
+        known = _verified(plan, checks, truth, words, known)
+        examples = _examples(plan, checks)
+        run = Suite._of(replace(document, truth=truth or "", measured=tuple(checks))).run(**options)
+        judges = from_duels(run, truth) if is_pairwise else from_scores(run, checks, truth)
+    judges = _with_labels(judges, known, examples, is_stratified=stratified)
+    figures = {name: measure_agreement(judges[name], is_pairwise=is_pairwise) for name in judges}
+    first = next(iter(judges))
+    return Calibration(
+        judges[first],
+        truth or "label",
+        figures[first],
+        run,
+        judges=figures,
+        comparisons=compare_judges(judges),
     )
-    return Calibration(items, truth, agreement, run)
 
 
-def _verify_outputs(
-    items: Sequence[Judged], labelled: Mapping[str, Mapping[str, Any]], file: FilePath | None
-) -> None:
-    def gist(output: Any) -> str:
-        """What survives a trip through a spreadsheet."""
-        return "".join(as_text(output).lower().split()).lstrip("'")[:1000]
-
-    for each in items:
-        fields = labelled.get(each.case, {})
-        for name in fields.keys() & {"output", "output_1", "output_2"}:
-            if (now := each.shown.get(name)) is not None and gist(now) != gist(fields[name]):
-                raise UsageError(
-                    f"{file} labels another {name} of case `{each.case}` than this run's. "
-                    "Use the arm that was sampled, or delete that column to go on regardless."
-                )
+def _as_list(given: FilePath | Iterable[FilePath] | None) -> list[str]:
+    items = [given] if isinstance(given, str | os.PathLike) else given or ()
+    return list(dict.fromkeys(str(each) for each in items if each))
 
 
-def _from_columns(
-    source: Suite | FilePath,
-    truth: str | None,
-    verdict: str,
-    swapped: str | None,
-    where: Mapping[str, str],
-) -> list[Judged]:
-    if not isinstance(source, Suite) and (
-        Path(source).is_dir() or Path(source).suffix in (".yaml", ".yml")
-    ):
-        source = load(source)
-    document = source._document if isinstance(source, Suite) else of_case_file(Path(source))
-    columns = list(filter(None, [truth, verdict, swapped]))
-    items = []
-    for case, cells, fields in read_columns(
-        document, columns, ONE_OR_TWO if swapped else PASS_OR_FAIL, where
-    ):
-        found: dict[str | None, str | None] = dict(zip(columns, cells, strict=True))
-        shown = {name: value for name, value in fields.items() if name not in ("id", *columns)}
-        items.append(
-            Judged(case, found.get(truth), found[verdict], found.get(swapped), shown=shown)
-        )
-    return items
+def _cases_of(source: Suite | FilePath) -> Document:
+    if isinstance(source, Suite):
+        return source._document
+    path = Path(source)
+    is_suite = path.is_dir() or path.suffix in (".yaml", ".yml")
+    return load(path)._document if is_suite else of_case_file(path)
 
 
-def _verify(
-    suite: Suite, check: str, truth: str, words: Mapping[str, str], options: RunOptions
-) -> None:
-    """Before anything is paid for."""
-    selection = Selection(arms=tuple(options.get("arms") or ()))
-    plan = plan_suite(suite._document, selection)
-    names = [*plan.record.checks, *["pairwise"] * bool(plan.pairwise)]
-    if check not in names:
-        raise UsageError(f"there is no check `{check}`. {suggest(check, names)}")
-    if len(plan.arms) != (wanted := 2 if check == "pairwise" else 1):
+def _choose_answers(labels: list[Label], options: RunOptions) -> list[Label]:
+    """Set the run's arms and trials to those that were labelled, and drop other arms' labels."""
+    named = list(dict.fromkeys(arm for each in labels for arm in each.arms))
+    if chosen := _as_list(options.get("arms")):
+        labels = [each for each in labels if set(each.arms) <= set(chosen)]
+        if named and not labels:
+            raise UsageError(f"the labels are about {', '.join(named)}. Choose those with --arm.")
+    elif named:
+        options["arms"] = named
+    options["trials"] = max((each.trial for each in labels), default=1)
+    options["baseline"] = False
+    return labels
+
+
+def _verified(
+    plan: Plan, checks: list[str], truth: str | None, words: Mapping[str, str], labels: list[Label]
+) -> list[Label]:
+    """Find every mistake that can be found before paying. Returns the labels by today's ids."""
+    names = [*plan.record.checks, *(["pairwise"] if plan.pairwise else [])]
+    for check in checks:
+        if check not in names:
+            raise UsageError(f"there is no check `{check}`. {suggest(check, names)}")
+    wanted = 2 if "pairwise" in checks else 1
+    labels_name_arms = wanted == 1 and labels and all(each.arms for each in labels)
+    if len(plan.arms) != wanted and not labels_name_arms:
         arms = ", ".join(arm.name for arm in plan.arms)
         raise UsageError(
             f"labels belong to particular outputs: choose {wanted} with --arm, of {arms}."
         )
-    if any(_cell(case.values, truth) is not None for case in plan.cases.records()):
-        read_columns(suite._document, [truth], words, {})
-        return
-    columns = next(plan.cases.records()).values
-    if truth not in columns and (near := get_close_matches(truth, columns, 1, 0.8)):
-        raise UsageError(f"no case has `{truth}`. Did you mean `{near[0]}`?")
+    ids, former_ids, columns = set(), {}, set[str]()
+    for case in plan.cases.records():
+        column_label(case, truth, words)
+        ids.add(case.id)
+        columns.update(case.values)
+        if case.former_id:
+            former_ids[case.former_id] = case.id
+    if truth and not labels and loosely(truth) not in map(loosely, columns):
+        for near in get_close_matches(truth, columns, 1, 0.8):
+            raise UsageError(f"no case has `{truth}`. Did you mean `{near}`?")
+    return with_case_ids(labels, ids, former_ids)
 
 
-def _cell(values: Mapping[str, Any], column: str) -> Any:
-    return next((value for name, value in values.items() if loosely(name) == loosely(column)), None)
+def _examples(plan: Plan, names: Sequence[str]) -> list[Example]:
+    """Collect the examples of all these judges, so that all are measured on the same labels."""
+    checks = {check for item in plan.cases.items() for check in item.checks if check.name in names}
+    sets = {str(v): v for each in checks for v in each.spec.values() if isinstance(v, ExampleSet)}
+    return [example for each in sets.values() for example in each.items]
 
 
-def _inputs(values: Mapping[str, Any], run: Run, truth: str) -> dict[str, Any]:
-    hidden = {loosely(truth), *map(loosely, run._summary.record.answer_columns)}
-    return {name: value for name, value in values.items() if loosely(name) not in hidden}
+def _with_labels(
+    judges: VerdictsByJudge,
+    labels: Sequence[Label],
+    examples: Sequence[Example],
+    *,
+    is_stratified: bool,
+) -> VerdictsByJudge:
+    """Put each label on its answer, for every judge, with how that answer was drawn."""
+    first = next(iter(judges.values()))
+    by_case = defaultdict(list)
+    for label in labels:
+        by_case[label.case, label.trial].append(label)
+    given = Counter(each.verdict for each in first if each.verdict)
+    assumed: dict[str | None, HowDrawn] = {
+        verdict: Draw(ASSUMED_SAMPLE, number, count, given.total(), 0)
+        for number, (verdict, count) in enumerate(given.items())
+    }
+    labelled: VerdictsByJudge = {name: [] for name in judges}
+    for position, item in enumerate(first):
+        by_todays_verdict = assumed.get(item.verdict, "chosen")
+        changes: dict[str, Any] = {}
+        if own := _labels_of(item, by_case.get((item.case, item.trial), ())):
+            changes["label"], changes["note"] = own[0].label, own[0].note
+            changes["draws"] = tuple(dict.fromkeys(each.drawn or by_todays_verdict for each in own))
+        elif is_stratified or (labels and labels[0].drawn is None):
+            changes["draws"] = (by_todays_verdict,)
+        elif labels:  # Beside a sample, a label in the cases stands only for its own answer.
+            changes["draws"] = ("chosen",)
+        changes["is_example"] = any(_is_about(example, item) for example in examples)
+        for name, items in judges.items():
+            labelled[name].append(items[position]._replace(**changes))
+    return labelled
 
 
-def _from_scores(run: Run, check: str, truth: str) -> list[Judged]:
-    cases = {case.id: case.values for case in run._summary.data.cases()}
-    items = []
-    for attempt in run.attempts:
-        score = next((each for each in attempt.scores if each.check == check), None)
-        if score or attempt.status == "error":
-            values = cases[attempt.case]
-            label = read_label(_cell(values, truth), PASS_OR_FAIL)
-            shown = {**_inputs(values, run, truth), "output": attempt.output}
-            verdict = ("pass" if score.passed else "fail") if score else None
-            items.append(
-                Judged(
-                    attempt.case, label, verdict, reason=score.reason if score else "", shown=shown
-                )
+def _labels_of(item: Judged, labels: Iterable[Label]) -> list[Label]:
+    """Pick a case's labels that are about this answer. They must agree with each other."""
+    found: list[Label] = []
+    for label in labels:
+        if len(item.arms) == 2 and label.arms == item.arms[::-1]:
+            label = label.flipped()
+        if label.arms and item.arms and label.arms != item.arms:
+            continue
+        if (outputs := outputs_of(item)) and not label.is_about(outputs):
+            raise UsageError(
+                f"{label.place} labels another output of case `{item.case}` than this run's. "
+                "Use the arm that was labelled, with its answers cached or replayed."
             )
-    return items
-
-
-def _from_duels(run: Run, truth: str) -> list[Judged]:
-    """Outputs 1 and 2 are those of the suite's first and second arm."""
-    record = run._summary.record
-    numbers = {name: str(number) for number, name in enumerate(run.arms, 1)}
-    outputs = {(each.case, numbers[each.arm]): each.output for each in run.attempts}
-    duels = {duel.case: duel for duel in record.duels}
-    items = []
-    for case in run._summary.data.cases():
-        verdicts: Sequence[str | None] = [None, None]
-        if (duel := duels.get(case.id)) and duel.shown_first and duel.shown_second:
-            sides = {
-                "arm": numbers[duel.arm],
-                "reference": numbers[record.pairwise_reference or ""],
-                "tie": "tie",
-            }
-            verdicts = [sides[duel.shown_first], sides[duel.shown_second]]
-            if sides["arm"] == "2":  # the original order is the one with output 1 first
-                verdicts = verdicts[::-1]
-        shown = _inputs(case.values, run, truth) | {
-            f"output_{n}": outputs.get((case.id, n)) for n in "12"
-        }
-        label = read_label(_cell(case.values, truth), ONE_OR_TWO)
-        items.append(
-            Judged(
-                case.id,
-                label,
-                verdicts[0],
-                verdicts[1],
-                " / ".join(duel.reasons) if duel else "",
-                shown,
+        if found and found[0].label != label.label:
+            raise UsageError(
+                f"case `{item.case}` is labelled {found[0].label} at {found[0].place} and "
+                f"{label.label} at {label.place}. Settle it, and keep one."
             )
-        )
-    return items
+        found.append(label)
+    return found
+
+
+def _is_about(example: Example, item: Judged) -> bool:
+    if example.case:  # An example shows the judge much about any answer to its case.
+        return example.case in (item.case, f"'{item.case}")
+    return any(is_same_answer(example.output, output) for output in outputs_of(item))

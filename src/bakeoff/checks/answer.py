@@ -108,13 +108,16 @@ class Answer:
         changed = ", ".join(each.name for each in self.events if each.kind == "change")
         return f"there is no file {path}; the agent changed {clip(changed, 200) or 'nothing'}"
 
-    def require_trace(self) -> None:
+    def require_trace(self, kind: str = "tool_call") -> None:
         """Raise `CallError` if nothing is known about the steps that led to the answer.
 
         A model's arm always has messages. A function says that it took no step with `events=[]`,
         whereas the default, an empty tuple, says nothing.
         """
-        if not (self.events or self.outcome.messages or isinstance(self.events, list)):
+        is_known = self.events or self.outcome.messages or isinstance(self.events, list)
+        # For an app that holds a conversation, bakeoff notes the turns but may see nothing inside.
+        is_opaque = kind != "turn" and any(each.kind == "untraced" for each in self.events)
+        if is_opaque or not is_known:
             raise CallError(
                 "the arm gave no trace, so there is nothing to check. "
                 "Return `Outcome(text, events=[...])`, with an empty list if nothing happened."
@@ -122,7 +125,7 @@ class Answer:
 
     def reported(self, *kinds: str) -> list[Event]:
         """Return the events of those kinds. Raises `CallError` if the arm cannot say."""
-        self.require_trace()
+        self.require_trace(kinds[0])
         for agent in self.events:
             if agent.kind == "agent" and kinds[0] in agent.output["unreported"]:
                 raise CallError(f"{agent.name} does not report `{kinds[0]}` events")

@@ -1,4 +1,4 @@
-"""`calibrate`."""
+"""The `calibrate` command."""
 
 import sys
 from pathlib import Path
@@ -12,17 +12,21 @@ from bakeoff.cli.running import suite_argument
 
 @click.command()
 @suite_argument
+@click.option("--truth", metavar="COLUMN", help="The column of known labels; empty where unknown.")
 @click.option(
-    "--truth", required=True, metavar="COLUMN", help="The known labels; empty where unknown."
-)
-@click.option(
-    "--check", metavar="NAME", help="Run the suite for this check's verdicts, or `pairwise`."
+    "--check",
+    multiple=True,
+    metavar="NAME",
+    help="Run the suite for this check's verdicts, or `pairwise`. Repeat it to compare judges.",
 )
 @click.option(
     "--arm", "arms", multiple=True, metavar="NAME", help="The arm whose outputs were labelled."
 )
 @click.option(
-    "--verdict", metavar="COLUMN", help="Read the verdicts instead. SUITE may be a case file."
+    "--verdict",
+    multiple=True,
+    metavar="COLUMN",
+    help="Read the verdicts instead. SUITE may be a case file. Repeatable.",
 )
 @click.option(
     "--swapped", metavar="COLUMN", help="A pairwise judge's verdicts with output 2 shown first."
@@ -34,7 +38,12 @@ from bakeoff.cli.running import suite_argument
     "--sample", type=click.IntRange(min=2), metavar="N", help="Write N cases to label, to -o."
 )
 @click.option("-o", "--output", metavar="FILE", help="The new .csv file for --sample.")
-@click.option("--labels", metavar="FILE", help="Take labels from a sample that has been filled in.")
+@click.option(
+    "--labels",
+    multiple=True,
+    metavar="FILE",
+    help="Take labels from a filled-in sample, or a file that the report saved. Repeatable.",
+)
 @click.option("--stratified", is_flag=True, help="The labels in the cases were drawn by verdict.")
 @click.option("--no-cache", is_flag=True, help="Neither read nor write the cache.")
 @click.option("--replay", metavar="FILE", help="Answer every call from this recording.")
@@ -50,7 +59,7 @@ def calibrate(
     as_json: bool,
     **options: Any,
 ) -> None:
-    """Measure a judge against known labels."""
+    """Measure a judge, or compare several, against known labels."""
     from bakeoff.api.calibration import calibrate, verify_sample_path
     from bakeoff.reports import calibration_report
 
@@ -66,10 +75,13 @@ def calibrate(
     if sample and output:
         found.save_sample(output, sample)
         console.say(f"Wrote {output}. Fill in its last column, then add --labels {output}.")
-    if as_json:
+    if as_json and found.comparisons:
+        console.print_json({"judges": found.judges, "comparisons": found.comparisons})
+    elif as_json:
         console.print_json(found.agreement)
     else:
-        console.print_sections(calibration_report.sections(found.agreement, verbose=verbose))
+        sections = calibration_report.sections(found.judges, found.comparisons, verbose=verbose)
+        console.print_sections(sections)
     if found.run and found.run.status != "complete":
         console.say(
             f"The run is incomplete: {'; '.join(found.run.gate.reasons)}. See `bakeoff report`."

@@ -11,7 +11,9 @@ Table = Mapping[tuple[Hashable, Hashable], float]
 """The weight of each (label, verdict)."""
 
 
-class Share(NamedTuple):
+class Ratio(NamedTuple):
+    """A part of a whole. Its value is unknown if the whole is empty."""
+
     part: float
     whole: float
 
@@ -20,19 +22,19 @@ class Share(NamedTuple):
         return self.part / self.whole if self.whole else None
 
 
-def accuracy(table: Table) -> Share:
-    return Share(
+def accuracy(table: Table) -> Ratio:
+    return Ratio(
         sum(n for (label, verdict), n in table.items() if label == verdict), sum(table.values())
     )
 
 
-def recall(table: Table, of: Hashable) -> Share:
-    """For "pass" the true positive rate, and for "fail" the true negative rate."""
-    return Share(table.get((of, of), 0), sum(n for (label, _), n in table.items() if label == of))
+def recall(table: Table, of: Hashable) -> Ratio:
+    """The true positive rate if `of` is "pass", and the true negative rate if it is "fail"."""
+    return Ratio(table.get((of, of), 0), sum(n for (label, _), n in table.items() if label == of))
 
 
 def kappa(table: Table) -> float | None:
-    """Cohen's: agreement beyond what the two sides' habits would give by chance."""
+    """Cohen's kappa: agreement beyond what the two sides' habits would give by chance."""
     agreed, total = accuracy(table)
     chance = sum(
         n * m
@@ -44,9 +46,9 @@ def kappa(table: Table) -> float | None:
 
 
 class Stratum(NamedTuple):
-    """The cases that got one verdict."""
+    """A part of the answers, such as those with one verdict, and the labels drawn from it."""
 
-    judged: int
+    judged: float
     labelled: int
     labelled_pass: int
 
@@ -64,5 +66,9 @@ def corrected_rate(strata: Sequence[Stratum]) -> tuple[float, Interval] | None:
         rate += weight * stratum.labelled_pass / stratum.labelled
         centre += weight * share
         variance += weight**2 * share * (1 - share) / (stratum.labelled + 2)
-    variance += (padded[0] - padded[-1]) ** 2 * weights[0] * weights[-1] / total
+    # The sizes of the strata are themselves a sample, of the cases that there could have been.
+    variance += sum(w * (q - centre) ** 2 for w, q in zip(weights, padded, strict=True)) / total
     return rate, around(rate, centre, Z * math.sqrt(variance), (0, 1))
+
+
+Share = Ratio  # The former name, until analysis/figures.py uses the new one.
