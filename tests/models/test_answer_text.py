@@ -67,7 +67,7 @@ def test_a_tag_that_an_answer_quotes_stays(server):
 
 def test_an_unclosed_tag_hides_the_text_only_if_the_reply_was_cut_short(server):
     ended, cut = answers(server, ["<think> Oslo", completion("<think> Oslo", "length")])
-    assert (ended.output, ended.reasoning) == ("Oslo", None)
+    assert (ended.output, ended.reasoning) == ("Oslo", "Oslo")
     assert (cut.output, cut.reasoning, cut.status) == ("", "Oslo", "error")
 
 

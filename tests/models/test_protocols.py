@@ -111,7 +111,6 @@ def test_each_vendor_finds_its_key_and_address(server, model, variables, header,
             "rate_limit",
         ),
         (Reply({"message": "The provided model identifier is invalid."}, 400), "not_found"),
-        (failure(403, metadata={"flagged_input": "..."}), "bad_request"),
         (failure(413), "context_length"),
         (failure(529, type="overloaded_error"), "server"),
         (failure(501), "bad_request"),
@@ -215,34 +214,6 @@ def test_a_synthetic_stream_that_breaks_off_is_a_passing_error(server, protocol,
     assert (found.output, found.error_kind) == (None, "server")
 
 
-def test_a_synthetic_cohere_stream(server):
-    def piece(kind, **message):
-        return {"type": kind, "index": 0, "delta": {"message": message}}
-
-    end = {
-        "finish_reason": "TOOL_CALL",
-        "usage": {"billed_units": {"input_tokens": 3.0, "output_tokens": 4.0}},
-    }
-    server.script(
-        events(
-            piece("content-delta", content={"text": "One "}),
-            piece("content-delta", content={"text": "moment"}),
-            piece(
-                "tool-call-start",
-                tool_calls={"id": "c", "function": {"name": "look", "arguments": ""}},
-            ),
-            piece("tool-call-delta", tool_calls={"function": {"arguments": '{"a": 1}'}}),
-            {"type": "message-end", "delta": end},
-        )
-    )
-    found = only(on_model(server, protocol="cohere", settings={"stream": True}).run().attempts)
-    assert (found.output, only(found.events).input, found.usage.output_tokens) == (
-        "One moment",
-        {"a": 1},
-        4,
-    )
-
-
 def test_an_image_is_cached_by_its_content_and_never_stored(server):
     suite = on_model(server, [{"q": "?", "photo": "a.png"}], PROMPT)
     server.script("a cat")
@@ -256,7 +227,7 @@ def test_a_case_can_name_only_an_image_under_the_suites_folder(server, monkeypat
     outside = write("secret.png", PNG).absolute()
     monkeypatch.chdir(write("suite/notes.txt", "text").parent)
     for name, message in (
-        ("../secret.png", "no image"),
+        ("../secret.png", "no image or PDF"),
         (str(outside), "no image"),
         ("notes.txt", "not a PNG"),
     ):

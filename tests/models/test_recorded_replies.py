@@ -57,6 +57,9 @@ def test_each_gives_what_a_correct_client_extracts(server, caplog, name):
         settings["retries"] = 0
     found = only(on_model(server, protocol=protocol, settings=settings).run().attempts)
     assert found.retries == 0
+    if name == "groq_error_tool_use":  # Groq reports the model's own mistake as an error
+        assert (found.status, found.finish, found.output) == ("fail", "malformed", "maybe")
+        return
     if "error" in expect:
         assert found.error_kind == expect["error"]
         return

@@ -21,7 +21,7 @@ log = logging.getLogger("bakeoff")
 def find_models(
     word: str, provider: str | None, *, free: bool, min_context: int, use_cache: bool
 ) -> list[Listing]:
-    """`provider` is a vendor, or a maker whose models OpenRouter serves."""
+    """List the matching models. `provider` is a vendor, or a maker that OpenRouter serves."""
     found = sorted(_all_listings(use_cache))
     if provider:
         makers = {name for each in found for name in _makers(each)}
@@ -40,7 +40,7 @@ def find_models(
 
 
 def look_up_prices(routes: Iterable[Route], database: Database) -> None:
-    """OpenRouter adds models faster than the bundled table does. Its list needs no key."""
+    """Price from OpenRouter's open list the models that are too new for the bundled table."""
     if unpriced := [each for each in routes if each.vendor == "openrouter" and not each.has_price]:
         database.create()
         with suppress(CallError, InvalidError):  # the forecast names what stays unpriced

@@ -22,10 +22,12 @@ class Cost(NamedTuple):
     output: float
     total: float
 
-    def scaled_to(self, total: float) -> "Cost | None":
+    def times(self, factor: float) -> "Cost":
+        return Cost(self.input * factor, self.output * factor, self.total * factor)
+
+    def scaled_to(self, total: float) -> "Cost":
         """Return a cost with this `total`, divided between input and output in the same way."""
-        share = total / self.total if self.total else None
-        return None if share is None else Cost(self.input * share, self.output * share, total)
+        return self.times(total / self.total)._replace(total=total)
 
 
 class Price(Struct, frozen=True):
@@ -39,6 +41,10 @@ class Price(Struct, frozen=True):
     output: Amount
     cached_input: Amount | None = None
     cache_write: Amount | None = None
+
+    @property
+    def has_cache_discount(self) -> bool:
+        return self.cached_input is not None and self.cached_input < self.input
 
     def of(self, usage: Usage | None) -> Cost | None:
         """Return the cost of `usage`, or `None` if its token counts are unknown."""

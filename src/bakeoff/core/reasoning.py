@@ -4,7 +4,7 @@ import re
 from itertools import islice
 
 # Each pair of patterns is the mark that opens the reasoning and the mark that closes it.
-_PAIRS = [
+REASONING_MARKS = [
     *(
         (rf"<(?i:{tag})(?: [^<>\n]{{0,100}})?>", rf"</(?i:{tag})>")
         for tag in ("think", "thinking", "thought", "reasoning", "seed:think", "mm:think")
@@ -19,6 +19,7 @@ _PAIRS = [
         r"<\|end\|>\s?<\|start\|>assistant<\|channel\|>final<\|message\|>",
     ),
 ]
+_PAIRS = REASONING_MARKS
 _MAY_HOLD_A_MARK = re.compile(r"<|\[/?THINK|◁")
 _SPACE = re.compile(r"\s*")
 _WORD_BEFORE = re.compile(r"[\w,:] \Z|\(\Z")
@@ -33,13 +34,13 @@ def split_reasoning(text: str, *, has_ended: bool) -> tuple[str, str]:
     """Return the reasoning at the start of `text`, without its marks, and the answer after it.
 
     Some chat templates write the opening mark themselves, so a lone closing mark ends reasoning
-    too. Some models open a mark and then simply answer, so a mark that is never closed hides the
-    rest only if the reply is not known to have ended normally.
+    too. Some models open a mark and then simply answer, so the text after a mark that is never
+    closed is both the reasoning and the answer, if the reply is known to have ended normally.
     """
     if not _MAY_HOLD_A_MARK.search(text):
         return "", text
     thoughts, start = [], 0
-    pairs = [pair for pair in _PAIRS if re.search("|".join(pair), text)]
+    pairs = [pair for pair in REASONING_MARKS if re.search("|".join(pair), text)]
     while block := _first_block(text, start, pairs, has_ended):
         thought, end = block
         thoughts.append(thought.strip())
@@ -57,7 +58,8 @@ def _first_block(
             closed = _unquoted(text, opened.end(), closing)
             if closed := closed or re.compile(closing).search(text, opened.end()):
                 return text[opened.end() : closed.start()], closed.end()
-            return ("", opened.end()) if has_ended else (text[opened.end() :], len(text))
+            repeated = re.compile(rf"(?:\s*{opening})*").match(text, opened.end()) or opened
+            return text[repeated.end() :], repeated.end() if has_ended else len(text)
     for opening, closing in pairs:
         closed = _unquoted(text, start, closing)
         if closed and not re.compile(opening).search(text, start, closed.start()):

@@ -8,30 +8,48 @@ from typing import Any
 from bakeoff.core.model import Request, Settings
 from bakeoff.core.outcome import Outcome
 from bakeoff.providers.http import Http
+from bakeoff.providers.protocols.wire import Charges
 from bakeoff.support.errors import ErrorCollector, InvalidError
 from bakeoff.support.validation import given_fields
 
 
 class Backend(ABC):
+    """What answers a model's requests: an HTTP endpoint, a local model or the user's provider."""
+
     is_free = False
     reports_cost = False
     price_list: str | None = None
-    """Its name in genai-prices."""
+    """The vendor's name in genai-prices."""
     uses_http = False
     embeds = False
     in_process = False
-    """It uses this machine's cores, so all such backends share one turn."""
+    """Whether it uses this machine's cores, in which case all such backends take turns."""
     takes_images = True
+    takes_pdfs = True
     takes_schemas = False
     """Whether all its models can be held to a JSON Schema."""
+    takes_cache_points = False
+    has_batches = False
 
     @abstractmethod
     def identity(self) -> Any:
-        """What tells this backend's answers from another's in a cache key. Never a key."""
+        """Return what tells this backend's answers from another's in a cache key. Never a key."""
+
+    def former_identity(self) -> Any:
+        """Return the identity that release 0.1 gave this backend, if it differs."""
+        return None
+
+    def definition(self) -> dict[str, Any]:
+        """Return what the suite says of this backend that can change an answer on any machine."""
+        return {}
 
     def account(self) -> Any:
-        """Equal for backends that one bad key or spent quota would stop together."""
+        """Return a value that is equal for backends which one bad key or spent quota stops."""
         return self
+
+    def charges(self, raw: Any) -> Charges:
+        """Return what a raw reply says about its price, besides its tokens."""
+        return Charges()
 
     def verify(self, settings: Settings) -> None:  # noqa: B027
         """Raise `InvalidError` for a setting that cannot be honoured."""
@@ -48,17 +66,25 @@ class Backend(ABC):
 
 
 def require_extra(extra: str, *libraries: str) -> None:
-    if not all(map(find_spec, libraries)):
+    """Raise `InvalidError`, with the command that installs them, if any library is missing."""
+    if not all(map(_is_installed, libraries)):
         from importlib.metadata import requires
 
-        # By their own names, which work wherever bakeoff itself was installed from.
+        # The libraries' own names work wherever bakeoff itself was installed from.
         lines = (line.partition(";") for line in requires("bakeoff") or ())
         wanted = [f'"{name}"' for name, _, marker in lines if extra in marker.replace("extra", "")]
         raise InvalidError(f"this needs the `{extra}` extra: pip install {' '.join(wanted)}")
 
 
+def _is_installed(library: str) -> bool:
+    try:
+        return find_spec(library) is not None
+    except ModuleNotFoundError:  # the package that would hold it is missing too
+        return False
+
+
 def refuse_settings(settings: Settings, names: Collection[str], who: str, remedy: str) -> None:
-    """A setting that is dropped in silence would make the run measure something else."""
+    """Refuse the named settings, since dropping one would make the run measure something else."""
     mistakes = ErrorCollector()
     for name, value in given_fields(settings).items():
         if name in names and value is not False:

@@ -1,13 +1,15 @@
 """A provider that the user wrote."""
 
-from collections.abc import Awaitable
-from typing import Any, Protocol
+from collections.abc import Awaitable, Mapping
+from typing import Any, NamedTuple, Protocol
 
+from bakeoff.core.identity import code_fingerprint
 from bakeoff.core.model import Request
 from bakeoff.core.outcome import CallError, Outcome, outcome_of
 from bakeoff.providers.backend import Backend
 from bakeoff.providers.failures import failure
 from bakeoff.providers.http import Http, Response
+from bakeoff.support import privacy
 from bakeoff.support.errors import InvalidError
 from bakeoff.usercode.function import UserFunction
 
@@ -25,23 +27,45 @@ _BUGS = (
 
 
 class Provider(Protocol):
+    """A source of answers that you write yourself, for a model that bakeoff cannot reach.
+
+    class Shouter:
+        def complete(self, request: Request) -> str:
+            return request.messages[-1].content.upper()
+
+    Suite(providers={"mine": Shouter()}, models=["mine/v1"], ...)
+    """
+
     def complete(self, request: Request) -> str | Outcome | Awaitable[str | Outcome]:
         """Answer once. bakeoff adds the cache, the retries, the time limit and the price."""
 
 
-class CustomModel(Backend):
-    reports_cost = True  # as far as anyone can know beforehand
+class CustomProvider(NamedTuple):
+    """A user's provider, and the arguments under `with` that it was created with."""
 
-    def __init__(self, name: str, provider: Provider) -> None:
-        self._name, self._provider = name, provider
-        self._complete = UserFunction(provider.complete)
+    provider: Provider
+    arguments: Mapping[str, Any]
+
+
+class CustomModel(Backend):
+    """The backend that calls a user's provider, and sorts its exceptions as HTTP errors are."""
+
+    reports_cost = True  # it may, and that cannot be known before it is called
+
+    def __init__(self, name: str, custom: CustomProvider) -> None:
+        self._name, (self._provider, self._arguments) = name, custom
+        self._complete = UserFunction(self._provider.complete)
         if len(self._complete.takes) != 1:
             raise InvalidError(
                 f"`complete` of provider `{name}` must take one parameter, the request."
             )
 
     def identity(self) -> Any:
-        return ["custom", self._name, type(self._provider).__qualname__]
+        code = code_fingerprint(self._complete.files)
+        return ["custom", self._name, type(self._provider).__qualname__, code]
+
+    def definition(self) -> dict[str, Any]:
+        return {"with": privacy.without_credentials(self._arguments)} if self._arguments else {}
 
     def account(self) -> Any:
         return id(self._provider)
@@ -51,7 +75,7 @@ class CustomModel(Backend):
             result = await self._complete.call(dict.fromkeys(self._complete.takes, request))
         except CallError as error:
             cause = error.__cause__
-            # The names that the vendors' SDKs and the common HTTP clients use.
+            # The vendors' SDKs and the common HTTP clients keep the status under these names.
             holders = (cause, response := getattr(cause, "response", None))
             statuses = (
                 getattr(each, name, None) for each in holders for name in ("status_code", "status")
@@ -61,6 +85,7 @@ class CustomModel(Backend):
                 headers = {str(name).lower(): str(given[name]) for name in given}
                 like = failure(Response(status, headers, str(error).encode(errors="replace"), []))
                 error.kind, error.retry_after = like.kind, like.retry_after
+                error.concerns_model = like.concerns_model
             elif not isinstance(cause, _BUGS):
                 error.kind = "server"
             raise

@@ -2,9 +2,10 @@
 
 import codecs
 import os
+import socket
 import time
-from collections.abc import Mapping
-from contextlib import AbstractAsyncContextManager
+from collections.abc import Callable, Mapping
+from contextlib import AbstractAsyncContextManager, suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import urlsplit
@@ -18,13 +19,17 @@ if TYPE_CHECKING:
 
     import aiohttp
 
+_KEEP_ALIVE_SECONDS = 60
+
 
 class Response(NamedTuple):
+    """An HTTP response that has been read to its end."""
+
     status: int
     headers: Mapping[str, str]
     body: bytes
     arrivals: list[tuple[int, float]]
-    """How many bytes had come after how many milliseconds."""
+    """For each chunk, the bytes received so far and the milliseconds since the request."""
     charset: str = "utf-8"
 
     @property
@@ -61,7 +66,19 @@ def _charset(response: "aiohttp.ClientResponse") -> str:
         return "utf-8"
 
 
+def _kept_alive(address: "aiohttp.AddrInfoType") -> socket.socket:
+    """Make a socket that probes while idle, or a firewall may drop it while a model thinks."""
+    connection = socket.socket(*address[:3])
+    connection.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, True)
+    for name in ("TCP_KEEPIDLE", "TCP_KEEPALIVE", "TCP_KEEPINTVL"):  # systems differ in these
+        with suppress(AttributeError, OSError):
+            connection.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), _KEEP_ALIVE_SECONDS)
+    return connection
+
+
 class Http:
+    """A run's HTTP client, with the system's proxy and certificate settings."""
+
     def __init__(self) -> None:
         self._proxies: dict[str, str | None] = {}
 
@@ -71,14 +88,14 @@ class Http:
 
         # The engine bounds connections and time. Cookies would let one case affect the next.
         return aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0),
+            connector=aiohttp.TCPConnector(limit=0, socket_factory=_kept_alive),
             timeout=aiohttp.ClientTimeout(sock_connect=30),
             cookie_jar=aiohttp.DummyCookieJar(),
         )
 
     @cached_property
     def _tls(self) -> "ssl.SSLContext":
-        """Made now: aiohttp's own dates from its import, perhaps before `.env` was read."""
+        """A TLS context of our own: aiohttp makes its own at import, perhaps before `.env`."""
         import ssl
 
         names = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
@@ -99,7 +116,7 @@ class Http:
     def request(
         self, method: str, url: str, headers: Mapping[str, str], body: bytes | None
     ) -> "AbstractAsyncContextManager[aiohttp.ClientResponse]":
-        """For a caller that reads the reply as it arrives."""
+        """Start a request, for a caller that reads the reply itself."""
         # A redirect could carry the key to a host that the suite never named.
         return self._session.request(
             method,
@@ -112,8 +129,20 @@ class Http:
         )
 
     async def send(
-        self, method: str, url: str, headers: Mapping[str, str], body: bytes | None
+        self,
+        method: str,
+        url: str,
+        headers: Mapping[str, str],
+        body: bytes | None,
+        *,
+        on_chunk: Callable[[int, Mapping[str, str], bytes], None] | None = None,
+        is_file: bool = False,
     ) -> Response:
+        """Make a request and read all of its reply. A fault on the way is a `CallError`.
+
+        `on_chunk` is given the status, the headers and each chunk as it arrives. `is_file` lifts
+        the limit on the reply's size.
+        """
         import aiohttp
 
         started = time.perf_counter()
@@ -125,8 +154,10 @@ class Http:
                     arrivals.append(
                         (len(content), round((time.perf_counter() - started) * 1000, 3))
                     )
-                    if len(content) > limits.TEXT_SIZE:
+                    if len(content) > limits.TEXT_SIZE and not is_file:
                         raise CallError(limits.too_large("the reply"))
+                    if on_chunk:
+                        on_chunk(response.status, response.headers, chunk)
                 charset = _charset(response)
                 return Response(
                     response.status, response.headers, bytes(content), arrivals, charset
@@ -147,7 +178,7 @@ class Http:
             raise CallError(f"the connection broke: {describe(error)}", "server") from None
 
     def _proxy(self, url: str) -> str | None:
-        """Looked up once for each host: aiohttp's `trust_env` does it, in a thread, every call."""
+        """Look up a host's proxy once. aiohttp's `trust_env` would do it on every call."""
         origin = "/".join(url.split("/", 3)[:3])
         if origin not in self._proxies:
             from urllib.request import getproxies, proxy_bypass

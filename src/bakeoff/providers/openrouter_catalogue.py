@@ -23,7 +23,7 @@ _TIMEOUT_SECONDS = 10
 
 
 def openrouter_listings(home: Path, *, use_cache: bool) -> list[Listing]:
-    """Raises `CallError` if there is neither a fresh copy nor a network."""
+    """Return OpenRouter's models, or raise `CallError` with no fresh copy and no network."""
     url = f"{expand_variables(located('openrouter').base_url).rstrip('/')}/models"
     copy = home / f"models-{digest(url)[:8]}.json"
     with suppress(OSError, ValueError):

@@ -12,7 +12,7 @@ _LINE = re.compile(rb"([^\r\n]*)(?:\r\n|\r|\n|\Z)")
 
 
 def read_events(response: Response) -> Iterator[tuple[float, Any]]:
-    """Each event's JSON, with the milliseconds it took to arrive. `[DONE]` is `{"done": true}`."""
+    """Yield the milliseconds at which each event came, and its JSON. `[DONE]` becomes `done`."""
     data: list[bytes] = []
     end = 0
     for line in _LINE.finditer(response.body):

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from bakeoff.providers.vendors import VENDORS
 
 LOCAL_MODEL = "local/smollm2-360m"
-"""It needs no key."""
+"""The model that needs no key."""
 
 _SMALL = {
     "openai": "gpt-6-luna",
@@ -24,7 +24,7 @@ _SMALL = {
 
 
 def models_with_keys(env: Mapping[str, str] = os.environ) -> list[str]:
-    """One for each vendor whose key is set."""
+    """Return one model for each vendor whose key is set."""
     return [
         f"{vendor}/{model}"
         for vendor, model in _SMALL.items()

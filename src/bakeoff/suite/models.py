@@ -12,43 +12,56 @@ from bakeoff.suite.code import CodeLoader
 from bakeoff.suite.document import ProblemCollector
 from bakeoff.suite.providers import read_providers
 from bakeoff.suite.spec import Spec
+from bakeoff.suite.sweep import expand_sweep
 from bakeoff.support import privacy
 from bakeoff.support.errors import InvalidError, KeyPath, suggest
 from bakeoff.support.jsondata import digest
 from bakeoff.support.validation import conform, given_fields
 
-_CONNECTION = ("headers", "timeout", "retries", "requests_per_minute", "price")
+_CONNECTION = ("headers", "timeout", "retries", "requests_per_minute", "price", "prompt_cache")
 _CHARACTER = ("model", "api_key", "protocol", "temperature", "top_p", "seed", "effort", "extra")
 
 
 class Models:
+    """A suite's models. It turns each entry, name or id into a `Route`, with the defaults."""
+
     def __init__(self, spec: Spec, code: CodeLoader, findings: ProblemCollector) -> None:
         self._defaults, self._findings = given_fields(spec.defaults), findings
         self._code = code
         self._helpers: dict[str, Route] = {}
-        self._providers = read_providers(spec.providers, code, findings)
+        self.providers = read_providers(spec.providers, code, findings)
         self._entries: dict[str, tuple[KeyPath, Any]] = {}
+        self._swept: dict[str, list[str]] = {}
         listed = spec.models
         for key, entry in listed.items() if isinstance(listed, dict) else enumerate(listed):
             name = key if isinstance(key, str) else _id_of(entry) or f"models[{key}]"
-            if name in self._entries:
-                first = findings.document.line_of(self._entries[name][0])
-                where = f" on line {first}" if first else ""
-                findings.add(
-                    f"`{name}` is also listed{where}. Give each a name: `NAME: {name}`.",
-                    "models",
-                    key,
-                )
-            self._entries[name] = ("models", key), entry
+            if not (isinstance(entry, Mapping) and "sweep" in entry):
+                self._add(name, ("models", key), entry)
+                continue
+            with findings.at("models", key, "sweep"):
+                combinations = expand_sweep(name, entry["sweep"])
+                self._swept[name] = list(combinations)
+                fixed = {setting: entry[setting] for setting in entry if setting != "sweep"}
+                for swept_name, settings in combinations.items():
+                    self._add(swept_name, ("models", key), fixed | settings)
+
+    def _add(self, name: str, path: KeyPath, entry: Any) -> None:
+        if name in self._entries:
+            first = self._findings.document.line_of(self._entries[name][0])
+            where = f" on line {first}" if first else ""
+            remedy = f"Give each a name: `NAME: {name}`."
+            self._findings.add(f"`{name}` is also listed{where}. {remedy}", *path)
+        self._entries[name] = path, entry
 
     @property
     def names(self) -> list[str]:
         return list(self._entries)
 
     def routes(self, chosen: Sequence[str]) -> dict[str, tuple[KeyPath, Route | None]]:
-        """Each model by name; `None` where it has a mistake. `chosen` replace the suite's."""
+        """Return each model by name, or `None` for a mistake. `chosen` replace the suite's."""
         routes: dict[str, tuple[KeyPath, Route | None]] = {}
-        for name in chosen or self._entries:
+        names = [each for name in chosen for each in self._swept.get(name, [name])]
+        for name in names or self._entries:
             # An id that the suite gives to one entry means that entry, with its settings.
             same_id = [key for key, (_, entry) in self._entries.items() if _id_of(entry) == name]
             if name not in self._entries and len(same_id) == 1:
@@ -65,7 +78,10 @@ class Models:
     def helper(
         self, entry: Any, settings: Mapping[str, Any] | None = None, *, embeds: bool = False
     ) -> Route:
-        """A judge, an embedder, or a model for `ask`. It takes no candidate's format."""
+        """Return the route of a judge, an embedder or a model for `ask`.
+
+        If it names one of the suite's models, it leaves out that model's tools, format and limits.
+        """
         key = digest([entry, settings, embeds])
         if key not in self._helpers:
             if isinstance(entry, str) and entry in self._entries:
@@ -113,9 +129,7 @@ class Models:
                 "must be auto, required, none, or the name of one of its `tools`.", "tool_choice"
             )
         model = Model(**settings)
-        backend = find_backend(
-            model, self._providers, self._findings.document.folder, embeds=embeds
-        )
+        backend = find_backend(model, self.providers, self._findings.document.folder, embeds=embeds)
         backend.verify(model)
         return Route(model, backend)
 

@@ -3,55 +3,71 @@
 from collections.abc import Mapping
 from typing import Any, get_args
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from bakeoff.core.model import ProtocolName
-from bakeoff.providers.custom import Provider
+from bakeoff.providers.custom import CustomProvider
 from bakeoff.providers.http import verify_url
-from bakeoff.providers.vendors import Vendor
+from bakeoff.providers.vendors import BatchLimits, Vendor
 from bakeoff.suite.code import CodeLoader
 from bakeoff.suite.document import ProblemCollector
 from bakeoff.support import privacy
 from bakeoff.support.errors import InvalidError, describe
 from bakeoff.support.validation import Name, conform
+from bakeoff.support.values import plain
+
+_SMALLEST_BATCH_LIMITS = BatchLimits(50_000, 20)
 
 
 class Endpoint(Struct, frozen=True):
+    """A server that speaks one of the known protocols."""
+
     base_url: Name
     protocol: ProtocolName = "openai-chat"
     api_key_env: Name | None = None
     reports_cost: bool = False
+    batch: bool = False
+    """Whether it also has the batch API of its protocol's vendor."""
 
 
 class OwnProvider(Struct, frozen=True):
+    """A provider that is written in Python."""
+
     python: Any
+    arguments: dict[str, Any] = field(name="with", default={})
+    """Keyword arguments for the provider's class."""
 
 
 def read_providers(
     entries: Mapping[str, Any], code: CodeLoader, findings: ProblemCollector
-) -> dict[str, Vendor | Provider]:
-    providers: dict[str, Vendor | Provider] = {}
+) -> dict[str, Vendor | CustomProvider]:
+    providers: dict[str, Vendor | CustomProvider] = {}
     for name, entry in entries.items():
-        # A stand-in, so that the models of a provider with a mistake are still checked.
+        # With this placeholder, the models of a provider that has a mistake are still checked.
         providers[name] = Vendor("http://unused", protocols=get_args(ProtocolName))
         with findings.at("providers", name):
             if isinstance(entry, Mapping) and "python" in entry:
-                providers[name] = _own(code.find(conform(entry, OwnProvider).python))
+                own = conform(entry, OwnProvider)
+                providers[name] = _custom(code.find(own.python), plain(own.arguments))
+            elif hasattr(entry, "complete"):
+                providers[name] = _custom(entry, {})
             else:
-                providers[name] = (
-                    _own(entry) if hasattr(entry, "complete") else _vendor(conform(entry, Endpoint))
-                )
+                providers[name] = _vendor(conform(entry, Endpoint))
     return providers
 
 
-def _own(found: Any) -> Provider:
+def _custom(found: Any, arguments: Mapping[str, Any]) -> CustomProvider:
     if not callable(getattr(found, "complete", None)):
         raise InvalidError("must be an object or class with a method `complete(request)`.")
+    if not isinstance(found, type):
+        if arguments:
+            raise InvalidError("needs a class to create, and `python` names an object.", "with")
+        return CustomProvider(found, {})
+    privacy.remember_settings(arguments)
     try:
-        provider: Provider = found() if isinstance(found, type) else found
+        return CustomProvider(found(**arguments), arguments)
     except Exception as error:
         raise InvalidError(f"cannot be created: {describe(error)}") from None
-    return provider
 
 
 def _vendor(endpoint: Endpoint) -> Vendor:
@@ -63,6 +79,13 @@ def _vendor(endpoint: Endpoint) -> Vendor:
             verify_url(endpoint.base_url)
         except InvalidError as error:
             raise InvalidError(str(error), "base_url") from None
-    protocols = (endpoint.protocol,)
-    keys = (endpoint.api_key_env,) if endpoint.api_key_env else ()
-    return Vendor(endpoint.base_url, keys, protocols, reports_cost=endpoint.reports_cost)
+    if endpoint.batch and endpoint.protocol in ("cohere", "bedrock"):
+        raise InvalidError(f"there is no batch API for the {endpoint.protocol} protocol.", "batch")
+    return Vendor(
+        endpoint.base_url,
+        (endpoint.api_key_env,) if endpoint.api_key_env else (),
+        (endpoint.protocol,),
+        reports_cost=endpoint.reports_cost,
+        cache_points_for="." if endpoint.protocol == "anthropic" else None,
+        batches=_SMALLEST_BATCH_LIMITS if endpoint.batch else None,
+    )

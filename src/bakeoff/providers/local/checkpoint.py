@@ -31,7 +31,7 @@ USE_OLLAMA = (
 
 
 class Checkpoint:
-    """A short name, a Hugging Face repository, or a folder (`./models/mine`)."""
+    """A model's published files, named by a short name, a Hugging Face repository or a folder."""
 
     def __init__(self, name: str, suite_folder: Path) -> None:
         self.name = name
@@ -53,7 +53,7 @@ class Checkpoint:
         self.converted = cache / "bakeoff" / "models" / f"{Path(name).name}-{self.identity}"
 
     def fetch(self, file: str, *, announce: bool = False) -> Path:
-        """One file of the checkpoint, downloaded if need be. `announce` a large one."""
+        """Return one file of the checkpoint, downloaded if need be. `announce` a large one."""
         if self._folder:
             return self._folder / file
         os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")

@@ -110,7 +110,7 @@ def _add_vocabulary(spec: Any, config: dict[str, Any], tokenizer: Any) -> None:
 
 
 def _save(spec: Any, config: dict[str, Any], kept: list[Path], destination: Path) -> None:
-    """Built beside its place and renamed, so that an interruption leaves no half model."""
+    """Build the model in a scratch folder and rename it, so that no half model is ever left."""
     destination.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=destination.parent) as scratch:
         folder = Path(scratch, "model")

@@ -18,6 +18,8 @@ _MOST_TOKENS = 256  # what the model was trained on
 
 
 class LocalEmbedder(Backend):
+    """The backend that says how alike two texts are, by a small model in this process."""
+
     is_free = in_process = embeds = True
 
     def __init__(self, name: str) -> None:

@@ -8,18 +8,21 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 import ctranslate2
-import msgspec
 from jinja2 import TemplateError
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from tokenizers import Tokenizer
 
+from bakeoff.core.message import Message, show_open_calls
 from bakeoff.core.model import Request
 from bakeoff.core.outcome import CallError, Outcome, Usage
+from bakeoff.support.values import as_text
 
 _DEFAULT_MAX_TOKENS = 512  # small models often never stop by themselves
 
 
 class Generator:
+    """A local model with its tokenizer and chat template, which writes one answer at a time."""
+
     def __init__(self, folder: Path) -> None:
         threads = min(os.cpu_count() or 1, 8)
         self._model = ctranslate2.Generator(str(folder), device="cpu", intra_threads=threads)
@@ -37,7 +40,7 @@ class Generator:
             *map(self._tokenizer.id_to_token, ends if isinstance(ends, list) else [ends]),
             *filter(None, [special.get("eos_token")]),
         ]
-        # The settings that chat templates are written for.
+        # Chat templates are written for these settings.
         jinja = ImmutableSandboxedEnvironment(trim_blocks=True, lstrip_blocks=True)
         names = {**special, "raise_exception": _refuse, "add_generation_prompt": True}
         self._template = jinja.from_string(chat["chat_template"], globals=names)
@@ -77,7 +80,9 @@ class Generator:
 
     def _prompt(self, request: Request) -> list[str]:
         try:
-            text = self._template.render(messages=msgspec.to_builtins(request.messages))
+            text = self._template.render(
+                messages=[_as_plain_turn(each) for each in request.messages]
+            )
         except TemplateError as error:
             raise CallError(f"the model's chat template refused the prompt: {error}") from None
         tokens: list[str] = self._tokenizer.tokenize(text, add_special_tokens=False)
@@ -86,6 +91,15 @@ class Generator:
                 f"the prompt has {len(tokens):,} tokens; the model holds {self._context:,}"
             )
         return tokens
+
+
+def _as_plain_turn(message: Message) -> dict[str, str]:
+    """Write a turn for a chat template. Small models' templates know no tools, so use words."""
+    if message.role == "tool":
+        results = (f"({call.name} gives {as_text(call.output)})" for call in message.tool_calls)
+        return {"role": "user", "content": "\n".join(results)}
+    content = "\n".join(filter(None, [message.content, show_open_calls(message.tool_calls)]))
+    return {"role": message.role, "content": content}
 
 
 def _refuse(reason: str) -> NoReturn:

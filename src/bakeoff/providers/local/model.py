@@ -20,8 +20,10 @@ _HONOURED = {"model", "temperature", "top_p", "max_tokens", "stop"}
 
 
 class LocalModel(Backend):
+    """The backend for a small language model that runs in this process."""
+
     is_free = in_process = True
-    takes_images = False
+    takes_images = takes_pdfs = False
 
     def __init__(self, name: str, suite_folder: Path) -> None:
         self._checkpoint = Checkpoint(name, suite_folder)

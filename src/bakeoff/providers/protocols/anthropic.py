@@ -2,15 +2,21 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
+from urllib.parse import quote
 
-from bakeoff.core.message import Message
+from msgspec.structs import replace
+
+from bakeoff.core.message import Image, Message
 from bakeoff.core.model import Request, Settings
-from bakeoff.core.outcome import Finish, Outcome, Usage
+from bakeoff.core.outcome import Outcome, Usage
+from bakeoff.providers.protocols.schemas import fitted_for_anthropic, verify_for_anthropic
 from bakeoff.providers.protocols.wire import (
     NO_PARAMETERS,
+    Charges,
     Json,
     Wire,
+    arguments_object,
+    content_parts,
     forced_tool,
     given,
     joined,
@@ -26,22 +32,37 @@ from bakeoff.support.values import as_text
 _VERSION = "2023-06-01"
 _REQUIRED_LIMIT = 8192  # generous, because thinking counts against it
 
-FINISHES: dict[Any, Finish] = {
-    "max_tokens": "length",
-    "model_context_window_exceeded": "length",
-    "tool_use": "tool_calls",
-    "refusal": "refusal",
-}
+CACHE_CONTROL = {"type": "ephemeral"}
 
 
 class Anthropic(Wire):
+    """Anthropic's Messages protocol."""
+
     cannot_carry = ("seed",)
+    finishes = {
+        "end_turn": "stop",
+        "stop_sequence": "stop",
+        "max_tokens": "length",
+        "model_context_window_exceeded": "length",
+        "tool_use": "tool_calls",
+        "refusal": "refusal",
+        "schema_enforcement_failed": "malformed",
+    }
 
     def path(self, request: Request) -> str:
         return "/messages"
 
     def headers(self, key: str) -> dict[str, str]:
         return {"anthropic-version": _VERSION, **({"x-api-key": key} if key else {})}
+
+    def verify(self, settings: Settings) -> None:
+        verify_for_anthropic(settings.json_schema or {})
+
+    def adapt(self, request: Request) -> Request:
+        if not (schema := request.settings.json_schema):
+            return request
+        settings = replace(request.settings, json_schema=fitted_for_anthropic(schema))
+        return replace(request, settings=settings)
 
     def body(self, request: Request) -> Json:
         settings = request.settings
@@ -50,7 +71,7 @@ class Anthropic(Wire):
         return given(
             model=request.model,
             max_tokens=settings.max_tokens or _REQUIRED_LIMIT,
-            system=system,
+            system=_content(system),
             messages=[_turn(message) for message in turns],
             temperature=settings.temperature,
             top_p=settings.top_p,
@@ -70,9 +91,8 @@ class Anthropic(Wire):
             stream=settings.stream or None,
         )
 
-    def error_in(self, reply: Json) -> Any:
-        is_discarded = reply.get("stop_reason") == "schema_enforcement_failed"
-        return reply.get("error") or (is_discarded and "the reply could not be held to the schema")
+    def ending(self, reply: Json) -> str | None:
+        return reply.get("stop_reason")
 
     def read(self, reply: Json) -> Outcome:
         blocks = reply["content"]
@@ -84,11 +104,20 @@ class Anthropic(Wire):
             text=joined("text", of_type("text", blocks)),
             reasoning=joined("thinking", of_type("thinking", blocks)) or None,
             refusal=(reply.get("stop_details") or {}).get("explanation"),
-            finish=FINISHES.get(reply.get("stop_reason"), "stop"),
+            finish=self.finish(reply, calls),
             events=calls,
             as_received=blocks if calls else None,
             usage=_usage(reply["usage"]) if reply.get("usage") else None,
             model=reply.get("model"),
+        )
+
+    def charges(self, reply: Json) -> Charges:
+        usage = reply.get("usage") or {}
+        return Charges(
+            usage.get("service_tier"),
+            usage.get("speed"),
+            (usage.get("cache_creation") or {}).get("ephemeral_1h_input_tokens") or 0,
+            (usage.get("server_tool_use") or {}).get("web_search_requests") or 0,
         )
 
     def has_token(self, event: Json) -> bool:
@@ -113,6 +142,22 @@ class Anthropic(Wire):
         }
 
 
+class AnthropicOnVertex(Anthropic):
+    """Anthropic's Messages protocol as Google's Vertex AI serves it."""
+
+    def path(self, request: Request) -> str:
+        action = "streamRawPredict" if request.settings.stream else "rawPredict"
+        return f"/publishers/anthropic/models/{quote(request.model, safe='@')}:{action}"
+
+    def headers(self, key: str) -> dict[str, str]:
+        return Wire.headers(self, key)
+
+    def body(self, request: Request) -> Json:
+        body = super().body(request)
+        del body["model"]
+        return {"anthropic_version": "vertex-2023-10-16", **body}
+
+
 def _block(start: Json, deltas: Sequence[Json]) -> Json:
     block = dict(start)
     for key in ("text", "thinking", "signature"):
@@ -130,16 +175,28 @@ def _turn(message: Message) -> Json:
             for call in message.tool_calls
         ]
         return {"role": "user", "content": results}
-    if not message.images:
-        return {"role": message.role, "content": message.as_received or message.content}
-    images = [
-        {
-            "type": "image",
-            "source": {"type": "base64", "media_type": each.media_type, "data": each.base64},
-        }
-        for each in message.images
+    return {"role": message.role, "content": message.as_received or _content(message)}
+
+
+def _content(message: Message) -> str | list[Json]:
+    if not (message.images or message.cache_points or message.tool_calls):
+        return message.content
+    blocks = content_parts(
+        message,
+        message.images,
+        _file,
+        lambda text: {"type": "text", "text": text},
+        lambda blocks: blocks[-1].update(cache_control=CACHE_CONTROL),
+    )
+    return blocks + [
+        {"type": "tool_use", "id": call.id, "name": call.name, "input": arguments_object(call)}
+        for call in message.tool_calls
     ]
-    return {"role": message.role, "content": [*images, {"type": "text", "text": message.content}]}
+
+
+def _file(file: Image) -> Json:
+    source = {"type": "base64", "media_type": file.media_type, "data": file.base64}
+    return {"type": "document" if file.is_pdf else "image", "source": source}
 
 
 def _tool_choice(settings: Settings) -> Json:

@@ -1,17 +1,19 @@
-"""Amazon Bedrock's Converse, with a bearer key."""
+"""Amazon Bedrock's Converse."""
 
 import json
-from typing import Any
 from urllib.parse import quote
 
-from bakeoff.core.message import Message
-from bakeoff.core.model import Request, Settings
-from bakeoff.core.outcome import Finish, Outcome, Usage
-from bakeoff.providers.protocols import anthropic
+from bakeoff.core.message import Image, Message
+from bakeoff.core.model import Request, Settings, Tool
+from bakeoff.core.outcome import Outcome, Usage
+from bakeoff.providers.protocols.anthropic import Anthropic
 from bakeoff.providers.protocols.wire import (
     NO_PARAMETERS,
+    Charges,
     Json,
     Wire,
+    arguments_object,
+    content_parts,
     forced_tool,
     given,
     joined,
@@ -22,25 +24,34 @@ from bakeoff.providers.protocols.wire import (
 )
 from bakeoff.support.values import as_text, plain
 
-_FINISHES: dict[Any, Finish] = {
-    **anthropic.FINISHES,
-    "guardrail_intervened": "refusal",
-    "content_filtered": "refusal",
-}
-
 
 class Bedrock(Wire):
+    """Amazon Bedrock's Converse protocol."""
+
     cannot_carry = ("seed", "stream")  # its stream is a binary format
+    finishes = {
+        **Anthropic.finishes,
+        "guardrail_intervened": "refusal",
+        "content_filtered": "refusal",
+        "malformed_tool_use": "malformed",
+        "malformed_model_output": "malformed",
+    }
 
     def path(self, request: Request) -> str:
         return f"/model/{quote(request.model, safe='')}/converse"
+
+    def verify(self, settings: Settings) -> None:
+        Anthropic().verify(settings)
+
+    def adapt(self, request: Request) -> Request:
+        return Anthropic().adapt(request)  # Bedrock takes the same part of JSON Schema
 
     def body(self, request: Request) -> Json:
         settings = request.settings
         system, turns = split_system(request, ask_for_json=True)
         return given(
             messages=[_turn(message) for message in turns],
-            system=system and [{"text": system}],
+            system=system.content and _content(system),
             inferenceConfig=given(
                 maxTokens=settings.max_tokens,
                 temperature=settings.temperature,
@@ -48,15 +59,24 @@ class Bedrock(Wire):
                 stopSequences=stop_list(settings),
             ),
             outputConfig=given(effort=settings.effort, textFormat=_text_format(settings)),
-            toolConfig=_tools(settings),
+            toolConfig=_tools(settings) or _tools_called_in(turns),
         )
 
-    def error_in(self, reply: Json) -> Any:
-        reason = reply.get("stopReason") or ""
-        return reason.startswith("malformed_") and f"the model stopped with {reason}"
+    def ending(self, reply: Json) -> str | None:
+        return reply.get("stopReason")
+
+    def charges(self, reply: Json) -> Charges:
+        writes = (reply.get("usage") or {}).get("cacheDetails") or ()
+        return Charges(
+            (reply.get("serviceTier") or {}).get("type"),
+            cache_write_1h_tokens=sum(
+                each["inputTokens"] for each in writes if each["ttl"] == "1h"
+            ),
+        )
 
     def read(self, reply: Json) -> Outcome:
-        blocks = reply["output"]["message"]["content"]
+        output = reply.get("output") if self.ending(reply) else reply["output"]
+        blocks = ((output or {}).get("message") or {}).get("content") or []
         thoughts = [
             (block.get("reasoningContent") or {}).get("reasoningText") or {} for block in blocks
         ]
@@ -68,7 +88,7 @@ class Bedrock(Wire):
         return Outcome(
             text=joined("text", blocks),
             reasoning=joined("text", thoughts) or None,
-            finish=_FINISHES.get(reply.get("stopReason"), "stop"),
+            finish=self.finish(reply, calls),
             events=calls,
             as_received=blocks if calls else None,
             usage=_usage(reply["usage"]) if reply.get("usage") else None,
@@ -76,23 +96,35 @@ class Bedrock(Wire):
 
 
 def _turn(message: Message) -> Json:
-    blocks: list[Json] = [
-        {
-            "image": {
-                "format": each.media_type.removeprefix("image/"),
-                "source": {"bytes": each.base64},
-            }
-        }
-        for each in message.images
-    ]
     if message.role == "tool":
-        blocks += [
+        blocks = [
             {"toolResult": {"toolUseId": call.id, "content": [{"text": as_text(call.output)}]}}
             for call in message.tool_calls
         ]
     else:
-        blocks += message.as_received or [{"text": message.content}]
+        blocks = message.as_received or _content(message)
     return {"role": "assistant" if message.role == "assistant" else "user", "content": blocks}
+
+
+def _content(message: Message) -> list[Json]:
+    blocks = content_parts(
+        message,
+        message.images,
+        _file,
+        lambda text: {"text": text},
+        lambda blocks: blocks.append({"cachePoint": {"type": "default"}}),
+    )
+    return blocks + [
+        {"toolUse": {"toolUseId": call.id, "name": call.name, "input": arguments_object(call)}}
+        for call in message.tool_calls
+    ]
+
+
+def _file(file: Image) -> Json:
+    content = {"format": file.media_type.partition("/")[2], "source": {"bytes": file.base64}}
+    if file.is_pdf:  # Bedrock allows few characters in the name, and shows it to the model.
+        return {"document": {"name": f"document {file.sha256[:8]}", **content}}
+    return {"image": content}
 
 
 def _text_format(settings: Settings) -> Json | None:
@@ -117,6 +149,12 @@ def _tools(settings: Settings) -> Json | None:
     if name := forced_tool(settings):
         choice = {"tool": {"name": name}}
     return given(tools=[{"toolSpec": spec} for spec in specs], toolChoice=choice)
+
+
+def _tools_called_in(turns: list[Message]) -> Json | None:
+    """Bedrock rejects a conversation that holds tool calls unless some tools are declared."""
+    names = dict.fromkeys(call.name for turn in turns for call in turn.tool_calls)
+    return _tools(Settings(tools=[Tool(name) for name in names]))
 
 
 def _usage(usage: Json) -> Usage:

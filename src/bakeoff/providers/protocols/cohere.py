@@ -3,10 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from msgspec.structs import replace
-
 from bakeoff.core.model import Request
-from bakeoff.core.outcome import Finish, Outcome, Usage
+from bakeoff.core.outcome import Outcome, Usage
 from bakeoff.providers.protocols.openai_chat import chat_messages, chat_tool_calls, join_tool_calls
 from bakeoff.providers.protocols.wire import (
     NO_PARAMETERS,
@@ -17,31 +15,38 @@ from bakeoff.providers.protocols.wire import (
     joined,
     of_type,
     stop_list,
+    without_empty_replies,
 )
 
-_FINISHES: dict[Any, Finish] = {"MAX_TOKENS": "length", "TOOL_CALL": "tool_calls"}
 _CHOICES: dict[Any, str] = {"required": "REQUIRED", "none": "NONE"}
 
 
 class Cohere(Wire):
+    """Cohere's chat protocol."""
+
     cannot_carry = ("effort",)
+    finishes = {
+        "COMPLETE": "stop",
+        "STOP_SEQUENCE": "stop",
+        "MAX_TOKENS": "length",
+        "TOOL_CALL": "tool_calls",
+    }
+    faults = {"ERROR": "server", "TIMEOUT": "server"}
+    takes_pdfs = False
 
     def path(self, request: Request) -> str:
         return "/chat"
 
     def body(self, request: Request) -> Json:
         settings = request.settings
-        messages = [
-            replace(each, role="system") if each.role == "developer" else each
-            for each in request.messages
-        ]
+        messages = without_empty_replies(request.messages)
         wants_json = settings.json or settings.json_schema is not None
-        # It cannot be told which tool to call, so it is offered only that one.
+        # Cohere cannot be told which tool to call, so a forced tool is the only one offered.
         forced = forced_tool(settings)
         tools = [tool for tool in settings.tools or () if forced in (None, tool.name)]
         return given(
             model=request.model,
-            messages=chat_messages(messages),
+            messages=chat_messages(messages, request.model),
             temperature=settings.temperature,
             max_tokens=settings.max_tokens,
             p=settings.top_p,
@@ -61,11 +66,8 @@ class Cohere(Wire):
             stream=settings.stream or None,
         )
 
-    def error_in(self, reply: Json) -> Any:
-        finish = reply.get("finish_reason")
-        return reply.get("error") or (
-            finish in ("ERROR", "TIMEOUT") and f"the model stopped with {finish}"
-        )
+    def ending(self, reply: Json) -> str | None:
+        return reply.get("finish_reason")
 
     def read(self, reply: Json) -> Outcome:
         message = reply["message"]
@@ -78,7 +80,7 @@ class Cohere(Wire):
         return Outcome(
             text=joined("text", of_type("text", content)),
             reasoning=joined("thinking", of_type("thinking", content)) or message.get("tool_plan"),
-            finish=_FINISHES.get(reply.get("finish_reason"), "stop"),
+            finish=self.finish(reply, calls),
             events=calls,
             as_received=message if calls else None,
             usage=Usage(*counts) if billed else None,

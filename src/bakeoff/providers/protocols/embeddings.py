@@ -10,13 +10,19 @@ from bakeoff.providers.protocols.wire import Json, Wire
 
 
 class Embeddings(Wire):
-    keeps_raw = False  # thousands of numbers that nobody reads
+    """OpenAI's embeddings protocol, which many other servers speak too."""
+
+    finishes = {"embedded": "stop"}
+    keeps_raw = False  # the reply is thousands of numbers that nobody reads
 
     def path(self, request: Request) -> str:
         return "/embeddings"
 
     def body(self, request: Request) -> Json:
         return {"model": request.model, "input": [message.content for message in request.messages]}
+
+    def ending(self, reply: Json) -> str | None:
+        return "embedded"
 
     def read(self, reply: Json) -> Outcome:
         usage = reply.get("usage") or {}
@@ -30,5 +36,6 @@ class Embeddings(Wire):
 
 
 def cosine(one: Sequence[float], other: Sequence[float]) -> str:
+    """Return the cosine of the angle between two vectors, as an answer's text."""
     product = math.fsum(a * b for a, b in zip(one, other, strict=True))
     return f"{product / (math.hypot(*one) * math.hypot(*other) or 1):.6f}"

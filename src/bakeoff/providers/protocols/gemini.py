@@ -6,10 +6,12 @@ from urllib.parse import quote
 
 from bakeoff.core.message import Message
 from bakeoff.core.model import Request, Settings
-from bakeoff.core.outcome import Finish, Outcome, Usage
+from bakeoff.core.outcome import Outcome, Usage
 from bakeoff.providers.protocols.wire import (
+    Charges,
     Json,
     Wire,
+    arguments_object,
     forced_tool,
     given,
     joined,
@@ -19,15 +21,36 @@ from bakeoff.providers.protocols.wire import (
     total,
 )
 
-_FINISHES: dict[Any, Finish] = {
-    **dict.fromkeys(["MAX_TOKENS", "CONTINUATION"], "length"),
-    **dict.fromkeys(["SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII"], "refusal"),
-}
-_FAILURES = ("MALFORMED_FUNCTION_CALL", "MALFORMED_RESPONSE", "MISSING_THOUGHT_SIGNATURE", "OTHER")
+_BLOCKED = (
+    *("SAFETY", "RECITATION", "LANGUAGE", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII"),
+    *("IMAGE_SAFETY", "IMAGE_PROHIBITED_CONTENT", "IMAGE_RECITATION", "ESCALATION", "MODEL_ARMOR"),
+)
+_MALFORMED = (
+    *("MALFORMED_FUNCTION_CALL", "MALFORMED_RESPONSE"),
+    *("UNEXPECTED_TOOL_CALL", "TOO_MANY_TOOL_CALLS"),
+)
+_VERTEX_TIERS: dict[Any, str] = {"ON_DEMAND_FLEX": "flex", "ON_DEMAND_PRIORITY": "priority"}
+# Google's documented stand-in for the signature of a tool call that Gemini did not make itself.
+_NO_SIGNATURE = "skip_thought_signature_validator"
 _MODES: dict[Any, str] = {"auto": "AUTO", "required": "ANY", "none": "NONE"}
 
 
 class Gemini(Wire):
+    """Google's generateContent protocol."""
+
+    finishes = {
+        "STOP": "stop",
+        "MAX_TOKENS": "length",
+        "CONTINUATION": "length",
+        **dict.fromkeys(_BLOCKED, "refusal"),
+        **dict.fromkeys(_MALFORMED, "malformed"),
+    }
+    faults = {
+        "OTHER": "server",
+        "MISSING_THOUGHT_SIGNATURE": "bad_request",
+        "PUP_LIMITED_DISABLED": "auth",  # Google has disabled the account
+    }
+
     def path(self, request: Request) -> str:
         action = "streamGenerateContent?alt=sse" if request.settings.stream else "generateContent"
         return f"/models/{quote(request.model.removeprefix('models/'), safe='')}:{action}"
@@ -46,15 +69,23 @@ class Gemini(Wire):
         ]
         return given(
             contents=[_content(message) for message in turns],
-            systemInstruction=system and {"parts": [{"text": system}]},
+            systemInstruction=system.content and {"parts": [{"text": system.content}]},
             generationConfig=_generation(settings),
             tools=functions and [{"functionDeclarations": functions}],
             toolConfig=given(functionCallingConfig=_calling(settings)),
         )
 
-    def error_in(self, reply: Json) -> Any:
-        finish = _candidate(reply).get("finishReason")
-        return reply.get("error") or (finish in _FAILURES and f"the model stopped with {finish}")
+    def ending(self, reply: Json) -> str | None:
+        is_blocked = (reply.get("promptFeedback") or {}).get("blockReason")
+        return "SAFETY" if is_blocked else _candidate(reply).get("finishReason")
+
+    def charges(self, reply: Json) -> Charges:
+        usage = reply.get("usageMetadata") or {}
+        searches = (_candidate(reply).get("groundingMetadata") or {}).get("webSearchQueries")
+        return Charges(
+            usage.get("serviceTier") or _VERTEX_TIERS.get(usage.get("trafficType")),
+            web_searches=len(searches or ()),
+        )
 
     def read(self, reply: Json) -> Outcome:
         block_reason = (reply.get("promptFeedback") or {}).get("blockReason")
@@ -65,12 +96,15 @@ class Gemini(Wire):
             for part in parts
             if (call := part.get("functionCall"))
         )
-        finish = _FINISHES.get(candidate.get("finishReason"), "tool_calls" if calls else "stop")
+        finish = self.finish(reply, calls)
+        text = joined("text", (part for part in parts if not part.get("thought")))
+        if finish == "malformed" and not text:
+            text = candidate.get("finishMessage") or ""  # it quotes the broken call
         return Outcome(
-            text=joined("text", (part for part in parts if not part.get("thought"))),
+            text=text,
             reasoning=joined("text", (part for part in parts if part.get("thought"))) or None,
             refusal=block_reason and f"the prompt was blocked: {block_reason}",
-            finish="refusal" if block_reason else finish,
+            finish=finish,
             events=calls,
             as_received=parts if calls else None,
             usage=_usage(reply["usageMetadata"]) if reply.get("usageMetadata") else None,
@@ -91,6 +125,16 @@ class Gemini(Wire):
         return {**reply, "candidates": [{**last, "content": content}]} if last else None
 
 
+class GeminiOnVertex(Gemini):
+    """Google's generateContent protocol as Vertex AI serves it."""
+
+    def path(self, request: Request) -> str:
+        return f"/publishers/google{super().path(request)}"
+
+    def headers(self, key: str) -> dict[str, str]:
+        return Wire.headers(self, key)
+
+
 def _candidate(reply: Json) -> Json:
     candidates: list[Json] = reply.get("candidates") or [{}]
     return candidates[0]
@@ -101,22 +145,28 @@ def _parts(reply: Json) -> list[Json]:
 
 
 def _content(message: Message) -> Json:
+    if message.role == "tool":
+        results = [
+            given(id=call.id, name=call.name, response={"output": call.output})
+            for call in message.tool_calls
+        ]
+        parts = [{"functionResponse": result} for result in results]
+    else:
+        parts = message.as_received or _own_parts(message)
+    return {"role": "model" if message.role == "assistant" else "user", "parts": parts}
+
+
+def _own_parts(message: Message) -> list[Json]:
     parts: list[Json] = [
         {"inlineData": {"mimeType": each.media_type, "data": each.base64}}
         for each in message.images
     ]
-    if message.role == "tool":
-        parts += [
-            {
-                "functionResponse": given(
-                    id=call.id, name=call.name, response={"output": call.output}
-                )
-            }
-            for call in message.tool_calls
-        ]
-    else:
-        parts += message.as_received or [{"text": message.content}]
-    return {"role": "model" if message.role == "assistant" else "user", "parts": parts}
+    if message.content or not (parts or message.tool_calls):
+        parts.append({"text": message.content})
+    for call in message.tool_calls:
+        function = given(id=call.id, name=call.name, args=arguments_object(call))
+        parts.append({"functionCall": function, "thoughtSignature": _NO_SIGNATURE})
+    return parts
 
 
 def _generation(settings: Settings) -> Json:
@@ -147,9 +197,8 @@ def _usage(usage: Json) -> Usage:
     reasoning = usage.get("thoughtsTokenCount")
     return Usage(
         input_tokens=total(usage.get("promptTokenCount"), usage.get("toolUsePromptTokenCount")),
-        output_tokens=total(
-            usage.get("candidatesTokenCount") or 0, reasoning
-        ),  # zeros are left out
+        # Gemini leaves out a count that is zero.
+        output_tokens=total(usage.get("candidatesTokenCount") or 0, reasoning),
         cached_tokens=usage.get("cachedContentTokenCount"),
         reasoning_tokens=reasoning,
     )

@@ -3,12 +3,18 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from msgspec.structs import replace
+
 from bakeoff.core.message import Message
 from bakeoff.core.model import Request, Settings
-from bakeoff.core.outcome import Finish, Outcome, Usage
+from bakeoff.core.outcome import Outcome, Usage
+from bakeoff.providers.protocols.anthropic import CACHE_CONTROL
+from bakeoff.providers.protocols.schemas import is_strict_for_openai
 from bakeoff.providers.protocols.wire import (
+    ASK_FOR_JSON,
     Json,
     Wire,
+    content_parts,
     forced_tool,
     given,
     joined,
@@ -17,15 +23,28 @@ from bakeoff.providers.protocols.wire import (
 )
 from bakeoff.support.values import as_text
 
-_FINISHES: dict[str, Finish] = {
-    "length": "length",
-    "model_length": "length",
-    "content_filter": "refusal",
-}
 _WRITTEN = ("content", "refusal", "reasoning", "reasoning_content", "tool_calls")
+
+CACHE_BREAKPOINT = {"prompt_cache_breakpoint": {"mode": "explicit"}}
 
 
 class OpenAIChat(Wire):
+    """OpenAI's Chat Completions protocol, with the endings that other vendors have added."""
+
+    finishes = {
+        **dict.fromkeys(["stop", "eos", "eos_token", "end_turn", "stop_sequence"], "stop"),
+        **dict.fromkeys(["tool_calls", "tool_call", "tool_use", "function_call"], "stop"),
+        **dict.fromkeys(["length", "model_length", "max_tokens"], "length"),
+        **dict.fromkeys(["content_filter", "sensitive", "refusal", "safety"], "refusal"),
+        "malformed": "malformed",
+    }
+    faults = dict.fromkeys(
+        ["error", "insufficient_system_resource", "aborted", "abort", "network_error"], "server"
+    )
+
+    def adapt(self, request: Request) -> Request:
+        return mentioning_json(request)
+
     def path(self, request: Request) -> str:
         return "/chat/completions"
 
@@ -34,7 +53,7 @@ class OpenAIChat(Wire):
         forced = forced_tool(settings)
         return given(
             model=request.model,
-            messages=chat_messages(request.messages),
+            messages=chat_messages(request.messages, request.model),
             temperature=settings.temperature,
             max_tokens=settings.max_tokens,
             top_p=settings.top_p,
@@ -54,20 +73,20 @@ class OpenAIChat(Wire):
         )
 
     def error_in(self, reply: Json) -> Any:
-        choice = (reply.get("choices") or [{}])[0]
-        has_failed = choice.get("finish_reason") == "error"
-        return (
-            reply.get("error")
-            or choice.get("error")
-            or (has_failed and "the model stopped with an error")
-        )
+        return reply.get("error") or (reply.get("choices") or [{}])[0].get("error")
+
+    def ending(self, reply: Json) -> str | None:
+        choice = reply["choices"][0]
+        ending = (choice.get("finish_reason") or "").lower()
+        # Gemini's endings come through OpenRouter, and through Google's own Chat endpoint.
+        if "malformed" in ending or "MALFORMED" in (choice.get("native_finish_reason") or ""):
+            return "malformed"
+        return ending.partition(":")[0] or None
 
     def read(self, reply: Json) -> Outcome:
-        choice = reply["choices"][0]
-        message = choice["message"]
+        message = reply["choices"][0]["message"]
         text, thinking = _split_content(message.get("content"))
         calls = chat_tool_calls(message)
-        finish = _FINISHES.get(choice.get("finish_reason"), "tool_calls" if calls else "stop")
         return Outcome(
             text=text,
             reasoning=message.get("reasoning_content")
@@ -75,7 +94,7 @@ class OpenAIChat(Wire):
             or thinking
             or None,
             refusal=message.get("refusal") or None,
-            finish="refusal" if message.get("refusal") else finish,
+            finish="refusal" if message.get("refusal") else self.finish(reply, calls),
             events=calls,
             as_received=given(**{**message, "role": "assistant"}) if calls else None,
             usage=_usage(reply["usage"]) if reply.get("usage") else None,
@@ -88,14 +107,15 @@ class OpenAIChat(Wire):
 
     def assemble(self, events: Sequence[Json]) -> Json | None:
         reply: Json = {}
-        finish = None
+        ending: Json = {}
         for event in events:
             reply |= given(
                 **{**event, "usage": event.get("usage") or (event.get("x_groq") or {}).get("usage")}
             )
             for choice in event.get("choices") or ():
-                finish = choice.get("finish_reason") or finish
-        if not reply.pop("done", False):
+                if choice.get("finish_reason"):
+                    ending = {key: choice[key] for key in choice if key.endswith("finish_reason")}
+        if not reply.pop("done", False) and not ending:  # Perplexity, for one, sends no [DONE]
             return None
         deltas = list(_deltas(events))
         contents = [_split_content(delta.get("content")) for delta in deltas]
@@ -112,14 +132,28 @@ class OpenAIChat(Wire):
                 [part for delta in deltas for part in delta.get("tool_calls") or ()]
             ),
         )
-        return {**reply, "choices": [{"message": message, "finish_reason": finish}]}
+        return {**reply, "choices": [{"message": message, **ending}]}
 
 
 def _deltas(events: Sequence[Json]) -> Iterator[Json]:
     return (choice.get("delta") or {} for event in events for choice in event.get("choices") or ())
 
 
-def chat_messages(messages: Sequence[Message]) -> list[Json]:
+def mentioning_json(request: Request) -> Request:
+    """JSON mode is rejected unless a message holds the word, so add a line that does."""
+    settings, messages = request.settings, request.messages
+    if not settings.json or settings.json_schema is not None:
+        return request
+    if any("json" in each.content.lower() for each in messages):
+        return request
+    first, *rest = messages
+    if first.role not in ("system", "developer"):
+        return replace(request, messages=[Message("system", ASK_FOR_JSON), *messages])
+    first = replace(first, content=f"{first.content}\n\n{ASK_FOR_JSON}")
+    return replace(request, messages=[first, *rest])
+
+
+def chat_messages(messages: Sequence[Message], model: str) -> list[Json]:
     written: list[Json] = []
     for message in messages:
         if message.role == "tool":
@@ -127,22 +161,42 @@ def chat_messages(messages: Sequence[Message]) -> list[Json]:
                 {"role": "tool", "tool_call_id": call.id or "", "content": as_text(call.output)}
                 for call in message.tool_calls
             ]
-        elif message.images:
-            images = [
-                {"type": "image_url", "image_url": {"url": each.data_url}}
-                for each in message.images
-            ]
-            written.append(
-                {
-                    "role": message.role,
-                    "content": [{"type": "text", "text": message.content}, *images],
-                }
-            )
+        elif message.tool_calls:
+            written.append(message.as_received or _calling_tools(message))
+        elif message.images or message.cache_points:
+            written.append({"role": message.role, "content": _parts(message, model)})
         else:
-            written.append(
-                message.as_received or {"role": message.role, "content": message.content}
-            )
+            written.append({"role": message.role, "content": message.content})
     return written
+
+
+def _calling_tools(message: Message) -> Json:
+    calls = [
+        {
+            "id": call.id or "",
+            "type": "function",
+            "function": {"name": call.name, "arguments": as_text(call.input) or "{}"},
+        }
+        for call in message.tool_calls
+    ]
+    return given(role="assistant", content=message.content, tool_calls=calls)
+
+
+def _parts(message: Message, model: str) -> list[Json]:
+    # OpenRouter passes Anthropic's own mark on to Claude.
+    mark = {"cache_control": CACHE_CONTROL} if model.startswith("anthropic/") else CACHE_BREAKPOINT
+    parts = content_parts(
+        message,
+        [each for each in message.images if each.is_pdf],
+        lambda pdf: {"type": "file", "file": {"filename": pdf.name, "file_data": pdf.data_url}},
+        lambda text: {"type": "text", "text": text},
+        lambda parts: parts[-1].update(mark),
+    )
+    return parts + [
+        {"type": "image_url", "image_url": {"url": each.data_url}}
+        for each in message.images
+        if not each.is_pdf
+    ]
 
 
 def chat_tool_calls(message: Json) -> tuple[Any, ...]:
@@ -173,26 +227,11 @@ def _response_format(settings: Settings) -> Json | None:
 
 
 def named_schema(schema: Json) -> Json:
-    return {"name": "answer", "schema": schema, "strict": _is_strict(schema)}
-
-
-def _is_strict(schema: Any) -> bool:
-    """OpenAI enforces a schema only if every object is closed and requires all its properties."""
-    if isinstance(schema, list):
-        return all(map(_is_strict, schema))
-    if not isinstance(schema, dict):
-        return True
-    if schema.get("type") == "object":
-        is_closed = schema.get("additionalProperties") is False
-        if not is_closed or set(schema.get("required") or ()) != set(
-            schema.get("properties") or ()
-        ):
-            return False
-    return all(map(_is_strict, schema.values()))
+    return {"name": "answer", "schema": schema, "strict": is_strict_for_openai(schema)}
 
 
 def _split_content(content: Any) -> tuple[str, str]:
-    """The answer and the reasoning. Mistral sends both as a list of parts."""
+    """Return the answer and the reasoning. Mistral sends both as a list of parts."""
     if not isinstance(content, list):
         return content or "", ""
     thoughts = (_split_content(part["thinking"])[0] for part in of_type("thinking", content))
@@ -200,7 +239,7 @@ def _split_content(content: Any) -> tuple[str, str]:
 
 
 def reported_cost(usage: Json) -> float | None:
-    """What OpenRouter or xAI says that it charged."""
+    """Return what OpenRouter or xAI says that it charged."""
     if (ticks := usage.get("cost_in_usd_ticks")) is not None:
         return float(ticks) / 1e10
     if not isinstance(cost := usage.get("cost"), int | float) or cost < 0:

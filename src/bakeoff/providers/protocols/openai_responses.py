@@ -1,16 +1,24 @@
 """OpenAI's Responses."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
 from bakeoff.core.message import Message
 from bakeoff.core.model import Request, Settings
-from bakeoff.core.outcome import Finish, Outcome, Usage
-from bakeoff.providers.protocols.openai_chat import named_schema, reported_cost
+from bakeoff.core.outcome import Outcome, Usage
+from bakeoff.providers.protocols.openai_chat import (
+    CACHE_BREAKPOINT,
+    mentioning_json,
+    named_schema,
+    reported_cost,
+)
 from bakeoff.providers.protocols.wire import (
     NO_PARAMETERS,
+    Charges,
     Json,
     Wire,
+    content_parts,
     forced_tool,
     given,
     joined,
@@ -19,12 +27,19 @@ from bakeoff.providers.protocols.wire import (
 )
 from bakeoff.support.values import as_text
 
-_FINISHES: dict[Any, Finish] = {"max_output_tokens": "length", "content_filter": "refusal"}
+_REASONING_MODEL = re.compile(r"\b(o\d|gpt-([5-9]|\d\d|oss)|grok-[4-9])(?!.*(chat|non-reasoning))")
 _CLOSING = ("response.completed", "response.incomplete", "response.failed")
 
 
 class OpenAIResponses(Wire):
+    """OpenAI's Responses protocol."""
+
     cannot_carry = ("stop", "seed")
+    finishes = {"completed": "stop", "max_output_tokens": "length", "content_filter": "refusal"}
+    faults = {"failed": "server"}
+
+    def adapt(self, request: Request) -> Request:
+        return mentioning_json(request)
 
     def path(self, request: Request) -> str:
         return "/responses"
@@ -39,28 +54,44 @@ class OpenAIResponses(Wire):
         return given(
             model=request.model,
             input=[item for message in request.messages for item in _items(message)],
-            store=False,  # or the vendor keeps the exchange
+            store=False,  # otherwise the vendor keeps the exchange
             temperature=settings.temperature,
             max_output_tokens=settings.max_tokens,
             top_p=settings.top_p,
             reasoning=given(effort=settings.effort),
             text=given(format=_format(settings)),
             tools=tools,
-            include=["reasoning.encrypted_content"] if tools else None,
+            include=["reasoning.encrypted_content"] if tools and _reasons(request) else None,
             tool_choice={"type": "function", "name": forced} if forced else settings.tool_choice,
             stream=settings.stream or None,
         )
 
     def error_in(self, reply: Json) -> Any:
-        if reply.get("type") == "error":
-            return reply.get("error") or reply
-        return reply.get("error") or (reply.get("status") == "failed" and "the response failed")
+        return reply.get("error") or (reply.get("type") == "error" and reply)
+
+    def ending(self, reply: Json) -> str | None:
+        return (reply.get("incomplete_details") or {}).get("reason") or reply.get("status")
+
+    def charges(self, reply: Json) -> Charges:
+        # Opening a page or finding words in it is part of a search, and has no fee of its own.
+        searches = [
+            each
+            for each in of_type("web_search_call", reply.get("output"))
+            if (each.get("action") or {}).get("type", "search") == "search"
+        ]
+        return Charges(
+            reply.get("service_tier"),
+            web_searches=len(searches),
+            storage_searches=len(of_type("file_search_call", reply.get("output"))),
+        )
 
     def read(self, reply: Json) -> Outcome:
         output = reply["output"]
-        parts = [
-            part for message in of_type("message", output) for part in message.get("content") or ()
-        ]
+        parts: list[Json] = []
+        commentary: list[Json] = []
+        for message in of_type("message", output):
+            is_commentary = message.get("phase") == "commentary"
+            (commentary if is_commentary else parts).extend(message.get("content") or ())
         thoughts = [
             part
             for item in of_type("reasoning", output)
@@ -71,15 +102,12 @@ class OpenAIResponses(Wire):
             for call in of_type("function_call", output)
         )
         refusal = joined("refusal", of_type("refusal", parts))
-        cause = (reply.get("incomplete_details") or {}).get("reason")
         usage = reply.get("usage") or {}
         return Outcome(
             text=joined("text", of_type("output_text", parts)),
-            reasoning=joined("text", thoughts) or None,
+            reasoning=joined("text", [*thoughts, *commentary]) or None,
             refusal=refusal or None,
-            finish="refusal"
-            if refusal
-            else _FINISHES.get(cause, "tool_calls" if calls else "stop"),
+            finish="refusal" if refusal else self.finish(reply, calls),
             events=calls,
             as_received=output if calls else None,
             usage=_usage(usage) if usage else None,
@@ -107,18 +135,41 @@ def _items(message: Message) -> list[Json]:
             for item in message.as_received
             if item["type"] != "reasoning" or item.get("encrypted_content")
         ]
-    if not message.images:
-        return [{"role": message.role, "content": message.content}]
-    images = [
+    calls = [
+        {
+            "type": "function_call",
+            "call_id": call.id,
+            "name": call.name,
+            "arguments": as_text(call.input) or "{}",
+        }
+        for call in message.tool_calls
+    ]
+    if calls and not message.content:
+        return calls
+    # Only input can be given in parts, so an assistant's turn takes no cache point.
+    has_parts = message.role != "assistant" and (message.images or message.cache_points)
+    content = _parts(message) if has_parts else message.content
+    return [{"role": message.role, "content": content}, *calls]
+
+
+def _parts(message: Message) -> list[Json]:
+    parts = content_parts(
+        message,
+        [each for each in message.images if each.is_pdf],
+        lambda pdf: {"type": "input_file", "filename": pdf.name, "file_data": pdf.data_url},
+        lambda text: {"type": "input_text", "text": text},
+        lambda parts: parts[-1].update(CACHE_BREAKPOINT),
+    )
+    return parts + [
         {"type": "input_image", "image_url": each.data_url, "detail": "auto"}
         for each in message.images
+        if not each.is_pdf
     ]
-    return [
-        {
-            "role": message.role,
-            "content": [{"type": "input_text", "text": message.content}, *images],
-        }
-    ]
+
+
+def _reasons(request: Request) -> bool:
+    """Whether the model is known to reason. Others reject a request for encrypted reasoning."""
+    return request.settings.effort is not None or bool(_REASONING_MODEL.search(request.model))
 
 
 def _format(settings: Settings) -> Json | None:
