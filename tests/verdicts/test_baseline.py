@@ -130,6 +130,11 @@ def test_a_lucky_pass_among_the_runs_own_trials_hides_nothing_either():
     assert (change.kind, change.confirmation, run.gate.exit_code) == ("newly_flaky", "confirmed", 1)
 
 
+def test_flaky_cases_share_the_false_alarm_budget_as_they_would_in_a_single_trial():
+    run = held_to(["11111"] * 3, ["00" + "0" * 9, "01", "01"], trials=2)
+    assert run.changes[0].confirmation == "confirmed" and "9 further trials" in flat(run)
+
+
 def test_exact_mode_needs_no_confirmation_and_fails_on_new_flakiness():
     assert not held_to(["111"], ["01"], gate={"confirm": False}).gate.passed
     assert not held_to(["111"], ["01"], gate={"confirm": False}, trials=2).gate.passed

@@ -68,6 +68,32 @@ def test_the_best_arm_for_the_gate_is_the_one_that_does_best_with_its_errors():
     assert not reasons({"erring": "1" * 8 + "EE", "whole": "0" + "1" * 9}, gate)
 
 
+def test_the_gate_holds_the_best_arm_by_the_runs_own_metric():
+    def arm(answer, cost, errors):
+        def target(n):
+            return Outcome(answer, cost_usd=cost / (n >= errors))
+
+        return target
+
+    run = Suite(
+        cases=[{"n": n} for n in range(10)],
+        arms={"good": arm("1", 0.02, 1), "cheap": arm("0", 0.01, 0)},
+        checks=[{"equals": "1"}],
+        metric="cost",
+        gate={"min_pass_rate": 0.5, "arms": "best", "max_error_rate": 0.1},
+    ).run()
+    assert only(run.gate.reasons).startswith("cheap passed 0%")
+    assert open_run(run.id, metric="pass_rate").gate == run.gate
+
+
+def test_one_attempt_of_unknown_cost_makes_a_limit_on_cost_unknown():
+    arms = {"a": lambda cost: Outcome("1", cost_usd=cost)}
+    suite = Suite(
+        cases=[{"cost": 0.1}, {"cost": None}], arms=arms, gate={"limits": {"cost": {"max": 1}}}
+    )
+    assert "cost is unknown" in only(suite.run().gate.reasons)
+
+
 def test_a_case_that_fails_every_trial_cannot_hide_in_the_mean():
     marks = {"a": ["11111"] * 18 + ["11100", "00000"]}
     assert not reasons(marks, {"min_pass_rate": 0.9})
@@ -260,6 +286,14 @@ def test_a_baseline_holds_a_run_to_a_measure_that_is_its_metric(regression):
     assert scoring([3], **keys).run(baseline=BASELINE).gate.passed
     assert scoring([7], margin=2, **keys).run(baseline=BASELINE).gate.passed
     assert "by +2 in size" in only(scoring([7], **keys).run(baseline=BASELINE).gate.reasons)
+
+
+def test_a_baseline_that_lacks_the_metric_says_so_and_alone_holds_nothing():
+    keys = {"measures": {"size": number}, "metric": "size"}
+    for checks, passed in (([number], True), ([], False)):
+        scoring([1], checks=checks).run().save_baseline(BASELINE)
+        run = scoring([1], checks=checks, **keys).run(baseline=BASELINE)
+        assert run.gate.passed == passed and "the baseline has no size" in flat(run)
 
 
 def test_a_baseline_keeps_the_mean_of_a_graded_check():

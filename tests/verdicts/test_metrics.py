@@ -170,6 +170,42 @@ def test_the_family_is_every_pair_unless_the_reference_was_named():
     assert p_values == [6 / 128, 3 / 128]
 
 
+def test_an_arm_that_stands_apart_adds_its_tests_to_the_family():
+    run = marks_suite({"a": "1" * 8, "b": "0" * 8, "c": "1" + "E" * 7}).run()
+    assert run.comparisons[0].p_value == 3 / 128
+
+
+def costs(*values):
+    return {n: [value] for n, value in enumerate(values)}
+
+
+def test_a_margin_is_on_the_side_that_is_worse():
+    cheap, dear = costs(1, 2, 1, 2), costs(5, 5, 5, 5)
+    tests = weigh([Pair(COST, "a", "b", cheap, dear), Pair(COST, "a", "b", dear, cheap)], margin=1)
+    assert [test.within_margin for test in tests] == [True, False]
+
+
+def test_clusters_count_once_on_any_metric():
+    a, b = costs(*[1.5] * 4, *[2.5] * 4), costs(*[1] * 8)
+    [test] = weigh([Pair(COST, "a", "b", a, b, {n: str(n // 4) for n in range(8)})])
+    assert (test.p_value, test.unit) == (0.5, "cluster")
+    assert test.interval == pytest.approx((1 - 12.7062 / 2, 1 + 12.7062 / 2), abs=1e-4)
+
+
+def test_how_many_more_cases_would_tell_does_not_depend_on_the_units():
+    def more(scale):
+        a, b = costs(*(scale * n for n in (3, 0, 2, 1))), costs(*[scale] * 4)
+        return only(weigh([Pair(COST, "a", "b", a, b)])).more_to_tell
+
+    assert more(1) == more(0.001) == 41
+
+
+def test_a_margin_is_set_aside_for_a_metric_in_other_units():
+    run = priced({"a": ("11", 0.01), "b": ("10", 0.02)}, margin=0.02).run()
+    margins = [open_run(run.id, metric=name).verdict.margin for name in ("score", "cost")]
+    assert margins == [0.02, None]
+
+
 def test_an_arm_shown_worse_than_the_best_is_not_also_tied_with_it():
     arms = {"old": "0" * 7, "new": "1" * 7, "c": "0" * 7, "d": "0" * 7}
     run = marks_suite(arms, reference_arm="old").run()
@@ -346,6 +382,13 @@ def test_the_pairwise_judges_preference_is_the_metric_where_there_is_no_check(se
     assert "new drifted" in only(duelled(server, 8).run(baseline="baseline.json").gate.reasons)
     swapped = compare(before, duelled(server, 40, reference_arm="new").run())
     assert swapped.regressed and "reference changed from old to new" in flat(swapped)
+
+
+def test_a_tie_before_the_judge_is_neither_a_win_nor_a_loss(server):
+    suite = duelled(server, 1)
+    server.answer = lambda request: json.dumps({"reason": "r", "winner": "tie"})
+    result = only(suite.run(limit=2).pairwise)
+    assert (result.ties, result.difference) == (2, 0)
 
 
 def test_a_judge_whose_calls_all_failed_has_not_said_that_it_cannot_tell(server):

@@ -106,7 +106,7 @@ class Regressions:
             falls, remarks = self._overall()
         else:
             changes = [self._weighed(change, confirmations) for change in changes]
-            falls, remarks = list(self._drifts()), []
+            falls, remarks = list(self._drifts()), list(self._unwatched_metric())
         failures = [*count_in_words(changes), *missing_checks(diff.before, diff.after), *falls]
         if untried := list(confirmations.values()).count("unconfirmed"):
             failures.append(f"{counted(untried, 'more case')} got worse, without being tried again")
@@ -133,8 +133,18 @@ class Regressions:
         )
 
     def _has_evidence(self) -> bool:
-        pairs = self._diff.pairs
-        return any(case in before.results for before, after in pairs for case in after.results)
+        diff, metric = self._diff, self._diff.after.metric
+        if PASS_RATE.name not in diff.after.metrics:
+            return metric is not None and self._can_compare(metric)
+        return any(case in old.results for old, new in diff.pairs for case in new.results)
+
+    def _can_compare(self, metric: Metric) -> bool:
+        return any(len(self._diff.pair(arms, metric)) for arms in self._diff.pairs)
+
+    def _unwatched_metric(self) -> Iterator[str]:
+        metric = self._diff.after.metric
+        if metric and not metric.is_from_checks and not self._can_compare(metric):
+            yield f"the baseline has no {metric.title} to compare with. Make it again to add that"
 
     def _weighed(self, change: Change, confirmations: Confirmations) -> Change:
         """On a live arm, a worse result counts only once further trials confirm it."""

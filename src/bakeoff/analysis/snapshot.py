@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from bakeoff.analysis.results import ArmValues, Results, Values
 from bakeoff.core.attempt import Attempt
-from bakeoff.core.metric import Metric, MetricChoice, choose_metric, margin_problem
+from bakeoff.core.metric import Metric, MetricChoice, carried_margin, choose_metric, margin_problem
 from bakeoff.core.run import ArmRecord, CaseRecord, RunData, Scoring
 from bakeoff.support.errors import UsageError, suggest
 from bakeoff.support.jsondata import encode
@@ -69,7 +69,7 @@ class Snapshot(NamedTuple):
         chosen, kept = self.metric, self.margin
         if metric is not None:
             chosen = require_metric(self.metrics, MetricChoice.parse(metric).within(own), self.name)
-            kept = self.margin if chosen == self.metric else None
+            kept = carried_margin(self.margin, self.metric, chosen)
         verify_margin(margin, chosen)
         return self._replace(metric=chosen, margin=kept if margin is None else margin)
 

@@ -25,6 +25,7 @@ from bakeoff.core.metric import (
     Metric,
     MetricChoice,
     Unit,
+    carried_margin,
     choose_metric,
     list_metrics,
 )
@@ -66,8 +67,8 @@ class Summary:
             self._asked_for = require_metric(self.metrics, self._choice, record.name)
             if self.race and self._asked_for != self._own_metric:
                 raise UsageError(f"{record.name} is a race, which has one metric. Race again.")
-            if margin is None and self._asked_for != self._own_metric:
-                self.margin = None  # The run's margin is in the units of another metric.
+            if margin is None:
+                self.margin = carried_margin(record.margin, self._own_metric, self._asked_for)
         if margin is not None:
             verify_margin(margin, self.metric)
 

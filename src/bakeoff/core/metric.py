@@ -128,3 +128,13 @@ def margin_problem(margin: float, metric: Metric | None) -> str | None:
         remedy = f"For {margin:g} points, write {margin / 100:g}."
         return f"must be a number from 0 to 1, as the {metric.title} is. {remedy}"
     return None
+
+
+def carried_margin(margin: float | None, own: Metric | None, chosen: Metric | None) -> float | None:
+    """The margin that was set for the metric `own`, if it means the same for `chosen`.
+
+    Two points of a pass rate can stand for 0.02 of a score, but not for $0.02.
+    """
+    if own is None or chosen is None or own.key == chosen.key:
+        return margin
+    return margin if own.is_from_checks and chosen.is_from_checks else None

@@ -7,6 +7,7 @@ from bakeoff.core.metric import (
     Metric,
     MetricChoice,
     Unit,
+    carried_margin,
     choose_metric,
     list_metrics,
     margin_problem,
@@ -22,14 +23,10 @@ def read_metric(
     spec: Spec, selection: Selection, loader: CaseLoader, findings: ProblemCollector
 ) -> MetricChoice | None:
     """The metric that this run names, if any. A flag wins over the suite."""
-    choice = MetricChoice(spec.metric) if isinstance(spec.metric, str) else spec.metric
-    if selection.metric:
-        choice = MetricChoice.parse(selection.metric).within(choice)
+    choice = _choice(spec, selection.metric)
     if findings.has_errors or findings.document.measured:
         return choice  # Checks are then missing from the loader, so good names would look wrong.
-    measures: list[tuple[str, Unit]] = [(each.name, "number") for each in loader.measures]
-    has_pairwise = loader.pairwise is not None
-    metrics = list_metrics(loader.check_kinds, measures, has_pairwise=has_pairwise)
+    metrics = _metrics(loader)
     metric, where = choose_metric(metrics, choice), "--metric" if selection.metric else "metric"
     if choice and not metric and not _is_part_of_a_measure(choice.name, loader):
         findings.add(_no_such("metric", choice.name, list(metrics)), where)
@@ -38,11 +35,36 @@ def read_metric(
         findings.add(
             f"a race needs a metric from 0 to 1: {allowed}. Name one with --metric.", where
         )
-    margin = spec.margin if selection.margin is None else selection.margin
+    margin = read_margin(spec, selection, loader)
     if margin is not None and (problem := margin_problem(margin, metric)):
         findings.add(problem, "margin" if selection.margin is None else "--margin")
     _verify_gate(spec.gate, metrics, loader, findings)
     return choice
+
+
+def read_margin(spec: Spec, selection: Selection, loader: CaseLoader) -> float | None:
+    """The margin of this run. The suite's is dropped if a flag picks a metric in other units."""
+    if selection.margin is not None:
+        return selection.margin
+    metrics = _metrics(loader)
+
+    def metric(flag: str | None) -> Metric | None:
+        choice = _choice(spec, flag)
+        if found := choose_metric(metrics, choice):
+            return found
+        return Metric(choice.name, "measure", "number", source=choice.name) if choice else None
+
+    return carried_margin(spec.margin, metric(None), metric(selection.metric))
+
+
+def _choice(spec: Spec, flag: str | None) -> MetricChoice | None:
+    own = MetricChoice(spec.metric) if isinstance(spec.metric, str) else spec.metric
+    return MetricChoice.parse(flag).within(own) if flag else own
+
+
+def _metrics(loader: CaseLoader) -> dict[str, Metric]:
+    measures: list[tuple[str, Unit]] = [(each.name, "number") for each in loader.measures]
+    return list_metrics(loader.check_kinds, measures, has_pairwise=loader.pairwise is not None)
 
 
 def _is_part_of_a_measure(name: str, loader: CaseLoader) -> bool:
