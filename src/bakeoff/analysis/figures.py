@@ -12,7 +12,7 @@ from msgspec.structs import asdict
 from bakeoff.analysis.ledger import ArmLedger, Guesses, Measured
 from bakeoff.analysis.results import Tallies, Tally, check_tallies, overall_tallies
 from bakeoff.analysis.stats import estimates
-from bakeoff.analysis.stats.agreement import Share
+from bakeoff.analysis.stats.agreement import Ratio
 from bakeoff.analysis.stats.classification import Classification, classify
 from bakeoff.analysis.stats.estimates import Clusters, Interval, mean
 from bakeoff.core.run import ArmRecord, RunRecord
@@ -124,7 +124,7 @@ def summarise_arm(
     checks = {
         name: CheckSummary(
             **_quality(by_check[name], clusters),
-            panel_disagreement=Share(ledger.panels[name][True], ledger.panels[name].total()).value,
+            panel_disagreement=Ratio(ledger.panels[name][True], ledger.panels[name].total()).value,
             classification=_classification(ledger.guesses.get(name), is_single=kind == "label"),
         )
         for name, kind in record.checks.items()
