@@ -251,7 +251,8 @@ class RemoteModel(Backend):
             raise self._billed(failure(response, detail), lambda: reply)
         if (ending := self.wire.ending(reply)) and ending not in self.wire.finishes:
             kind = self.wire.faults.get(ending, "server")
-            error = CallError(f"the model stopped with `{excerpt(ending)}` before it ended", kind)
+            cause = f"the model stopped with `{excerpt(ending)}`"
+            error = CallError(f"the reply holds an error: {cause}", kind)
             # An unknown ending may be the model's own doing, which must not be retried away.
             error.may_retry = ending in self.wire.faults
             raise self._billed(error, lambda: reply)
