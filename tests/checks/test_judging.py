@@ -89,7 +89,7 @@ def test_an_unusable_verdict_is_an_error_that_keeps_the_reply_and_its_cost(serve
         (),
     )
     assert attempt.judge_cost_usd == 0.004
-    assert only(attempt.judge_replies).output == ("" if "<think>" in reply else reply)
+    assert only(attempt.judge_replies).output == reply.removeprefix("<think>")
 
 
 def test_a_verdict_that_the_answer_forged_is_never_taken_for_the_judges(server):
@@ -448,6 +448,9 @@ def test_a_rubric_can_be_a_file_and_a_bare_file_name_draws_a_warning(server):
     assert "Names the capital that Capital of Norway? asks for." in str(
         judge_requests(server)[0].body
     )
+    pairwise = {"judge": "rubric.md", "model": JUDGE}
+    named = suite(server, checks.judge("rubric.md", model=JUDGE), pairwise=pairwise)
+    assert sum("write {file: rubric.md}" in each.message for each in named.validate()) == 2
     case = {"q": "x", "checks": [checks.judge({"file": "rubric.md"}, model="court/judge")]}
     assert "may not name a file" in refusal(suite(server, cases=write("c.jsonl", json.dumps(case))))
 

@@ -33,11 +33,16 @@ def scores(check_list, outputs):
                 *("B or C", "Not C", "(B) or (C)", "**B** or **C**", "C?", "Wrong: C", "C++", ""),
                 *("The answer is not C", "I doubt that the answer is C.", "C, D", "A: C", "B"),
                 *("The answer is B. No wait. The answer is C.", "The answer is C. Or maybe B."),
-                *("If it rains, the answer is C.", "~~C~~", "Answer: B\nAnswer: C"),
+                *(
+                    "If it rains, the answer is C.",
+                    "~~C~~",
+                    "Label: B\nLabel: C",
+                    "Answer: B\nAnswer: C",
+                ),
             ],
         ),
         (checks.label("(C)"), ["C", "**(C)**"], ["(B)"]),
-        (checks.label("[ ]"), [], ["( )", "", "[]."]),
+        (checks.label("[ ]"), ["So the answer is [ ]."], ["( )", "", "[]."]),
         (checks.label("card_arrival"), ["Card arrival.", "card\\_arrival"], ["card arrival fee"]),
         (checks.label("Счёт"), ["«счёт».", "**Счёт**"], ["Другой счёт"]),
         (

@@ -7,9 +7,9 @@ import sys
 
 import pytest
 
-from bakeoff import Suite, checks
+from bakeoff import Suite, checks, load
 
-from support.helpers import only, refusal, write
+from support.helpers import PROJECT, only, refusal, write
 
 needs_sandbox = pytest.mark.skipif(not shutil.which("bwrap"), reason="bubblewrap is not installed")
 
@@ -92,3 +92,15 @@ def test_a_missing_sandbox_is_known_before_any_call():
 def test_a_command_that_cannot_work_is_refused(options, message):
     check = checks.command([sys.executable], **options)
     assert message in refusal(Suite(cases=[{}], arms={"a": lambda: ""}, checks=[check]))
+
+
+@needs_sandbox
+def test_the_code_example_gives_pass_at_k(server):
+    os.environ |= {"OPENAI_API_KEY": "not-a-real-key", "OPENAI_BASE_URL": server.url}
+    right = (
+        "```python\ndef split_bill(c, n):\n    return [c // n + (k < c % n) for k in range(n)]\n```"
+    )
+    replies = iter([right, right.replace("<", ">")])
+    server.answer = lambda request: next(replies)
+    run = load(PROJECT / "examples" / "code").run(ids=["split-bill"], arms=["luna@plain"], trials=2)
+    assert run.arms["luna@plain"].pass_any_k == {1: 0.5, 2: 1}

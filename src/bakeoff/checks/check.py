@@ -10,8 +10,7 @@ from msgspec.structs import replace
 from bakeoff.checks.answer import Answer, Pattern, UnreadableError
 from bakeoff.checks.arguments import list_in_cell
 from bakeoff.checks.functions import FunctionScorer
-from bakeoff.checks.kind import KINDS, SHARED_KEYS, Kind, Scorer, kind_of
-from bakeoff.checks.kind import SharedOptions as SharedOptions
+from bakeoff.checks.kind import KINDS, SHARED_KEYS, Kind, Scorer, SharedOptions, kind_of
 from bakeoff.checks.resources import Resource
 from bakeoff.core.case import Case
 from bakeoff.core.outcome import CallError

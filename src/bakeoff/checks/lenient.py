@@ -4,7 +4,7 @@ Each function gives up, rather than guess, on a reply that could be read in two 
 """
 
 import re
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple
 
 from bakeoff.support.jsondata import parse_json
@@ -34,9 +34,48 @@ _SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[^\W\d]|\*\*)|\n")
 _ONLY_FENCE = re.compile(r"```[a-z]*\n(.*)\n```", re.DOTALL)
 
 
+class _Form(NamedTuple):
+    """What may stand around a value without changing it."""
+
+    wrappers: tuple[tuple[str, str], ...]
+    stops: tuple[str, ...]
+    lead_ins: tuple[re.Pattern[str], ...]
+
+    def peel(self, text: str) -> str:
+        """Remove one layer after another, as long as something is left."""
+        text = text.strip()
+        if len(text) <= _LONGEST_VALUE:
+            for _ in range(_MOST_LAYERS):
+                if not (inner := self._inside_one_layer(text).strip()):
+                    break
+                text = inner
+        return text
+
+    def _inside_one_layer(self, text: str) -> str:
+        if text.endswith(self.stops) and not text.endswith(".."):  # `3...` goes on.
+            return text[:-1]
+        if fenced := _ONLY_FENCE.fullmatch(text):
+            return fenced[1]
+        for opening, closing in self.wrappers:
+            if text.startswith(opening) and text.endswith(closing):
+                inner = text[len(opening) : -len(closing)]
+                # `**Answer:** **C**` is not wrapped as a whole, and `[ ]` is a value in itself.
+                if not (opening == "**" and "**" in inner) and any(map(str.isalnum, inner)):
+                    return inner
+                break
+        for lead_in in self.lead_ins:
+            if found := lead_in.match(text):
+                return text[found.end() :]
+        return ""
+
+
+_AROUND_A_CLASS = _Form(_MARKUP + _BRACKETS, tuple(".,;!\u3002"), (_LEAD_IN,))
+_AROUND_A_NUMBER = _Form(_MARKUP, tuple(".,;\u3002"), (_LEAD_IN, _SHORT_LEAD_IN))
+
+
 def bare_class(text: str) -> str:
     """Take the markup, brackets, final stop and a lead-in such as `Answer:` off a class's name."""
-    bare = _peel(text.replace("\\_", "_"), _MARKUP + _BRACKETS, ".,;!\u3002", (_LEAD_IN,))
+    bare = _AROUND_A_CLASS.peel(text.replace("\\_", "_"))
     if letter := re.fullmatch(r"(?i)(?:(?:option|choice)\s\(?([a-z])\)?|([a-z])\))", bare):
         return letter[1] or letter[2]
     return bare
@@ -44,46 +83,9 @@ def bare_class(text: str) -> str:
 
 def bare_number(text: str) -> str:
     """Take the same off a number. Parentheses stay, since `(72)` is -72 to an accountant."""
-    bare = _peel(text, _MARKUP, ".,;\u3002", (_LEAD_IN, _SHORT_LEAD_IN))
+    bare = _AROUND_A_NUMBER.peel(text)
+    # LaTeX writes `\$5`, `5\%`, `1\,200` and `1{,}200`.
     return re.sub(r"\\(?=[$%])|\\[,!]|\{(?=,\})|(?<=\{,)\}", "", bare)
-
-
-def _peel(
-    text: str,
-    wrappers: tuple[tuple[str, str], ...],
-    stops: str,
-    lead_ins: tuple[re.Pattern[str], ...],
-) -> str:
-    """Remove one layer of form after another, as long as a letter or a digit is left."""
-    text = text.strip()
-    for _ in range(_MOST_LAYERS if len(text) <= _LONGEST_VALUE else 0):
-        inner = next(_inner_layers(text, wrappers, stops, lead_ins), "").strip()
-        if not any(map(str.isalnum, inner)):
-            break
-        text = inner
-    return text
-
-
-def _inner_layers(
-    text: str,
-    wrappers: tuple[tuple[str, str], ...],
-    stops: str,
-    lead_ins: tuple[re.Pattern[str], ...],
-) -> Iterator[str]:
-    if text.endswith(tuple(stops)) and not text.endswith(".."):  # `3...` goes on.
-        yield text[:-1]
-    if fenced := _ONLY_FENCE.fullmatch(text):
-        yield fenced[1]
-    for opening, closing in wrappers:
-        if text.startswith(opening) and text.endswith(closing):
-            inner = text[len(opening) : -len(closing)]
-            if not (opening == closing == "**" and "**" in inner):  # `**Answer:** **C**`
-                yield inner
-            else:
-                break
-    for lead_in in lead_ins:
-        if found := lead_in.match(text):
-            yield text[found.end() :]
 
 
 def final_statement(text: str, read: Callable[[str], Hashable]) -> str | None:
@@ -98,8 +100,9 @@ def final_statement(text: str, read: Callable[[str], Hashable]) -> str | None:
     opening = last.lstrip("*$ ").removeprefix("\\[").lstrip()
     if not (_LEAD_IN.match(last) or _SHORT_LEAD_IN.match(last) or opening.startswith("\\boxed{")):
         return None
+    lead_in = _SHORT_LEAD_IN if _SHORT_LEAD_IN.match(last) else _LEAD_IN
     for sentence in earlier:
-        mention = _MENTION.search(sentence) or _SHORT_LEAD_IN.match(sentence)
+        mention = _MENTION.search(sentence) or lead_in.match(sentence)
         if mention and read(sentence[mention.start() :]) != read(last):
             return None
     return last

@@ -5,7 +5,7 @@ import re
 from typing import Any, NamedTuple
 
 from bakeoff.core.outcome import CallError, Outcome
-from bakeoff.core.reasoning import _PAIRS as REASONING_MARKS
+from bakeoff.core.reasoning import REASONING_MARKS
 from bakeoff.support.values import as_text
 from bakeoff.support.wording import quote
 

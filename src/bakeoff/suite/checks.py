@@ -32,13 +32,10 @@ _DATA_FILES = (".json", ".yaml", ".yml")
 class CheckReader:
     """Turns the entries under `checks`, and the one under `pairwise`, into objects that score."""
 
-    def __init__(
-        self, code: CodeLoader, models: Models, findings: ProblemCollector | None = None
-    ) -> None:
+    def __init__(self, code: CodeLoader, models: Models, findings: ProblemCollector) -> None:
         self._code, self._models = code, models
-        self._files_read = findings.files_read if findings else []
-        if findings:
-            _warn_of_file_names(findings)
+        self._files_read = findings.files_read
+        _warn_of_file_names(findings)
 
     def read_pairwise(self, entry: Any) -> Pairwise:
         spec, mistakes = conform(entry, PairwiseSpec), ErrorCollector()

@@ -69,6 +69,3 @@ def corrected_rate(strata: Sequence[Stratum]) -> tuple[float, Interval] | None:
     # The sizes of the strata are themselves a sample, of the cases that there could have been.
     variance += sum(w * (q - centre) ** 2 for w, q in zip(weights, padded, strict=True)) / total
     return rate, around(rate, centre, Z * math.sqrt(variance), (0, 1))
-
-
-Share = Ratio  # The former name, until analysis/figures.py uses the new one.
