@@ -204,6 +204,7 @@ def test_however_a_file_packs_its_records_they_give_the_same_cases():
         write("lines.json", b"\xef\xbb\xbf" + plain.read_bytes().replace(b"\n", b"\r\n\r\n")),
         write("list.json", json.dumps(records, indent=2)),
         write("page.json", json.dumps({"meta": {}, "data": records}, indent=2)),
+        write("pages.json", json.dumps([{"data": [record]} for record in records])),
         lines("pages.log", [{"data": [record]} for record in records]),
     ]
     expected = imported(plain)
@@ -258,6 +259,7 @@ def test_whatever_is_left_out_is_counted_by_its_cause():
         root("photo", "What is this?", "A cat."),
         otlp(span("private", **{"gen_ai.operation.name": "chat"}), span("database")),
         {"level": "info"},
+        generation("odd", [said("narrator", "Once")], "Hello"),
         {"resourceSpans": [{"scopeSpans": [7]}]},
     ]
     log = write("a.jsonl", b'end of a line"}\n' + lines("a.jsonl", records).read_bytes() + b'{"id')
@@ -266,14 +268,14 @@ def test_whatever_is_left_out_is_counted_by_its_cause():
     assert left_out == {
         **dict.fromkeys(["repeated", "failed", "no_reply", "not_text", "no_content"], 1),
         "no_model_call": 1,
-        "unknown_record": 2,
+        "unknown_record": 3,
         "not_json": 2,
     }
 
 
 def test_a_training_examples_answer_is_its_last_reply_that_is_to_be_learned():
     talk = [said("user", "Hi"), said("assistant", "Hello"), said("user", "Price?")]
-    examples = [[*talk, said("assistant", "$5")], [*talk, said("assistant", "Eh?", weight=0)]]
+    examples = [[*talk, said("Assistant", "$5")], [*talk, said("assistant", "Eh?", weight=0)]]
     cases, _ = imported(lines("a.jsonl", [{"messages": each} for each in examples]))
     assert [(case["input"], case["output"]) for case in cases] == [
         ("Price?", "$5"),
@@ -329,8 +331,9 @@ def test_the_command_writes_cases_that_a_prompt_takes_whole(server):
     assert "cases.jsonl is there already" in cli("import", "traces.json", code=2).stderr
     on_model(server, "cases.jsonl", {"messages": "{{ messages }}"}).run()
     sent = only(server.requests).body["messages"]
-    assert [message["role"] for message in sent] == ["system", "user", "assistant", "tool"]
-    assert sent[3] == MESSAGES[3]
+    assert [sent[0], sent[1], sent[3]] == [MESSAGES[0], MESSAGES[1], MESSAGES[3]]
+    [call] = sent[2]["tool_calls"]
+    assert (call["id"], json.loads(call["function"]["arguments"])) == ("c1", {"n": 7})
 
 
 ORDERS = [

@@ -417,7 +417,7 @@ def test_a_condition_reads_a_cell_as_the_number_or_boolean_beside_it(where, kept
         ({"id": "TicketId"}, "cases.id: there is no column `TicketId`. Did you mean `Ticket ID`?"),
         ({"where": "queue != spam"}, "cases.where: there is no column `spam`"),
         ({"where": "Ticket ID = 1"}, "cases.where: must be a condition"),
-        ({"where": "queue > 3"}, "a.csv:2: cannot render"),
+        ({"where": "queue > 3"}, 'a.csv:2: `where` compares "billing" with a number'),
         ({"where": "queue == 'sales'"}, "cases.where: no row of a.csv meets this condition"),
     ],
 )

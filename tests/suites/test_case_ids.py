@@ -2,6 +2,7 @@
 
 import pytest
 
+import bakeoff
 from bakeoff import Suite
 from bakeoff.analysis.case_matching import match_cases
 from bakeoff.analysis.snapshot import CaseFacts
@@ -62,6 +63,21 @@ def test_rows_that_differ_only_in_their_checks_or_recorded_answers_keep_their_id
 def test_an_id_of_the_first_release_still_selects_its_case(server):
     prompt = "{{ plan }}: {{ text }}"
     assert ids(server, prompt=prompt, ids=FORMER_IDS[1:]) == ids(server, prompt=prompt)[1:]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        pytest.param(ROWS[::-1], id="rows with one input swapped"),
+        pytest.param([row | {"story": f"{row} " * 3} for row in ROWS], id="a long column added"),
+    ],
+)
+def test_compare_finds_nothing_changed_after_an_edit_that_changes_no_case(rows):
+    def run(rows):
+        arms = {"a": lambda text: "bugs"}
+        return Suite(cases=rows, arms=arms, checks=[{"label": "{{ queue }}"}]).run()
+
+    assert not bakeoff.compare(run(ROWS), run(rows)).changes
 
 
 A, B, C, D = (letter * 12 for letter in "abcd")

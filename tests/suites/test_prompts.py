@@ -93,3 +93,11 @@ def test_a_cases_messages_may_stand_among_the_prompts_own(server):
 )
 def test_messages_that_cannot_be_sent_are_refused(server, history, cause):
     assert cause in refusal(on_model(server, [{"history": history}], {"messages": "{{ history }}"}))
+
+
+def test_a_pdf_is_refused_before_any_call_to_a_model_that_cannot_read_it(server):
+    write("a.pdf", "%PDF-1.7")
+    prompt = {"template": "Read it.", "images": ["{{ scan }}"]}
+    suite = on_model(server, [{"scan": "a.pdf"}], prompt, protocol="cohere")
+    assert 'this model cannot read PDF files, such as "a.pdf"' in refusal(suite)
+    assert not server.requests

@@ -22,6 +22,7 @@ from bakeoff.suite.prompts import MessageEntry, Role
 from bakeoff.suite.providers import Endpoint, OwnProvider
 from bakeoff.suite.sources import FileEntry
 from bakeoff.suite.spec import Spec
+from bakeoff.suite.sweep import Sweep
 from bakeoff.support.validation import FromFile, Name, Share
 from bakeoff.targets.prompt import Prompt
 
@@ -32,6 +33,7 @@ _TEXT = {"type": "string", "minLength": 1}
 _EXPRESSION = {"type": "string", "pattern": r"^\{\{.*\}\}$"}
 _NULL = {"type": "null"}
 _CHECK = {"$ref": "#/definitions/check"}
+_MODEL_ID = with_words(_TEXT, "An id, `vendor/model`.")
 _MODEL = {"$ref": "#/definitions/model"}
 
 
@@ -45,7 +47,7 @@ def suite_schema() -> Schema:
     suite = refined(
         Spec,
         cases=_cases(),
-        models=either(list_of(_MODEL), named(_MODEL)),
+        models=either(list_of(_swept_model()), named(_swept_model())),
         providers=named(either(describe(Endpoint), refined(OwnProvider, python=_TEXT))),
         prompts=named(
             either(_TEXT, _messages(), refined(Prompt, messages=either(_messages(), _EXPRESSION)))
@@ -62,7 +64,7 @@ def suite_schema() -> Schema:
         "$schema": "http://json-schema.org/draft-07/schema#",
         **suite,
         "definitions": {
-            "model": either(with_words(_TEXT, "An id, `vendor/model`."), describe(Model)),
+            "model": either(_MODEL_ID, describe(Model)),
             "check": {
                 "properties": kinds | describe(SharedOptions)["properties"],
                 **either(*map(_check, KINDS.values()), {"const": "valid_json"}),
@@ -76,6 +78,14 @@ def _or_empty(schema: Schema) -> Schema:
     words = schema.pop("description", None)
     allows_null = not schema or _NULL in schema.get("anyOf", ())
     return with_words(schema if allows_null else either(schema, _NULL), words)
+
+
+def _swept_model() -> Schema:
+    """Only under `models` may a model have `sweep`; a judge's may not."""
+    model = describe(Model)
+    words = "Settings with several values to try. Each combination becomes a model."
+    model["properties"]["sweep"] = with_words(describe(Sweep), words)
+    return either(_MODEL_ID, model)
 
 
 def _cases() -> Schema:

@@ -10,6 +10,7 @@ from bakeoff.support.cells import read_cell
 from bakeoff.support.errors import ErrorCollector, InvalidError, suggest
 from bakeoff.support.template import Template, TemplateSyntaxError
 from bakeoff.support.validation import conform
+from bakeoff.support.wording import quote
 
 
 class ColumnRules:
@@ -113,7 +114,9 @@ def _comparison(compare: Callable[[Any, Any], bool]) -> Callable[[str, object], 
             return compare(float(_TRUTHS.get(text.strip().lower(), text)), other)
         except ValueError:
             if text.strip() and compare not in (operator.eq, operator.ne):
-                raise ValueError(f"`{text}` is not a number") from None
+                raise InvalidError(
+                    f"`where` compares {quote(text)} with a number. Correct the cell, or empty it."
+                ) from None
             return compare is operator.ne
 
     return method

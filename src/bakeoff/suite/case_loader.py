@@ -25,6 +25,7 @@ from bakeoff.suite.spec import Spec
 from bakeoff.suite.spool import Spool
 from bakeoff.support.errors import ErrorCollector, InvalidError, KeyPath, SuiteError, suggest
 from bakeoff.support.jsondata import show_path
+from bakeoff.targets.prompt import PromptTarget
 
 
 class CaseLoader:
@@ -50,6 +51,9 @@ class CaseLoader:
             *arms.consumers,
             *(CaseConsumer.of_check(*each) for each in self._placed_checks.items()),
         ]
+        for path, (name, target) in arms.usable:
+            if isinstance(target, PromptTarget) and target.may_meet_unreadable_pdfs:
+                self._consumers.append(CaseConsumer(path, frozenset(), target.refuse_pdfs, {name}))
         self.measures: list[MeasureFunction] = []
         for name, reference in spec.measures.items():
             with findings.at("measures", name):

@@ -181,6 +181,7 @@ class PromptTarget(Target):
         self.toolbox = Toolbox(route.model)
         self.variables, self.routes = prompt.variables, [route]
         self.reads_case_files = bool(prompt.images)
+        self.may_meet_unreadable_pdfs = self.reads_case_files and not route.backend.takes_pdfs
         if prompt.images and not route.backend.takes_images:
             raise InvalidError(f"this model cannot see the images of prompt `{prompt.name}`.")
 
@@ -194,6 +195,15 @@ class PromptTarget(Target):
 
     def code_files(self) -> list[Path]:
         return [file for function in self.toolbox.functions.values() for file in function.files]
+
+    def refuse_pdfs(self, case: Case) -> None:
+        """Raise `InvalidError` if the prompt names a PDF file for `case`."""
+        try:
+            files = self.prompt.read_images(case)
+        except InvalidError:
+            return  # This is a mistake of the prompt's, and is reported there.
+        if pdf := next((file for file in files if file.is_pdf), None):
+            raise InvalidError(f"this model cannot read PDF files, such as {quote(pdf.name)}.")
 
     def case_file_checksums(self, case: Case) -> list[str]:
         return [image.sha256 for image in self.prompt.read_images(case)]

@@ -19,6 +19,7 @@ from bakeoff.importers.logs.step import LogStep, StepKind
 from bakeoff.suite.textfile import UserFile
 from bakeoff.support import files
 from bakeoff.support.errors import StorageError, SuiteError, UsageError
+from bakeoff.support.jsondata import digest
 from bakeoff.support.privacy import encode_scrubbed
 from bakeoff.support.wording import counted
 
@@ -136,7 +137,7 @@ def _read_record(record: Any, conversations: Conversations, formats: list[str]) 
 def _add_step(step: LogStep, conversations: Conversations) -> LeftOut | None:
     found = None if step.kind is StepKind.OTHER else _exchange_of(step)
     if isinstance(found, Exchange):
-        conversations.add(step.kind, step.trace or "call", found)
+        conversations.add(step.kind, step.trace or digest(found)[:12], found)
         return None
     if step.kind in (StepKind.ROOT, StepKind.OTHER):
         conversations.note_trace(step.trace, has_call=False)

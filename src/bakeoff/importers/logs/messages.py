@@ -139,7 +139,7 @@ def _is_message(entry: Any) -> bool:
         case {"type": str(kind)} if kind in (*_CALL_PARTS, *_RESULT_PARTS, *_UNSENT_PARTS):
             return True
         case {"type": str(kind)}:
-            return _role(kind) is not None and ("content" in entry or "data" in entry)
+            return role_of(kind) is not None and ("content" in entry or "data" in entry)
     return False
 
 
@@ -149,9 +149,9 @@ def _holds_messages(data: Any) -> bool:
     return isinstance(data, list) and any(map(_holds_messages, data))
 
 
-def _role(name: str) -> str | None:
+def role_of(name: str) -> str | None:
     """Read a role, or a LangChain type such as `AIMessageChunk`."""
-    return _ROLES.get(name.lower().removesuffix("chunk").removesuffix("message"))
+    return _ROLES.get(name.strip().lower().removesuffix("chunk").removesuffix("message"))
 
 
 def _system_message(system: Any) -> list[LoggedMessage]:
@@ -171,9 +171,11 @@ def _messages_in(data: Any, usual_role: str) -> Iterator[LoggedMessage]:
             yield from _messages_in({"type": name, **fields}, usual_role)
         case {"type": kind, "data": dict(fields)}:
             yield from _messages_in({"type": kind, **fields}, usual_role)
-        case dict() if speaker := _role(data.get("role") or data.get("type") or ""):
+        case dict() if speaker := role_of(data.get("role") or data.get("type") or ""):
             yield from _message(speaker, data)
-        case {"parts": parts} | {"role": _, "content": parts}:
+        case {"role": str(unknown)} if unknown:
+            raise ValueError(f"unknown role {unknown}")
+        case {"parts": parts}:
             yield from _split(usual_role, parts)
         case _:  # text, or a part that stands by itself as in the Responses API
             yield from _split(usual_role, [data])
@@ -226,7 +228,8 @@ def _first(fields: dict[str, Any], *keys: str) -> Any:
 
 def _part_text(part: dict[str, Any]) -> str:
     text = _first(part, "text", "content", "refusal")
-    if part.get("type") not in _TEXT_PARTS or text is None:
+    # Gemini's parts have no type, so there only the text itself tells.
+    if part.get("type") not in _TEXT_PARTS or (text is None and "type" not in part):
         raise NotTextError
     return as_text(text)
 

@@ -3,9 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from bakeoff.importers.logs.messages import decoded
+from bakeoff.importers.logs.messages import decoded, role_of
 from bakeoff.importers.logs.step import LogStep, StepKind
-from bakeoff.support.jsondata import digest
 
 NAME = "OpenAI"
 
@@ -36,8 +35,7 @@ def read(record: Mapping[str, Any]) -> Iterator[LogStep]:
 
 def _example(messages: list[Any]) -> LogStep:
     """The answer is the last reply that the model is meant to learn: one without `weight: 0`."""
-    name = digest(messages)[:12]
     for number, message in reversed(list(enumerate(messages))):
-        if message.get("role") == "assistant" and message.get("weight") != 0:
-            return LogStep(StepKind.EXAMPLE, name, messages[:number], message)
-    return LogStep(StepKind.EXAMPLE, name, messages)
+        if role_of(message["role"]) == "assistant" and message.get("weight") not in (0, "0"):
+            return LogStep(StepKind.EXAMPLE, "", messages[:number], message)
+    return LogStep(StepKind.EXAMPLE, "", messages)

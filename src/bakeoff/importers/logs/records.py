@@ -60,10 +60,14 @@ def _decoded(line: str) -> Any:
 def _read_lines(file: UserFile) -> Iterator[Row]:
     for number, line in enumerate(file.lines(), 1):
         if not line.isspace():
-            record = _decoded(line)
-            lists = (record.get(key) for key in _LISTS) if isinstance(record, dict) else ()
-            for each in next((found for found in lists if isinstance(found, list)), [record]):
-                yield Row(number, each)
+            yield from _unpacked(number, _decoded(line))
+
+
+def _unpacked(line: int, value: Any) -> Iterator[Row]:
+    """Yield the records that `value` lists or, if it lists none, `value` itself."""
+    lists = (value.get(key) for key in _LISTS) if isinstance(value, dict) else ()
+    for record in next((found for found in lists if isinstance(found, list)), [value]):
+        yield Row(line, record)
 
 
 def _read_documents(window: JsonWindow, file: UserFile) -> Iterator[Row]:
@@ -80,7 +84,7 @@ def _read_documents(window: JsonWindow, file: UserFile) -> Iterator[Row]:
 def _read_list(window: JsonWindow, file: UserFile) -> Iterator[Row]:
     window.take("[")
     while _has_more(window, "]", file):
-        yield Row(window.line, window.decode())
+        yield from _unpacked(window.line, window.decode())
 
 
 def _read_object(window: JsonWindow, file: UserFile) -> Iterator[Row]:

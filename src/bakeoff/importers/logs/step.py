@@ -20,7 +20,7 @@ class LogStep(NamedTuple):
 
     kind: StepKind
     trace: str
-    """The id of its trace or, in a batch, its `custom_id`."""
+    """The id of its trace or, in a batch, its `custom_id`. Empty if it has neither."""
     request: Any = None
     response: Any = None
     model: str | None = None
