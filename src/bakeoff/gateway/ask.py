@@ -1,7 +1,6 @@
 """`ask`: a model call from inside a user's own function, cached, recorded and priced like any."""
 
 import asyncio
-import time
 from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, Literal
@@ -10,42 +9,52 @@ from msgspec import Struct
 
 from bakeoff.core.message import Message
 from bakeoff.gateway.calls import ModelCall
+from bakeoff.gateway.clock import CallClock
 from bakeoff.gateway.session import CallSession
 from bakeoff.support.jsondata import digest
 from bakeoff.support.validation import conform
 
 
-class _Said(Struct):
+class _AskedMessage(Struct):
+    """One message of a conversation that is given to `ask`."""
+
     role: Literal["system", "developer", "user", "assistant"]
     content: str
 
 
 class Ask:
-    def __init__(self, session: CallSession) -> None:
-        self._session = session
+    """Makes the `ask` argument for one call of a user's function."""
+
+    def __init__(self, session: CallSession, clock: CallClock | None = None) -> None:
+        self._session, self._clock = session, clock or CallClock()
         self._loop = asyncio.get_running_loop()
         self._asked: Counter[str] = Counter()
-        self.overhead_ms = 0.0
-        """Time in calls less their own latency: waiting, or when negative, what the cache saved."""
 
     def for_function(self, *, is_async: bool) -> Callable[..., str | Awaitable[str]]:
         """An async function awaits it. A synchronous one is in a thread, which can simply wait."""
-        return self._ask if is_async else self._ask_and_wait
+        return self._ask_from_any_loop if is_async else self._ask_and_wait
 
     def _ask_and_wait(self, *arguments: Any, **settings: Any) -> str:
-        return asyncio.run_coroutine_threadsafe(
-            self._ask(*arguments, **settings), self._loop
-        ).result()
+        asking = self._ask(*arguments, **settings)
+        return asyncio.run_coroutine_threadsafe(asking, self._loop).result()
+
+    async def _ask_from_any_loop(self, *arguments: Any, **settings: Any) -> str:
+        asking = self._ask(*arguments, **settings)
+        if asyncio.get_running_loop() is self._loop:
+            return await asking
+        return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(asking, self._loop))
 
     async def _ask(
         self, prompt: str | Sequence[Any], model: Any, *, system: str | None = None, **settings: Any
     ) -> str:
-        said = [_Said("user", prompt)] if isinstance(prompt, str) else conform(prompt, list[_Said])
         messages = [Message("system", system)] if system else []
-        messages += [Message(each.role, each.content) for each in said]
+        if isinstance(prompt, str):
+            messages.append(Message("user", prompt))
+        else:
+            asked = conform(prompt, list[_AskedMessage])
+            messages += [Message(each.role, each.content) for each in asked]
         route = self._session.find_model(model, settings)
-        self._asked[key := digest([route.description, messages])] += 1
-        started = time.perf_counter()
-        outcome = await self._session.call(ModelCall(route, messages, repeat=self._asked[key] - 1))
-        self.overhead_ms += (time.perf_counter() - started) * 1000 - (outcome.latency_ms or 0)
-        return outcome.text
+        key = digest([route.description, messages])
+        call = ModelCall(route, messages, repeat=self._asked[key])
+        self._asked[key] += 1
+        return (await self._clock.timed(self._session.call(call))).text

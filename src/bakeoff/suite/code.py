@@ -14,7 +14,7 @@ from bakeoff.support.wording import quote
 
 
 class CodeLoader:
-    """Runs each file once for each plan, so that a notebook sees edits made between runs."""
+    """Loads the user's Python files, afresh for each plan, so that a notebook sees its edits."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -39,7 +39,7 @@ class CodeLoader:
         is_inside = (self.folder / source).resolve().is_relative_to(self.folder.resolve())
         if not is_trusted and not (is_inside and source.endswith(".py")):
             raise InvalidError("a case file may only name a .py file under the suite's folder.")
-        module = self._file(source) if source.endswith(".py") else self._installed(source)
+        module = self.module(source) if source.endswith(".py") else self._installed(source)
         own = [
             key
             for key, value in vars(module).items()
@@ -56,7 +56,8 @@ class CodeLoader:
         except (Exception, SystemExit) as error:
             raise InvalidError(f"cannot import `{name}`: {describe(error)}") from None
 
-    def _file(self, name: str) -> ModuleType:
+    def module(self, name: str) -> ModuleType:
+        """The module in a .py file, which may import what lies beside it or the suite."""
         file = find_file(self.folder, name)
         if (path := file.path.resolve()) not in self._modules:
             _allow_imports_from(self.folder)

@@ -2,9 +2,10 @@
 
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from bakeoff.core.case import Case
 from bakeoff.core.outcome import CallError, Outcome
@@ -12,36 +13,47 @@ from bakeoff.gateway.session import CallSession
 from bakeoff.providers.http import Http
 from bakeoff.support.errors import ErrorCollector, InvalidError
 from bakeoff.support.template import Template, render_all
-from bakeoff.targets.target import CallOptions, OwnCodeTarget
-from bakeoff.usercode.process import last_words, run
+from bakeoff.targets.target import AppOptions, TemplatedTarget
+from bakeoff.usercode.process import last_words, started
+
+if TYPE_CHECKING:
+    from bakeoff.capture.attempt import Capture
 
 
-class CommandOptions(CallOptions, frozen=True, kw_only=True):
+class CommandOptions(AppOptions, frozen=True, kw_only=True):
     """The keys that may stand beside `command` in an arm."""
 
     stdin: str = ""
+    """A template for the program's standard input."""
 
 
-class CommandTarget(OwnCodeTarget):
+class CommandTarget(TemplatedTarget):
     """An arm that runs a program for each case, and takes its standard output as the answer."""
 
-    def __init__(self, command: Sequence[str], options: CommandOptions, folder: Path) -> None:
-        super().__init__(options)
+    def __init__(
+        self,
+        command: Sequence[str],
+        options: CommandOptions,
+        folder: Path,
+        capture: "Capture | None" = None,
+    ) -> None:
+        super().__init__(options, capture)
+        self.gives_trace = capture is not None
         self._folder = folder
         self._program, *arguments = command
         mistakes = ErrorCollector()
         if "{{" in self._program:
             mistakes.add("the program cannot come from a case; only its arguments can.", 0)
-        self.templates: list[Template] = []
+        templates = []
         for number, source in enumerate([options.stdin, *arguments]):
             with mistakes.at(number):
-                self.templates.append(Template(source))
+                templates.append(Template(source))
         mistakes.raise_any()
-        self.variables = frozenset(name for each in self.templates for name in each.variables)
+        self._use_templates(templates)
 
     def definition(self) -> dict[str, Any]:
         stdin, *arguments = (each.source for each in self.templates)
-        return {"command": [self._program, *arguments], "stdin": stdin}
+        return {"command": [self._program, *arguments], "stdin": stdin, **self._bound_definition()}
 
     def code_files(self) -> list[Path]:
         words = [self._program, *(each.source for each in self.templates[1:] if each.is_constant)]
@@ -53,7 +65,7 @@ class CommandTarget(OwnCodeTarget):
 
     def request(self, case: Case) -> list[str]:
         """The text for standard input followed by the arguments, filled in for this case."""
-        texts = render_all(self.templates, case.values)
+        texts = render_all(self.templates, self._values(case))
         if any("\0" in argument for argument in texts[1:]):
             raise InvalidError("an argument holds a NUL character. Pass it through `stdin`.")
         return texts
@@ -67,8 +79,18 @@ class CommandTarget(OwnCodeTarget):
         self._executable = os.fspath(found)
 
     async def send(self, request: list[str], http: Http, session: CallSession) -> Outcome:
+        if self.capture is None:
+            return await self._run(request, None)
+        from bakeoff.capture.apps import run_command
+
+        return await run_command(partial(self._run, request), self.capture, session)
+
+    async def _run(self, request: list[str], environment: Mapping[str, str] | None) -> Outcome:
         stdin, *arguments = request
-        ended = await run([self._executable, *arguments], self._folder, stdin=stdin)
+        command = [self._executable, *arguments]
+        async with started(command, self._folder, stdin, environment) as process:
+            await process.drained.wait()
+        ended = process.result()
         if ended.code:
             tail = last_words(ended.stderr)
             message = f"{self._program} exited with {ended.code}: {tail}".removesuffix(": ")

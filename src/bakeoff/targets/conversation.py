@@ -12,17 +12,24 @@ from bakeoff.gateway.calls import ModelCall
 from bakeoff.gateway.route import Route
 from bakeoff.gateway.session import CallSession
 from bakeoff.targets.toolbox import Toolbox
+from bakeoff.targets.user import UserGoal, UserTurns
 
 DEFAULT_MAX_TURNS = 10
 
 
 class Script(NamedTuple):
+    """A prompt, filled in for one case."""
+
     opening: Sequence[Message]
-    """Up to and including the first thing that the user says."""
+    """Up to and including the first thing that the user says, unless a simulated user begins."""
     later_turns: Sequence[str]
+    goal: UserGoal | None = None
+    """The simulated user who goes on after those turns, if any."""
 
 
 class Conversation:
+    """One attempt of a prompt on a model, from the first user turn to the last reply."""
+
     def __init__(
         self, route: Route, toolbox: Toolbox, template: str, case: Case, session: CallSession
     ) -> None:
@@ -44,18 +51,21 @@ class Conversation:
         return [replace(each, as_received=None) for each in without_image_data(self._history)]
 
     async def _play(self, script: Script) -> Outcome:
-        if not script.later_turns and not self._toolbox:
+        if not (script.later_turns or script.goal or self._toolbox):
             reply = await self._session.call(ModelCall(self._route, script.opening, self._template))
             return replace(reply, messages=without_image_data(script.opening), as_received=None)
-        reply = await self._respond()
-        for text in script.later_turns:
-            if reply.finish in ("max_turns", "malformed"):
+        user = UserTurns(script.later_turns, script.goal, self._session)
+        if script.goal and not (self._history and self._history[-1].role in ("user", "tool")):
+            self._history.append(Message("user", await user.after(self._history, 0) or ""))
+        reply, turns_taken = await self._respond(), 1
+        while reply.finish not in ("max_turns", "malformed"):
+            said = Message(
+                "assistant", reply.text or reply.refusal or show_open_calls(reply.events)
+            )
+            if (text := await user.after([*self._history, said], turns_taken)) is None:
                 break
-            self._history += [
-                Message("assistant", reply.text or reply.refusal or show_open_calls(reply.events)),
-                Message("user", text),
-            ]
-            reply = await self._respond()
+            self._history += [said, Message("user", text)]
+            reply, turns_taken = await self._respond(), turns_taken + 1
         return replace(
             added_up(self._session.outcomes, reply),
             events=self._events,
@@ -79,9 +89,8 @@ class Conversation:
                 Message("assistant", reply.text, tool_calls=calls, as_received=reply.as_received)
             )
             self._history.append(Message("tool", "", tool_calls=answered))
-            route = self._route.variant(
-                tool_choice=None
-            )  # or a forced call would be forced for ever
+            # Otherwise a forced call would be forced for ever.
+            route = self._route.variant(tool_choice=None)
         return replace(reply, finish="max_turns")
 
     async def _answer(self, call: Event) -> Event:

@@ -15,10 +15,12 @@ from bakeoff.support.jsondata import encode, parse_json, parse_path, pick, to_bu
 from bakeoff.support.template import DataTemplate, Template, in_url, render_all
 from bakeoff.support.validation import Name, given_fields
 from bakeoff.support.values import as_text
-from bakeoff.targets.target import CallOptions, OwnCodeTarget
+from bakeoff.targets.target import CallOptions, TemplatedTarget
 
 
 class HttpSpec(Struct, frozen=True):
+    """The request to make for each case, and where the answer is in the reply."""
+
     url: Name
     method: Name | None = None
     headers: dict[str, str] | None = None
@@ -27,13 +29,17 @@ class HttpSpec(Struct, frozen=True):
     field: Name | None = None
 
 
-class _Request(NamedTuple):
+class _FilledRequest(NamedTuple):
+    """An `HttpSpec`, filled in for one case."""
+
     url: str
     headers: dict[str, str]
     body: bytes | None
 
 
-class HttpTarget(OwnCodeTarget):
+class HttpTarget(TemplatedTarget):
+    """An arm that makes one HTTP request for each attempt."""
+
     default_retries = None  # as for a model
     uses_http = True
     gives_trace = False
@@ -68,8 +74,7 @@ class HttpTarget(OwnCodeTarget):
         with mistakes.at("field"):
             self._field = parse_path(spec.field) if spec.field else None
         mistakes.raise_any()
-        self.templates = self._url, self._body, *self._headers.values(), *self._json.templates
-        self.variables = frozenset(name for each in self.templates for name in each.variables)
+        self._use_templates([self._url, self._body, *self._headers.values(), *self._json.templates])
 
     def _expanded(self, text: str) -> str:
         """A variable that is not set matters only to a live run."""
@@ -86,7 +91,7 @@ class HttpTarget(OwnCodeTarget):
     def definition(self) -> dict[str, Any]:
         given = given_fields(self._spec)
         given["headers"] = privacy.public_headers(self._spec.headers or {})
-        return privacy.without_credentials(to_builtins(given))  # type: ignore[no-any-return]
+        return {**privacy.without_credentials(to_builtins(given)), **self._bound_definition()}
 
     def address(self) -> Any:
         url = privacy.without_credentials(self._url.source)
@@ -95,9 +100,10 @@ class HttpTarget(OwnCodeTarget):
         # Headers with no variable are in the definition already.
         return [url, headers] if headers and headers != privacy.public_headers(written) else url
 
-    def request(self, case: Case) -> _Request:
+    def request(self, case: Case) -> _FilledRequest:
         templates = self._url, self._body, *self._headers.values()
-        url, text, *values = render_all(templates, case.values)
+        variables = self._values(case)
+        url, text, *values = render_all(templates, variables)
         headers = dict(zip(self._headers, values, strict=True))
         verify_headers(headers)
         try:
@@ -107,13 +113,13 @@ class HttpTarget(OwnCodeTarget):
             raise InvalidError(f"`url` {error}") from None
         if self._spec.json is not None:
             headers.setdefault("content-type", "application/json")
-            return _Request(url, headers, encode(self._json.value(case.values)))
+            return _FilledRequest(url, headers, encode(self._json.value(variables)))
         if self._spec.body is not None:
             headers.setdefault("content-type", "text/plain; charset=utf-8")
-            return _Request(url, headers, text.encode(errors="replace"))
-        return _Request(url, headers, None)
+            return _FilledRequest(url, headers, text.encode(errors="replace"))
+        return _FilledRequest(url, headers, None)
 
-    async def send(self, request: _Request, http: Http, session: CallSession) -> Outcome:
+    async def send(self, request: _FilledRequest, http: Http, session: CallSession) -> Outcome:
         response = await http.send(self._method, *request)
         if not 200 <= response.status < 300:
             raise failure(response)

@@ -20,7 +20,7 @@ class RecordedOptions(Struct, frozen=True):
 
 
 class RecordedTarget(Target):
-    """`column` is a column's name, or a path into one: `gpt.solution`."""
+    """An arm whose answers are in the cases. `column` is a name, or a path: `gpt.solution`."""
 
     gives_trace = False
 

@@ -33,6 +33,8 @@ def _misfit(arguments: Any, schema: dict[str, Any] | None) -> str | None:
 
 
 class Toolbox:
+    """The tools of one model. It is false if none of them has a way to answer a call."""
+
     def __init__(self, model: Model) -> None:
         self._offered = {tool.name: tool for tool in model.tools or ()}
         self._timeout = model.timeout or DEFAULT_TIMEOUT

@@ -1,0 +1,178 @@
+"""The model calls that an app makes during one attempt."""
+
+import asyncio
+import itertools
+import re
+from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from bakeoff.capture.pipe import REFUSED, ReplyPipe
+from bakeoff.capture.request import AppRequest, passed_on
+from bakeoff.capture.trace import CallTrace
+from bakeoff.capture.upstream import Upstream, send_stored
+from bakeoff.core.identity import RecordingKey, recording_digest
+from bakeoff.core.outcome import CallError, Outcome, Usage
+from bakeoff.gateway.budget import OverBudgetError
+from bakeoff.gateway.calls import TargetCall
+from bakeoff.gateway.clock import CallClock
+from bakeoff.gateway.route import Route
+from bakeoff.gateway.session import CallSession
+from bakeoff.gateway.slots import keeps_slot
+from bakeoff.providers.http import Http
+from bakeoff.support import privacy
+from bakeoff.support.errors import StorageError, describe
+
+_BAD_GATEWAY = 502
+# The vendor turned down this one request. What to do about that is the app's own business.
+_THE_APPS_TO_HANDLE = ("bad_request", "context_length", "refusal")
+
+
+class Capture(NamedTuple):
+    """How one arm's calls are captured."""
+
+    find_route: Callable[[AppRequest], Route]
+    """Gives the model that a request is for, with its price and limits."""
+    is_recorded: bool = True
+
+
+class AttemptCalls:
+    """Makes an app's calls through one attempt's session. All of it runs on the run's loop."""
+
+    def __init__(
+        self, capture: Capture, session: CallSession, clock: CallClock, *, has_budget: bool
+    ) -> None:
+        self.session, self.trace = session, CallTrace()
+        self.count = 0
+        self.failure: CallError | None = None
+        """Why the app's answer cannot be trusted, even if the app caught the error and went on."""
+        self.is_partial = False
+        """Whether a call is known to have gone round the gateway."""
+        self.is_abandoned = False
+        self._capture, self._clock, self._has_budget = capture, clock, has_budget
+        self._is_failure_final = False
+        self._repeats: defaultdict[str, set[int]] = defaultdict(set)
+        self._under_way: set[asyncio.Task[None]] = set()
+
+    def start(self, request: AppRequest, pipe: ReplyPipe) -> None:
+        """Begin a call, whose reply or error goes into `pipe`."""
+        self.count += 1
+        task = asyncio.create_task(self._serve(request, pipe))
+        self._under_way.add(task)
+        task.add_done_callback(self._under_way.discard)
+        task.add_done_callback(lambda _: pipe.fail("the attempt was stopped"))
+
+    async def settle(self) -> None:
+        """Wait for the calls that the app has not read to their end, which are paid for too."""
+        while self._under_way:
+            await asyncio.wait(self._under_way)
+
+    def abandon(self) -> None:
+        """Stop the calls under way, because the attempt has timed out or the run is ending."""
+        self.is_abandoned = True
+        for task in self._under_way:
+            task.cancel()
+
+    async def _serve(self, request: AppRequest, pipe: ReplyPipe) -> None:
+        keeps_slot.set(True)
+        events, upstream = self.trace.add_request(request), None
+        try:
+            request.remember_keys()
+            route = self._capture.find_route(request)
+            upstream = Upstream(request, route, pipe)
+            outcome = await self._call(request, route, upstream)
+        except OverBudgetError:
+            pipe.fail("the run's budget is spent")
+        except StorageError as error:  # The session raises both of these again, to stop the run.
+            pipe.fail(str(error))
+        except Exception as raised:
+            failure = raised if isinstance(raised, CallError) else CallError(describe(raised))
+            self.trace.add_failure(events, str(failure))
+            self._note(request, failure)
+            _send_failure(failure, upstream, pipe)
+        else:
+            self.trace.add_reply(events, request, outcome)
+            if not self._is_failure_final:
+                self.failure = None  # The app tried again, or fell back on another model.
+            _send_reply(outcome, upstream, pipe)
+
+    async def _call(self, request: AppRequest, route: Route, upstream: Upstream) -> Outcome:
+        key = request.key()
+        # An app that asks the same twice, as for a vote, wants two answers.
+        taken = self._repeats[recording_digest(key, 0)]
+        repeat = next(number for number in itertools.count() if number not in taken)
+        taken.add(repeat)
+        if repeat:
+            key = replace(key, to={**key.to, "repeat": repeat})
+        try:
+            return await self._clock.timed(
+                self.session.call(self._as_call(request, key, route, upstream))
+            )
+        except CallError:
+            taken.remove(repeat)  # The app's next try takes its place, so a rerun finds that.
+            raise
+
+    def _as_call(
+        self, request: AppRequest, key: RecordingKey, route: Route, upstream: Upstream
+    ) -> TargetCall:
+        send, ceiling = upstream.send, 0.0
+        if self._has_budget and not (route.has_price or route.backend.reports_cost):
+            send = partial(_refuse_unpriced, route)
+        elif self._has_budget and request.max_tokens is not None:
+            # No token is shorter than a byte.
+            ceiling = route.cost_of(Usage(len(request.body), request.max_tokens)) or 0
+        return TargetCall(
+            send,
+            timeout=None,
+            retries=None,
+            recording_key=key if self._capture.is_recorded else None,
+            cache_identity=[key, privacy.without_credentials(request.url)],
+            ceiling=ceiling,
+            route=route,
+        )
+
+    def _note(self, request: AppRequest, error: CallError) -> None:
+        is_from_vendor = _status_in(error) is not None or error.billed is not None
+        if self._is_failure_final or (is_from_vendor and error.kind in _THE_APPS_TO_HANDLE):
+            return
+        self.failure = CallError(f"its call to {request.model}: {error}", error.kind)
+        # What is left of that kind is bakeoff's own refusal, such as a call that a replay lacks.
+        self._is_failure_final = error.kind == "bad_request"
+
+
+async def _refuse_unpriced(route: Route, http: Http) -> Outcome:
+    raise CallError(
+        f"the budget cannot cover unpriced {route.model.model}. List it under `models` with "
+        "`price: {input: ..., output: ...}`, in USD per million tokens."
+    )
+
+
+def _send_reply(outcome: Outcome, upstream: Upstream, pipe: ReplyPipe) -> None:
+    if pipe.has_started:
+        pipe.end()
+    elif response := upstream.response:
+        pipe.send(response.status, passed_on(response.headers), response.body)
+    else:
+        send_stored(outcome, pipe)
+
+
+def _send_failure(error: CallError, upstream: Upstream | None, pipe: ReplyPipe) -> None:
+    response = upstream.response if upstream else None
+    if response is None:
+        fallback = REFUSED if error.kind == "bad_request" else _BAD_GATEWAY
+        pipe.fail(str(error), _status_in(error) or fallback)
+    elif pipe.has_started:
+        pipe.end()
+    else:
+        # The gateway has tried again already, and the SDK's own retries would multiply its tries.
+        headers = passed_on(response.headers) | {"x-should-retry": "false"}
+        pipe.send(response.status, headers, response.body)
+
+
+def _status_in(error: CallError) -> int | None:
+    """The vendor's status. It is read from the message, since a recording keeps only that."""
+    found = re.match(r"HTTP ([45]\d\d)\b", str(error))
+    return int(found[1]) if found else None

@@ -1,0 +1,132 @@
+"""Sends an app's request to its vendor, and reads the reply for its tokens, text and tool calls."""
+
+import re
+import time
+from collections.abc import Mapping
+from functools import cache
+
+from msgspec.structs import replace
+
+from bakeoff.capture.pipe import ReplyPipe
+from bakeoff.capture.request import Api, AppRequest, passed_on
+from bakeoff.core.model import Model, ProtocolName
+from bakeoff.core.outcome import CallError, Outcome, Usage, verified
+from bakeoff.gateway.route import Route
+from bakeoff.providers.failures import excerpt, failure
+from bakeoff.providers.http import Http, Response
+from bakeoff.providers.protocols.openai_chat import reported_cost
+from bakeoff.providers.protocols.wire import Json
+from bakeoff.providers.remote import WRONG_SHAPE, RemoteModel
+from bakeoff.providers.vendors import VENDORS, Vendor
+
+_EVENT_END = re.compile(rb"(?<=\n\n)|(?<=\r\n\r\n)")
+_NO_CHOICES = re.compile(rb'"choices"\s*:\s*\[\s*\]')
+_HAS_USAGE = re.compile(rb'"usage"\s*:\s*\{')
+
+
+class Upstream:
+    """One call from an app, on its way to the vendor. The gateway may `send` it several times.
+
+    A stream goes into the pipe as it arrives. Any other reply is held in `response` until the
+    gateway has decided whether to try again.
+    """
+
+    def __init__(self, request: AppRequest, route: Route, pipe: ReplyPipe) -> None:
+        self._request, self._route, self._pipe = request, route, pipe
+        self._changed_body = request.body_asking_for_usage() if _takes_options(route) else None
+        self._streamed, self._partial_event = bytearray(), b""
+        self.response: Response | None = None
+        """What the vendor answered to the last try, if anything."""
+
+    async def send(self, http: Http) -> Outcome:
+        """Make one try. The outcome's `as_received` holds the reply, for the cache to keep."""
+        request, started = self._request, time.perf_counter()
+        self.response = None
+        try:
+            self.response = response = await http.send(
+                "POST",
+                request.url,
+                request.headers,
+                self._changed_body or request.body,
+                on_chunk=self._pass_on if request.is_stream else None,
+            )
+            latency_ms = round((time.perf_counter() - started) * 1000, 3)
+            if self._partial_event:
+                self._write(self._partial_event)
+            outcome = _reader_for(request.api).read(response, is_stream=request.is_stream)
+        except CallError as error:
+            error.may_retry &= not self._pipe.has_started
+            error.billed = error.billed and self._route.priced(error.billed)
+            raise
+        body = self._streamed if self._pipe.has_started else response.body
+        reply = {
+            "status": response.status,
+            "content_type": response.headers.get("content-type", "application/json"),
+            "body": body.decode(errors="replace"),
+        }
+        return replace(
+            self._route.priced(outcome), latency_ms=latency_ms, raw=None, as_received=reply
+        )
+
+    def _pass_on(self, status: int, headers: Mapping[str, str], chunk: bytes) -> None:
+        if status != 200:
+            return
+        if not self._pipe.has_started:
+            self._pipe.start(status, passed_on(headers))
+        if self._changed_body:
+            # The app did not ask for the event with the usage, and may fail on its empty `choices`.
+            *events, self._partial_event = _EVENT_END.split(self._partial_event + chunk)
+            chunk = b"".join(each for each in events if not _is_usage_alone(each))
+        if chunk:
+            self._write(chunk)
+
+    def _write(self, chunk: bytes) -> None:
+        self._streamed += chunk
+        self._pipe.write(chunk)
+
+
+def send_stored(outcome: Outcome, pipe: ReplyPipe) -> None:
+    """Give the app the reply that an outcome from the cache or a recording holds."""
+    reply = outcome.as_received
+    pipe.send(reply["status"], {"content-type": reply["content_type"]}, reply["body"].encode())
+
+
+def _takes_options(route: Route) -> bool:
+    vendor = VENDORS.get(route.vendor)
+    return vendor is None or vendor.chat_fields.get("stream_options", True) is not None
+
+
+def _is_usage_alone(event: bytes) -> bool:
+    return bool(_NO_CHOICES.search(event) and _HAS_USAGE.search(event))
+
+
+class _ReplyReader(RemoteModel):
+    """Reads a reply as for any model, but leaves it to the app to make sense of how it ended."""
+
+    def __init__(self, api: Api) -> None:
+        protocol: ProtocolName = "openai-chat" if api == "embeddings" else api
+        super().__init__(Vendor("", protocols=(protocol,)), Model(api))
+        self._api = api
+
+    def _answer(self, response: Response, is_stream: bool) -> Outcome:
+        try:
+            reply, first_token_ms = self._reply(response, is_stream)
+            if detail := self.wire.error_in(reply):
+                raise self._billed(failure(response, detail), lambda: reply)
+            read = _read_embeddings if self._api == "embeddings" else self.wire.read
+            return replace(verified(read(reply)), raw=reply, first_token_ms=first_token_ms)
+        except WRONG_SHAPE:
+            # The app may well be able to read it. It is not tried again, and its cost is unknown.
+            message = f"not a reply of the {self._api} API: {excerpt(response.text)}"
+            raise CallError(message, billed=Outcome("")) from None
+
+
+_reader_for = cache(_ReplyReader)
+
+
+def _read_embeddings(reply: Json) -> Outcome:
+    if not isinstance(reply["data"], list):
+        raise TypeError("the vectors are missing")
+    usage = reply.get("usage") or {}
+    tokens = usage.get("prompt_tokens", usage.get("total_tokens"))
+    return Outcome("", Usage(tokens, 0, 0, 0, 0), reported_cost(usage), model=reply.get("model"))

@@ -1,0 +1,38 @@
+"""Opens the relay for a run that has arms with `capture`."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, nullcontext
+
+from bakeoff.engine.blocking import is_on_own_loop
+from bakeoff.engine.context import RunContext
+from bakeoff.gateway.calls import CallOrigin
+from bakeoff.gateway.session import CallSession
+
+_NO_ATTEMPT = CallOrigin(arm="", case="", trial=1)
+
+
+@asynccontextmanager
+async def capturing(context: RunContext) -> AsyncIterator[None]:
+    """Serve the calls of captured arms, and charge the run for those that name no attempt."""
+    plan, gateway = context.plan, context.gateway
+    capture = next(filter(None, (arm.target.capture for arm in plan.arms)), None)
+    if capture is None:
+        yield
+        return
+    from bakeoff.capture.keys import placeholder_keys
+    from bakeoff.capture.relay import Relay, RunFacts
+
+    facts = RunFacts(
+        has_budget=gateway.budget is not None,
+        is_offline=plan.selection.is_offline,
+        is_serial=plan.concurrency == 1,
+        is_on_callers_loop=not is_on_own_loop(),
+    )
+    strays = CallSession(gateway, _NO_ATTEMPT, plan.find_model)
+    try:
+        with placeholder_keys() if facts.is_offline else nullcontext():
+            async with Relay(capture, strays, gateway.http, facts).serving():
+                yield
+    finally:
+        if spent := sum(each.bill or 0 for each in strays.outcomes if not each.cached):
+            context.update_record(other_spend_usd=context.run.record.other_spend_usd + spent)
