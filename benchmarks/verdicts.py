@@ -132,7 +132,7 @@ def false_verdicts(models, arms, cases, trials, draws, *claims):
 def equal_arms(models, scale):
     """How often some arm is called worse among identical ones, on 200 cases."""
     show("arms", "runs", *(metric.name for metric in METRICS))
-    for arms, runs in ((2, 3000), (6, 600), (12, 300)):
+    for arms, runs in ((2, 10_000), (6, 600), (12, 300)):
         draws = round(runs * scale)
         show(arms, draws, *false_verdicts(models, arms, 200, 1, draws, over_cases))
 

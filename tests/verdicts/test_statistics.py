@@ -10,9 +10,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bakeoff import Suite, checks
 from bakeoff.analysis.stats import choice, confirmation, estimates, paired, student, within_cases
 from bakeoff.analysis.stats.classification import classify
+from bakeoff.analysis.verdict import Entrant, decide
+from bakeoff.core.metric import PASS_RATE
 
 from support.helpers import marks_suite, only, public_data, stats_reference
 
@@ -126,15 +127,13 @@ def cases_needed(wins, losses, n, comparisons):
 
 
 def tied_with_best(file):
-    path = public_data(file)
-    with path.open() as table:
-        arms = {name: {"recorded": name} for name in next(csv.reader(table))[1:]}
+    rows = list(csv.DictReader(public_data(file).read_text().splitlines()))
+    arms = {
+        name: Entrant({row["id"]: [int(row[name])] for row in rows}) for name in list(rows[0])[1:]
+    }
     # The reference values count only the tests against the best, as if the suite had named it.
-    keys = {"cases": path, "arms": arms, "checks": [checks.equals("1")]}
-    with path.open() as table:
-        rows = list(csv.DictReader(table))
-    best = max(arms, key=lambda name: sum(row[name] == "1" for row in rows))
-    verdict = Suite(**keys, reference_arm=best).run().verdict
+    best = max(arms, key=lambda name: sum(int(row[name]) for row in rows))
+    verdict = decide(PASS_RATE, arms, reference=best).verdict
     return {"best": verdict.best, "tied": list(verdict.tied_with_best)}
 
 

@@ -133,7 +133,7 @@ def verdict_sentence(difference: Difference, a: str, b: str, metric: Metric = PA
             return f"{sentence} That says nothing about other cases."
         return f"{sentence} Cannot tell if that holds for other cases: {evidence}."
     sentence = f"Cannot tell {a} from {b}: {evidence}"
-    if narrower:
+    if narrower and narrower.p_value < difference.p_value:
         sentence += f" (on {these(difference.pairs)} alone, {p_value(narrower.p_value)})"
     if difference.more_to_tell:
         return f"{sentence}. About {more_to_tell(difference)} would tell, if the gap is real."
