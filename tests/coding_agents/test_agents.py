@@ -278,7 +278,7 @@ def test_intercepts_block_or_fake_and_fail_closed():
         {"tool": "Bash", "matching": "push"},
         {"tool": "B*", "matching": "curl", "result": "$(it's) ok"},
     ]
-    task = "sh touch push\nsh touch curl\nsh touch fine; rm ../lib/inside.py ../lib/plan.json\nsh touch late"
+    task = "sh touch push\nsh touch curl\nsh touch fine; rm ../lib/hook_script.py ../lib/plan.json\nsh touch late"
     found = attempt(task, intercepts=intercepts, settings=hook("SessionStart", "true"))
     calls = events(found, "tool_call")
     assert [call.status for call in calls] == ["blocked", "faked", "ok", "failed"]

@@ -1,4 +1,8 @@
-"""All that bakeoff knows of one agent's command line, which is more than a driver must tell."""
+"""The interface between bakeoff and one agent's command line.
+
+The built-in agents implement all of `AgentAdapter`. A user's `Driver` is a smaller interface, which
+`DriverAdapter` adapts to it.
+"""
 
 import json
 from abc import ABC, abstractmethod
@@ -16,67 +20,81 @@ from bakeoff.core.tree import Tree
 from bakeoff.support.errors import InvalidError, describe
 from bakeoff.usercode.process import Exit
 
-DRIVER_KEYS = frozenset(["model", "effort", "settings", "plugin_dir", "allowed_tools", "tools"]) | {
-    "max_turns",
-    "max_cost_usd",
-}
+DRIVER_KEYS = frozenset(
+    [
+        "model",
+        "effort",
+        "settings",
+        "plugin_dir",
+        "allowed_tools",
+        "tools",
+        "max_turns",
+        "max_cost_usd",
+    ]
+)
 """The keys of an arm that reach a driver in its `Job`."""
 BUILT_IN_KEYS = frozenset(
     ["skills", "stub_skills", "intercepts", "login", "record_requests", "script"]
 )
-"""Those that need more knowledge of an agent than a user's driver gives."""
+"""The keys of an arm that only a built-in agent honours, since a driver tells too little."""
 
 PLACEHOLDER_KEY = "placeholder"
 
-_STEPS = ("turn", "tool_call", "skill", "hook", "subagent")
+_EVENT_KINDS = ("turn", "tool_call", "skill", "hook", "subagent")
 
 
 class Wiring(NamedTuple):
-    """How bakeoff's own parts are connected to one attempt."""
+    """How bakeoff's hooks, keys and servers are connected to one attempt."""
 
     env: Mapping[str, str] = {}
-    """The environment so far."""
+    """The environment that the agent gets, before the adapter's own additions."""
     hook: str = ""
-    """The shell command of `inside.py`, which takes its mode as an argument."""
+    """The shell command that runs `hook_script.py`, which takes its mode as an argument."""
     has_stubs: bool = False
     has_intercepts: bool = False
     has_login: bool = False
     base_url: str | None = None
-    """Of the stand-in or the recording proxy, in place of the vendor's."""
+    """The address of the stand-in or the recording proxy, which replaces the vendor's."""
     is_free: bool = False
     """Whether a stand-in answers, in which case no request may go anywhere else."""
 
 
 class AgentAdapter(ABC):
+    """Everything particular to one coding agent: its flags, settings, keys and output format."""
+
     name: str
     program: str
     package: str = ""
-    """On npm."""
+    """The npm package that installs the program. It is empty for a user's driver."""
     honours: Collection[str]
+    """The keys of an arm that the agent can act on. An arm with others is refused."""
     keys: Sequence[str] = ()
-    """The variables that may hold its key. They pass from this machine, as `base_url_name` does."""
+    """The variables that may hold the agent's API key, which are passed on to it."""
     base_url_name = ""
+    """The variable that moves the agent's endpoint, which is passed on too."""
     login_file = ""
+    """Where the agent keeps a subscription's login, under its home."""
     skills_folder = ""
-    """Like `login_file`, under its home."""
+    """Where the agent finds skills, under its home."""
     reports_cost = True
     unreported: Sequence[str] = ()
+    """The kinds of event that the agent's trace leaves out."""
     code_files: Sequence[Path] = ()
 
     @abstractmethod
     def invocation(self, job: Job, wiring: Wiring) -> Invocation:
-        """A pure function."""
+        """Say how to start the agent for this job, without touching the machine."""
 
     @abstractmethod
     def parse(self, ended: Exit) -> Outcome:
-        """Raises `AgentError`."""
+        """Read the agent's output. Raises `AgentError` if the run is no evidence of quality."""
 
     def completed(self, outcome: Outcome, job: Job, log: Sequence[Mapping[str, Any]]) -> Outcome:
-        """With what the stream leaves out, and the home or the hooks' log shows."""
+        """Add to an outcome what the output omits, but the home or the hooks' log shows."""
         return outcome
 
     def runs_hook(self, settings: Mapping[str, Any], wiring: Wiring) -> bool:
-        """Whether `invocation` has the hook called at the start, to prove that settings hold."""
+        """Whether bakeoff's hook runs at the start, which proves that the settings were read."""
         return False
 
     def verify(self, settings: Mapping[str, Any], options: AgentOptions) -> None:  # noqa: B027
@@ -86,23 +104,24 @@ class AgentAdapter(ABC):
         """Raise `InvalidError` for a file that the agent would ignore in silence."""
 
     def plugin_place(self, number: int, plugin: Tree, name: str) -> tuple[str, Tree]:
-        """Where a plugin goes under the home, and what of it. Its folder may give it its name."""
+        """The path under the home at which to install a plugin, and the files to put there."""
         return f".plugins/{number}/{name}", plugin
 
     def has_own_access(self, settings: Mapping[str, Any], env: Mapping[str, str]) -> bool:
-        """Whether it reaches a model in a way that needs none of `keys`."""
+        """Whether these settings and variables give the agent a way to reach a model."""
         return not self.keys
 
     def endpoint(self, settings: Mapping[str, Any], env: Mapping[str, str]) -> str | None:
-        """Where its requests go, if a proxy can stand in front of that."""
+        """The base URL of the agent's requests, if a proxy can be put in front of it."""
         return None
 
     def effort_in(self, request: Mapping[str, Any]) -> Any:
+        """The effort that the body of a request to the model asks for."""
         return None
 
 
-class OwnCli(AgentAdapter):
-    """A user's driver."""
+class DriverAdapter(AgentAdapter):
+    """A user's `Driver` as an adapter. An exception in the driver is an attempt's error."""
 
     def __init__(self, driver: Driver) -> None:
         needed = ("program", "honours", "reports", "invocation", "parse")
@@ -110,7 +129,7 @@ class OwnCli(AgentAdapter):
             raise InvalidError(f"is no driver: it lacks {' and '.join(lacking)}.")
         self._driver, self.name, self.program = driver, type(driver).__name__, driver.program
         self.honours = DRIVER_KEYS & set(driver.honours)
-        self.unreported = [kind for kind in _STEPS if kind not in driver.reports]
+        self.unreported = [kind for kind in _EVENT_KINDS if kind not in driver.reports]
         code = getattr(driver.parse, "__code__", None)
         self.code_files = [Path(code.co_filename)] if code else []
 
@@ -120,7 +139,7 @@ class OwnCli(AgentAdapter):
         return result
 
     def parse(self, ended: Exit) -> Outcome:
-        """Whatever it makes of a run that bakeoff cut off, that run is out of time."""
+        """Parse with the driver. A run that bakeoff cut off is a time-out, whatever it says."""
         try:
             outcome = outcome_of(self._call("parse", ended), f"{self.name}.parse")
         except CallError as error:
@@ -142,7 +161,7 @@ class OwnCli(AgentAdapter):
 
 
 def json_lines(text: str) -> Iterator[dict[str, Any]]:
-    """A warning may stand between them, and the last may be cut short."""
+    """The JSON objects among a text's lines. Warnings and a truncated last line are skipped."""
     for line in text.split("\n"):
         try:
             value = json.loads(line)
@@ -153,16 +172,17 @@ def json_lines(text: str) -> Iterator[dict[str, Any]]:
 
 
 def agent_event(name: str, unreported: Sequence[str] = (), **facts: Any) -> Event:
-    """The first of a trace. `unreported` are the kinds of event whose absence means nothing."""
+    """The event that opens a trace. `unreported` are the kinds of event that it leaves out."""
     return Event("agent", name, output={"unreported": list(unreported), **facts})
 
 
 def command_hook(command: str) -> dict[str, Any]:
-    """In the form that both agents read."""
+    """A hook that runs a shell command, in the form that both built-in agents read."""
     return {"hooks": [{"type": "command", "command": command}]}
 
 
 def own_hooks(wiring: Wiring, *, watches_calls: bool) -> dict[str, list[Any]]:
+    """bakeoff's hooks: one at the start and, with `watches_calls`, one before each tool call."""
     # Any exit code but 2 would let the call run, so a hook that breaks must end with that.
     watch = {"PreToolUse": [command_hook(f"{wiring.hook} call || exit 2")]}
     return {
@@ -172,5 +192,6 @@ def own_hooks(wiring: Wiring, *, watches_calls: bool) -> dict[str, list[Any]]:
 
 
 def merged_hooks(*layers: Mapping[str, Sequence[Any]]) -> dict[str, list[Any]]:
+    """Join several sets of hooks, keeping the order within each event."""
     events = dict.fromkeys(event for layer in layers for event in layer)
     return {event: [each for layer in layers for each in layer.get(event, ())] for event in events}

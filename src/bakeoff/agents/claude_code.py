@@ -1,4 +1,4 @@
-"""How Claude Code is started."""
+"""Starts and configures Claude Code. Its output is read in `claude_code_trace.py`."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -38,6 +38,8 @@ _DEFAULT_ENV = {
 
 
 class ClaudeCode(AgentAdapter):
+    """The adapter for Anthropic's Claude Code, run as `claude -p` with a stream of JSON lines."""
+
     name, program, package = "claude-code", "claude", "@anthropic-ai/claude-code"
     honours = DRIVER_KEYS | BUILT_IN_KEYS
     keys = ("ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN", "ANTHROPIC_AUTH_TOKEN")
@@ -50,7 +52,8 @@ class ClaudeCode(AgentAdapter):
         if self.runs_hook(job.settings, wiring):
             own = own_hooks(wiring, watches_calls=wiring.has_intercepts or wiring.has_stubs)
             settings["hooks"] = merged_hooks(job.settings.get("hooks", {}), own)
-            settings["disableAllHooks"] = False  # or the fixture's own settings could say so
+            # Otherwise the fixture's own settings could switch the hooks off.
+            settings["disableAllHooks"] = False
         options = {
             "--output-format": "stream-json",
             "--settings": job.home / _SETTINGS,
@@ -76,7 +79,10 @@ class ClaudeCode(AgentAdapter):
         )
 
     def _pinned(self, job: Job, wiring: Wiring) -> dict[str, str]:
-        """These go into the settings too, whose `env` outranks the process's and the fixture's."""
+        """The variables that nothing may override.
+
+        They go into the settings too, whose `env` outranks the process's and the fixture's.
+        """
         pinned = {} if job.effort is None else {"CLAUDE_CODE_EFFORT_LEVEL": str(job.effort)}
         if wiring.base_url:
             pinned[self.base_url_name] = wiring.base_url
@@ -92,7 +98,7 @@ class ClaudeCode(AgentAdapter):
         return claude_code_trace.parse(ended)
 
     def completed(self, outcome: Outcome, job: Job, log: Sequence[Mapping[str, Any]]) -> Outcome:
-        """A task that begins with `/name` loads that skill without any call."""
+        """Add the skill that a task beginning with `/name` loads without any tool call."""
         agent, *events = outcome.events
         word = next(iter(job.task.split(maxsplit=1)), "")
         skill = claude_code_trace.full_name(word[1:], installed := agent.output["skills"] or ())

@@ -1,14 +1,17 @@
-"""Reads Claude Code's stream. Its exit code and `subtype` both lie, so neither is believed."""
+"""Reads Claude Code's output.
+
+Its exit code and `subtype` can each claim success after a failure, so neither is trusted alone.
+"""
 
 from collections.abc import Collection
 from typing import Any
 
 from msgspec.structs import replace
 
-from bakeoff.agents import inside
+from bakeoff.agents import hook_script
 from bakeoff.agents.adapter import agent_event, json_lines
 from bakeoff.agents.driver import AgentError, misconfigured
-from bakeoff.agents.instruments import hook_event
+from bakeoff.agents.interception import hook_event
 from bakeoff.core.message import Event
 from bakeoff.core.outcome import FailureKind, Finish, Outcome, Usage
 from bakeoff.usercode.process import Exit, last_words
@@ -30,7 +33,8 @@ _REJECTED_EFFORT = "Unknown --effort value"
 
 
 def parse(ended: Exit) -> Outcome:
-    stream = _Stream()
+    """Turn a finished run into an outcome, or raise `AgentError` if the run itself broke."""
+    stream = _StreamReader()
     for line in json_lines(ended.stdout):
         stream.read(line)
     outcome, result = stream.outcome(), stream.result
@@ -38,7 +42,8 @@ def parse(ended: Exit) -> Outcome:
         raise misconfigured(f"Claude Code rejects this `effort`: {last_words(warning)}", outcome)
     if problems := stream.start.get("plugin_errors"):
         raise misconfigured(f"a plugin did not load: {last_words(str(problems))}", outcome)
-    if lost := stream.subagent_error:  # its parent goes on without it, and reports success
+    if lost := stream.subagent_error:
+        # The main agent goes on without its subagent, and reports success.
         kind, said = lost
         raise AgentError(f"a subagent's request failed: {last_words(said)}", kind, billed=outcome)
     if ended.timed_out and stream.api_error is None:
@@ -46,7 +51,8 @@ def parse(ended: Exit) -> Outcome:
     if ended.timed_out:
         message = f"its time ran out while its requests were failing ({stream.api_error})"
         raise AgentError(message, _FAILURES.get(stream.api_error, "server"), billed=outcome)
-    if result.get("is_error") is False and ended.code == 0:  # more results may have been due
+    # The exit code matters too, since the agent may have died with more results due.
+    if result.get("is_error") is False and ended.code == 0:
         return replace(outcome, finish="stop")
     if cap := _CAPS.get(result.get("subtype")):
         return replace(outcome, finish=cap)
@@ -58,27 +64,30 @@ def parse(ended: Exit) -> Outcome:
     message = f"Claude Code did not finish (exit {ended.code}): {said}".removesuffix(": ")
     kind = _FAILURES.get(stream.api_error, "bad_request")
     if kind == "server" and not result.get("api_error_status") and not outcome.cost_usd:
-        kind = "unreachable"  # nothing has ever answered
+        # No server has answered any request.
+        kind = "unreachable"
     raise AgentError(message, kind, billed=outcome)
 
 
 def full_name(skill: str, installed: Collection[str]) -> str:
-    """A plugin's skill may be called without its prefix."""
+    """A skill's installed name. A plugin's skill may have been called without its prefix."""
     prefixed = (each for each in installed if each.endswith(f":{skill}"))
     return skill if skill in installed else next(prefixed, skill)
 
 
-class _Stream:
+class _StreamReader:
+    """Gathers the events and the result from Claude Code's JSON lines, one line at a time."""
+
     def __init__(self) -> None:
         self.start: dict[str, Any] = {}
         self.result: dict[str, Any] = {}
-        """The last: a subagent in the background makes several, and their costs are cumulative."""
+        """The last result. Background subagents cause several, whose costs are cumulative."""
         self.api_error: str | None = None
-        """Of the latest request, if it failed."""
+        """The error of the latest request, if it failed."""
         self.subagent_error: tuple[FailureKind, str] | None = None
         self._events: dict[object, Event] = {}
         self._denied: list[str] = []
-        self._own_counts: list[int] = []
+        self._turn_counts: list[int] = []
 
     def read(self, line: dict[str, Any]) -> None:
         match line:
@@ -87,13 +96,16 @@ class _Stream:
             case {"type": "assistant", "message": {"content": [*blocks]} as message}:
                 self.api_error = None
                 for block in blocks:
-                    self._said(block, message.get("id"), line.get("parent_tool_use_id"))
+                    self._read_assistant_block(
+                        block, message.get("id"), line.get("parent_tool_use_id")
+                    )
             case {"type": "user", "message": {"content": [*blocks]}}:
                 for block in blocks:
-                    self._answered(block)
+                    self._read_tool_result(block)
             case {"type": "result"}:
                 self.result = line
-                self._own_counts += [line["num_turns"]] if "num_turns" in line else []
+                if "num_turns" in line:
+                    self._turn_counts.append(line["num_turns"])
                 for denial in line.get("permission_denials") or ():
                     self._update(denial.get("tool_use_id"), status="blocked")
             case {"subtype": "init"}:
@@ -104,7 +116,7 @@ class _Stream:
                 self.api_error = line.get("error") or "unknown"
             case {"subtype": "hook_response", "hook_name": str(name)}:
                 stdout, stderr = line.get("stdout") or "", line.get("stderr") or ""
-                if not stderr.startswith(inside.MARK):
+                if not stderr.startswith(hook_script.MARK):
                     self._events[object()] = hook_event(name, line.get("exit_code"), stdout, stderr)
             case {"subtype": "task_started", "subagent_type": str(kind), "tool_use_id": str(call)}:
                 self._events["task", call] = Event(
@@ -123,8 +135,10 @@ class _Stream:
                     if f"error type {name}," in details and kind != "not_found":
                         self.subagent_error = kind, message
 
-    def _said(self, block: dict[str, Any], reply: str | None, parent: str | None) -> None:
-        """Each block of a reply comes on a line of its own."""
+    def _read_assistant_block(
+        self, block: dict[str, Any], reply: str | None, parent: str | None
+    ) -> None:
+        """Add one block of a reply. Each block arrives on a line of its own."""
         if parent is None or block.get("type") == "text":
             fresh = Event("message" if parent else "turn", output="", parent=parent)
             so_far = self._events.setdefault(("reply", reply), fresh).output
@@ -137,7 +151,7 @@ class _Stream:
             )
             self._events[call.id] = call
 
-    def _answered(self, block: dict[str, Any]) -> None:
+    def _read_tool_result(self, block: dict[str, Any]) -> None:
         if (call := self._events.get(block.get("tool_use_id"))) is None:
             return
         content = block.get("content")
@@ -154,7 +168,7 @@ class _Stream:
 
     def outcome(self) -> Outcome:
         facts = {name: self.start.get(name) for name in ("skills", "tools")}
-        facts["reported_turns"] = sum(self._own_counts) if self._own_counts else None
+        facts["reported_turns"] = sum(self._turn_counts) if self._turn_counts else None
         agent = agent_event("claude-code", (), denied=list(dict.fromkeys(self._denied)), **facts)
         return Outcome(
             "" if self.result.get("is_error") else self.result.get("result") or "",
@@ -166,7 +180,10 @@ class _Stream:
 
 
 def _usage(by_model: dict[str, dict[str, int]] | None) -> Usage | None:
-    """A result's own `usage` leaves out subagents, and is zero after a budget stop."""
+    """Sum the tokens by model.
+
+    The result's `usage` omits subagents, and is zero at a budget stop.
+    """
     if by_model is None:
         return None
     fresh, written, read, stored = (

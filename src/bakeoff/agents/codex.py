@@ -1,4 +1,4 @@
-"""How Codex is started."""
+"""Starts and configures Codex. Its output is read in `codex_trace.py`."""
 
 import json
 import re
@@ -34,18 +34,24 @@ _SKILL_FILES = (".agents/skills/*/SKILL.md", ".codex/skills/**/SKILL.md")
 _DEFAULTS: dict[str, Any] = {
     "approval_policy": "never",
     "sandbox_mode": "workspace-write",
-    "sandbox_workspace_write": {"exclude_slash_tmp": True},  # other attempts' workspaces lie there
-    "allow_login_shell": False,  # it would reset PATH, and lose the stubs
+    # Other attempts' workspaces are under /tmp.
+    "sandbox_workspace_write": {"exclude_slash_tmp": True},
+    # A login shell would reset PATH, and lose the stubs.
+    "allow_login_shell": False,
     "check_for_update_on_startup": False,
     "analytics": {"enabled": False},
     "features": {
-        "omit_skill_descriptions": False,  # or the model sees only a skill's name
-        "unbounded_connection_retries": False,  # or a wrong address uses up the whole time-out
+        # Otherwise the model sees only a skill's name.
+        "omit_skill_descriptions": False,
+        # Otherwise a wrong address uses up the whole time-out.
+        "unbounded_connection_retries": False,
     },
 }
 
 
 class Codex(AgentAdapter):
+    """The adapter for OpenAI's Codex, run as `codex exec --json` and configured by file."""
+
     name, program, package = "codex", "codex", "@openai/codex"
     honours = BUILT_IN_KEYS | {"model", "effort", "settings", "plugin_dir"}
     keys = ("OPENAI_API_KEY", "CODEX_API_KEY")
@@ -91,7 +97,8 @@ class Codex(AgentAdapter):
             "request_max_retries": 2,
             "stream_max_retries": 2,
         }
-        provider = provider if wiring.is_free else {**(_own_provider(settings) or provider)}
+        if not wiring.is_free:
+            provider = _own_provider(settings) or provider
         provider["base_url"] = wiring.base_url or self.endpoint(settings, wiring.env)
         return {"model_provider": _PROVIDER, "model_providers": {_PROVIDER: provider}}
 
@@ -157,7 +164,7 @@ class Codex(AgentAdapter):
 
 
 def _is_hidden(skill: Path) -> bool:
-    """Some of those that come with Codex are never shown to the model, so compete with none."""
+    """Whether this is a bundled skill that the model is never shown, and so competes with none."""
     policy = skill / "agents" / "openai.yaml"
     is_bundled = skill.parent.name == ".system" and policy.is_file()
     return is_bundled and b"allow_implicit_invocation: false" in policy.read_bytes()
@@ -173,7 +180,7 @@ def _merged(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]
 
 
 def _logged(hooks: Mapping[str, Sequence[Any]], runner: str) -> dict[str, list[Any]]:
-    """Codex reports no hook, so each is run through one that does."""
+    """Wrap each of the user's hooks in one that logs it, since Codex reports no hooks."""
 
     def wrapped(event: str, hook: Mapping[str, Any]) -> Mapping[str, Any]:
         words = shlex.join(["hook", event, str(hook.get("command"))])

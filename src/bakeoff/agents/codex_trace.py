@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from bakeoff.agents.adapter import agent_event, json_lines
 from bakeoff.agents.driver import AgentError, misconfigured
-from bakeoff.agents.instruments import Log, hook_event
+from bakeoff.agents.interception import HookLog, hook_event
 from bakeoff.core.message import SAME_TOOL, Event
 from bakeoff.core.outcome import FailureKind, Outcome, Usage
 from bakeoff.usercode.process import Exit, last_words
@@ -33,35 +33,39 @@ _FAILURES: dict[str, FailureKind] = {
 
 
 def parse(ended: Exit) -> Outcome:
+    """Turn a finished run into an outcome, or raise `AgentError` if the run itself broke."""
     items: dict[str, dict[str, Any]] = {}
-    usage = trouble = None
+    usage = failure = None
     has_started = is_complete = False
     for line in json_lines(ended.stdout):
         has_started = True
         match line:
             case {"item": {"id": str(name), "type": str(kind)} as item} if kind != "error":
-                items[name], trouble = item, None
+                items[name], failure = item, None
             case {"type": "turn.completed"}:
                 usage, is_complete = _usage(line.get("usage")), True
-            case {"type": "error", "message": str(message)}:  # it may yet recover
-                trouble = message
+            case {"type": "error", "message": str(message)}:
+                # Codex may yet recover from this error.
+                failure = message
             case {"type": "turn.failed", "error": {"message": str(message)}}:
-                trouble, is_complete = message, False
+                failure, is_complete = message, False
     events = [event for item in items.values() for event in _events(item)]
     # To Codex, the whole task is one turn.
-    agent = agent_event("codex", ["turn", "hook", "skill"], reported_turns=int(is_complete) or None)
+    agent = agent_event(
+        "codex", ["turn", "hook", "skill"], reported_turns=1 if is_complete else None
+    )
     outcome = Outcome("", usage, events=[agent, *events])
-    if ended.timed_out and trouble is None:
+    if ended.timed_out and failure is None:
         return replace(outcome, finish="timeout")
     if is_complete:
         answer = next((each.output for each in reversed(events) if each.kind == "message"), "")
         return replace(outcome, text=answer, finish="stop")
     if not has_started and ended.code > 0:
         raise misconfigured(f"Codex did not start (exit {ended.code}): {last_words(ended.stderr)}")
-    said = last_words(trouble or ended.stderr)
-    if re.search(r"reasoning[._ ]effort", trouble or ""):
+    said = last_words(failure or ended.stderr)
+    if re.search(r"reasoning[._ ]effort", failure or ""):
         raise misconfigured(f"the provider rejects this `effort`: {said}", outcome)
-    kinds = (kind for text, kind in _FAILURES.items() if re.search(text, trouble or "", re.I))
+    kinds = (kind for text, kind in _FAILURES.items() if re.search(text, failure or "", re.I))
     message = f"Codex did not finish (exit {ended.code}): {said}".removesuffix(": ")
     raise AgentError(message, next(kinds, "bad_request"), billed=outcome)
 
@@ -87,7 +91,7 @@ def _events(item: dict[str, Any]) -> Iterator[Event]:
 
 
 def with_skills(events: Sequence[Event], installed: Collection[str]) -> Iterator[Event]:
-    """Reading its file is the only sign that a skill was used."""
+    """Add an event for each skill whose file was read, which is the only sign of its use."""
     for event in events:
         yield event
         if event.kind == "tool_call" and event.status == "ok":
@@ -96,7 +100,7 @@ def with_skills(events: Sequence[Event], installed: Collection[str]) -> Iterator
 
 
 def _unwrapped(command: str) -> str:
-    """`/bin/bash -c 'ls'` as the model wrote it."""
+    """The command as the model wrote it: `ls`, for `/bin/bash -c 'ls'`."""
     with suppress(ValueError):
         match shlex.split(command):
             case [_, "-c" | "-lc", inner]:
@@ -104,10 +108,11 @@ def _unwrapped(command: str) -> str:
     return command
 
 
-def with_hooks(events: Sequence[Event], log: Log) -> list[Event]:
-    """With the hooks, and the calls that the stream omits: those stopped, and a subagent's.
+def with_hooks(events: Sequence[Event], log: HookLog) -> list[Event]:
+    """Add the hooks, and the calls that the stream omits: stopped ones, and a subagent's.
 
-    The two name a call differently, so they are paired in order, by tool and command.
+    The stream and the log give a call different ids, so calls are paired in order, by tool and
+    command.
     """
     left, merged, ids = list(events), [], {}
     for entry in log:
@@ -132,6 +137,7 @@ def with_hooks(events: Sequence[Event], log: Log) -> list[Event]:
 
 
 def _is_same(event: Event, entry: Mapping[str, Any]) -> bool:
+    """Whether an event in the stream and an entry in the hooks' log are the same tool call."""
     if event.kind != "tool_call" or entry.get("status") == "blocked":
         return False
     if entry["name"] == "Bash":

@@ -1,4 +1,4 @@
-"""What it takes to drive a coding agent: arguments in, a trace out."""
+"""The public interface for adding a coding agent: a job in, a command line out, a trace back."""
 
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
@@ -11,7 +11,11 @@ from bakeoff.usercode.process import Exit
 
 
 class Job(Struct, frozen=True, kw_only=True):
-    """One attempt, with the arm's settings. `None` leaves the agent its own default."""
+    """One attempt for a driver to start: the task, the two folders and the arm's settings.
+
+    `workspace` is the folder that the agent works in, and `home` is its throw-away home. The other
+    fields are the arm's keys of the same names. `None` leaves the agent its own default.
+    """
 
     task: str
     workspace: Path
@@ -27,19 +31,39 @@ class Job(Struct, frozen=True, kw_only=True):
 
 
 class Invocation(Struct, frozen=True):
-    """How to start the program, in the workspace."""
+    """How to start a driver's program. It runs in the workspace, with no shell.
+
+    For example: `Invocation(["run", "--json"], env={"NO_COLOR": "1"}, stdin=job.task)`.
+    """
 
     arguments: Sequence[str]
-    """Those after the program's name."""
+    """The arguments after the program's name."""
     env: Mapping[str, str] = {}
-    """Laid over the arm's environment."""
+    """Variables that are added to the arm's environment, and win over it."""
     stdin: str = ""
     files: Mapping[str, str] = {}
-    """Written first, by path under the throw-away home."""
+    """Texts to write before the start, by their path under the throw-away home."""
 
 
 class Driver(Protocol):
-    """For `agent:`, in place of a built-in name. Neither method needs to touch the machine."""
+    """Teaches bakeoff to run another coding agent. Name one under `agent`, as `file.py:Name`.
+
+    bakeoff makes the workspace, starts the program, keeps its time and collects the changed files.
+    A driver only builds the command line and reads the output:
+
+        class MyAgent:
+            program = "my-agent"
+            honours = ["model"]
+            reports = []
+
+            def invocation(self, job: Job) -> Invocation:
+                return Invocation(["--model", job.model or "default"], stdin=job.task)
+
+            def parse(self, ended: Exit) -> Outcome:
+                if ended.code:
+                    raise AgentError(ended.stderr)
+                return Outcome(ended.stdout)
+    """
 
     @property
     def program(self) -> str:
@@ -53,14 +77,15 @@ class Driver(Protocol):
     def reports(self) -> Collection[str]:
         """The kinds of event that its trace has whenever they happen, such as `tool_call`."""
 
-    def invocation(self, job: Job) -> Invocation: ...
+    def invocation(self, job: Job) -> Invocation:
+        """Say how to start the program for this job."""
 
     def parse(self, ended: Exit) -> Outcome:
-        """Raises `AgentError` if the run says nothing about the arm's quality."""
+        """Read the program's output. Raise `AgentError` if the run is no evidence of quality."""
 
 
 class AgentError(CallError):
-    """The attempt is an error, not a failure.
+    """Raised by a driver when the run broke, so that the attempt is an error, not a failure.
 
     The kinds `rate_limit` and `server` are tried again in a clean workspace. `auth`, `quota` and
     `not_found` stop the whole run. `billed` is the trace and the cost so far.
@@ -74,7 +99,7 @@ class AgentError(CallError):
 
 
 def misconfigured(message: str, billed: Outcome | None = None) -> AgentError:
-    """The arm is not what the suite says it is, so no further attempt is worth paying for."""
+    """An error that stops the run, because the arm is not what the suite says it is."""
     error = AgentError(message, billed=billed)
     error.stops_run = True
     return error

@@ -1,18 +1,28 @@
-"""A server on loopback that lives as long as one attempt."""
+"""Servers on loopback that live as long as one attempt, and the proxy that records requests."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager
 
+import aiohttp
 from aiohttp import web
 
+from bakeoff.agents.adapter import json_lines
+from bakeoff.core.message import Event
+from bakeoff.core.outcome import CallError
+from bakeoff.providers.http import Http
 from bakeoff.support import limits
+from bakeoff.support.errors import describe
 
 Handler = Callable[[web.BaseRequest, bytes], Awaitable[web.StreamResponse]]
+
+_HOP_BY_HOP_HEADERS = {"host", "connection", "keep-alive", "transfer-encoding", "content-length"}
+# aiohttp decompresses in both directions, so these would be untrue of what is passed on.
+_COMPRESSION_HEADERS = {"accept-encoding", "content-encoding"}
 
 
 @asynccontextmanager
 async def serving(handle: Handler) -> AsyncIterator[str]:
-    """Gives its address. `handle` is given each request with its body."""
+    """Serve `handle` on a free port during the block, and yield the address."""
 
     async def receive(request: web.BaseRequest) -> web.StreamResponse:
         request = request.clone(client_max_size=2 * limits.TEXT_SIZE)
@@ -26,3 +36,43 @@ async def serving(handle: Handler) -> AsyncIterator[str]:
         yield f"http://127.0.0.1:{runner.addresses[0][1]}"
     finally:
         await runner.cleanup()
+
+
+class RecordingProxy:
+    """Passes an agent's requests on to its model, and keeps their bodies but no headers."""
+
+    def __init__(self, upstream: str, http: Http) -> None:
+        self._upstream, self._http = upstream.rstrip("/"), http
+        self.requests: list[Event] = []
+
+    async def relay(self, request: web.BaseRequest, body: bytes) -> web.StreamResponse:
+        """Forward one request, and stream the reply back."""
+        url, headers = self._upstream + request.rel_url.raw_path_qs, _passed_on(request.headers)
+        reply = None
+        try:
+            async with self._http.request(request.method, url, headers, body or None) as answer:
+                self._keep(body, answer.status)
+                reply = web.StreamResponse(status=answer.status, headers=_passed_on(answer.headers))
+                await reply.prepare(request)
+                async for chunk in answer.content.iter_any():
+                    await reply.write(chunk)
+        except (aiohttp.ClientError, OSError, CallError) as error:
+            if reply is None:
+                self._keep(body, None)
+                return web.json_response({"error": {"message": describe(error)}}, status=502)
+            if request.transport:
+                # The agent must see that the reply broke off.
+                request.transport.abort()
+        return reply
+
+    def _keep(self, body: bytes, status: int | None) -> None:
+        for sent in json_lines(body.decode(errors="replace").replace("\n", " ")):
+            self.requests.append(Event("request", str(sent.get("model")), sent, {"status": status}))
+
+
+def _passed_on(headers: Mapping[str, str]) -> dict[str, str]:
+    return {
+        k: v
+        for k, v in headers.items()
+        if k.lower() not in _HOP_BY_HOP_HEADERS | _COMPRESSION_HEADERS
+    }

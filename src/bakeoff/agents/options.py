@@ -1,4 +1,4 @@
-"""What may stand beside `agent` in an arm."""
+"""The keys that may stand beside `agent` in an arm."""
 
 from typing import Annotated, Any
 
@@ -36,6 +36,8 @@ class Turn(Struct, frozen=True, omit_defaults=True):
 
 
 class AgentOptions(Struct, frozen=True, kw_only=True):
+    """The settings of an agent arm. docs/agents.md explains each."""
+
     task: Name = "{{ task }}"
     model: Name | None = None
     effort: Name | int | None = None
@@ -67,4 +69,5 @@ class AgentOptions(Struct, frozen=True, kw_only=True):
 
 
 def listed(names: str | list[str] | None) -> list[str]:
+    """The names under a key that takes one or a list."""
     return [names] if isinstance(names, str) else names or []

@@ -12,7 +12,7 @@ _STUB = "This skill has done its work. Reply with the one word `done`, and call 
 
 
 def by_name(folder: Tree, name: str) -> dict[str, Tree]:
-    """The one skill that a folder called `name` is, or those that it holds."""
+    """The skills in a folder called `name`: the folder itself if it is one, or its subfolders."""
     if _FILE in folder:
         return {name: folder}
     names = [path.partition("/")[0] for path in folder if path.partition("/")[2] == _FILE]
@@ -22,7 +22,7 @@ def by_name(folder: Tree, name: str) -> dict[str, Tree]:
 
 
 def stubbed(tree: Tree) -> Tree:
-    """Each skill keeps the frontmatter that makes it fire, and loses the body that costs money."""
+    """The tree with each skill cut to the frontmatter that triggers it, so that it costs little."""
     return {
         path: _stub(file) if f"/{path}".endswith(f"/{_FILE}") and not file.link else file
         for path, file in tree.items()

@@ -12,11 +12,14 @@ from bakeoff.support.values import as_text, plain
 
 Json = dict[str, Any]
 
-_LAST_WORD = Turn("Done.")
+_FINAL_TURN = Turn("Done.")
 
 
 class StandIn:
-    """The turn follows from the conversation that it is sent, so a retry gets the same one."""
+    """A scripted model.
+
+    It works out the turn from the conversation that it is sent, so a retry gets the same reply.
+    """
 
     def __init__(self, script: Sequence[Turn], most_requests: int | None = None) -> None:
         self._script, self._most_requests = script, most_requests
@@ -24,6 +27,7 @@ class StandIn:
         self.requests: list[Json] = []
 
     async def answer(self, request: web.BaseRequest, body: bytes) -> web.StreamResponse:
+        """Reply to one request with the script's next turn, as a stream of events."""
         protocol = {"messages": _anthropic, "responses": _openai}.get(request.path.split("/")[-1])
         if protocol is None or not body:
             return web.json_response({"error": {"message": "not served here"}}, status=404)
@@ -37,10 +41,12 @@ class StandIn:
     def _turn(self, sent: Json) -> Turn:
         history = sent.get("messages") or sent.get("input") or []
         prompt = "\n".join(text for each in history for text in _prompts(each))
-        cue = next((each.when for each in self._script if each.when and each.when in prompt), None)
-        turns = [each for each in self._script if each.when == cue]
+        condition = next(
+            (each.when for each in self._script if each.when and each.when in prompt), None
+        )
+        turns = [each for each in self._script if each.when == condition]
         taken = sum(is_reply for is_reply, _ in groupby(history, _is_reply))
-        return turns[taken] if taken < len(turns) else _LAST_WORD
+        return turns[taken] if taken < len(turns) else _FINAL_TURN
 
 
 def _is_reply(item: Json) -> bool:
@@ -88,7 +94,10 @@ def _openai(turn: Turn, sent: Json, serial: int, usage: Json) -> Iterator[Json]:
 
 
 def _call(tool: str, given: Any, sent: Json) -> Json:
-    """`Bash` stands for whichever shell tool this model has, so one script serves both agents."""
+    """A tool call in OpenAI's form.
+
+    `Bash` stands for whichever shell tool this model has, so one script serves both agents.
+    """
     offered = [sent, *(item for item in sent["input"] if "tools" in item)]
     namespaces = {
         each.get("name"): group.get("name") if group is not each else None

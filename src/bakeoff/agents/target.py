@@ -10,11 +10,11 @@ from typing import Any
 from msgspec.structs import replace
 
 from bakeoff.agents.adapter import BUILT_IN_KEYS, DRIVER_KEYS, AgentAdapter
-from bakeoff.agents.instruments import Instruments, unstarted_hooks
-from bakeoff.agents.machine import Machine, remember_keys
-from bakeoff.agents.materials import Materials, Start
+from bakeoff.agents.host import AgentHost, remember_keys
+from bakeoff.agents.inputs import AttemptInputs, InputBuilder
+from bakeoff.agents.interception import Interception, hooks_that_could_not_run
 from bakeoff.agents.options import AgentOptions
-from bakeoff.agents.runner import Runner
+from bakeoff.agents.runner import AgentRunner
 from bakeoff.core.case import Case
 from bakeoff.core.identity import RecordingKey, agent_cache_identity, code_fingerprint
 from bakeoff.core.message import Message
@@ -33,62 +33,73 @@ from bakeoff.targets.target import Target
 from bakeoff.workspace import trees
 
 # They change how an attempt is reached or paid for, never what the agent does.
-_NOT_IN_KEYS = ("executable", "login", "price", "retries", "spacing", "rehearse")
-_SECONDS_TO_TIDY = 600  # the runner keeps the agent's time; the gateway's limit is a last resort
+_NOT_IN_IDENTITY = ("executable", "login", "price", "retries", "spacing", "rehearse")
+# The runner enforces the agent's time-out. The gateway's is longer by this, as a last resort.
+_CLEANUP_SECONDS = 600
 
 log = logging.getLogger("bakeoff")
 
 
 class AgentTarget(Target):
+    """An arm that gives each case's task to a coding agent, in a fresh workspace."""
+
     is_agent = True
 
     def __init__(
-        self, cli: AgentAdapter, options: AgentOptions, settings: Mapping[str, Any], folder: Path
+        self,
+        adapter: AgentAdapter,
+        options: AgentOptions,
+        settings: Mapping[str, Any],
+        folder: Path,
     ) -> None:
         mistakes = ErrorCollector()
-        for key in given_fields(options).keys() & (DRIVER_KEYS | BUILT_IN_KEYS) - {*cli.honours}:
-            mistakes.add(f"{cli.name} cannot honour this. Leave it out.", key)
+        for key in given_fields(options).keys() & (DRIVER_KEYS | BUILT_IN_KEYS) - {
+            *adapter.honours
+        }:
+            mistakes.add(f"{adapter.name} cannot honour this. Leave it out.", key)
         mistakes.raise_any()
         for name in options.env.keys() & {"HOME", "TMPDIR", "CLAUDE_CONFIG_DIR", "CODEX_HOME"}:
             mistakes.add("cannot be set: each attempt has a throw-away one.", "env", name)
         with mistakes.at("settings"):
-            cli.verify(settings, options)
+            adapter.verify(settings, options)
         with mistakes.at():
-            instruments = Instruments(options)
+            interception = Interception(options)
         with mistakes.at():
-            self._materials = Materials(options, cli, folder)
+            self._builder = InputBuilder(options, adapter, folder)
         mistakes.raise_any()
         remember_keys({"settings": settings, "env": options.env})
-        self.cli, self.options, self._settings = cli, options, settings
-        self._machine = Machine(options, settings, cli, folder)
-        self._runner = Runner(cli, options, settings, self._materials, instruments, self._machine)
-        self.templates = self._materials.templates
+        self.adapter, self.options, self._settings = adapter, options, settings
+        self._host = AgentHost(options, settings, adapter, folder)
+        self._runner = AgentRunner(
+            adapter, options, settings, self._builder, interception, self._host
+        )
+        self.templates = self._builder.templates
         self.variables = frozenset(name for each in self.templates for name in each.variables)
-        self.reads_case_files = "fixture" not in self._materials.fixed
-        self.unreported = cli.unreported
-        self.has_price = cli.reports_cost or bool(options.price) or options.script is not None
+        self.reads_case_files = "fixture" not in self._builder.fixed
+        self.unreported = adapter.unreported
+        self.has_price = adapter.reports_cost or bool(options.price) or options.script is not None
         self._is_ready = False
         self._warned_of: set[str] = set()
 
     @cached_property
     def _definition(self) -> dict[str, Any]:
-        """Folders are known by their contents, so moving one changes nothing."""
-        materials, defaults = self._materials, given_fields(AgentOptions())
+        """The arm's definition. Folders enter by their contents, so moving one changes nothing."""
+        builder, defaults = self._builder, given_fields(AgentOptions())
         given = {
             key: value
             for key, value in given_fields(self.options).items()
-            if key not in _NOT_IN_KEYS and value != defaults.get(key)
+            if key not in _NOT_IN_IDENTITY and value != defaults.get(key)
         }
-        plugins = zip(materials.plugin_places, materials.plugins.values(), strict=True)
+        plugins = zip(builder.plugin_places, builder.plugins.values(), strict=True)
         given |= {
-            "agent": self.cli.name,
+            "agent": self.adapter.name,
             "code": code_fingerprint(self.code_files()),
             "settings": self._settings,
             "plugin_dir": _checksums(
                 {f"{n}/{place.rpartition('/')[2]}": tree for n, (place, tree) in enumerate(plugins)}
             ),
-            "skills": _checksums(materials.skills),
-            **{key: trees.fingerprints(tree) for key, tree in materials.fixed.items()},
+            "skills": _checksums(builder.skills),
+            **{key: trees.fingerprints(tree) for key, tree in builder.fixed.items()},
         }
         return {key: scrub(to_builtins(x)) for key, x in given.items() if x not in (None, {})}
 
@@ -96,7 +107,7 @@ class AgentTarget(Target):
         return self._definition
 
     def code_files(self) -> list[Path]:
-        return [*self.cli.code_files, *filter(None, [self._machine.local_program])]
+        return [*self.adapter.code_files, *filter(None, [self._host.local_program])]
 
     def address(self) -> object:
         with suppress(InvalidError):  # A replay or a dry run may lack the variables.
@@ -112,85 +123,92 @@ class AgentTarget(Target):
         model = self.options.model if self.options.script is None else "stand-in"
         return ArmRecord(arm, model, None, settings, digest(self._definition)[:12])
 
-    def request(self, case: Case) -> Start:
-        return self._materials.start(case)
+    def request(self, case: Case) -> AttemptInputs:
+        return self._builder.build(case)
 
     def require(self) -> None:
-        self._machine.require()
+        self._host.require()
         self._is_ready = True
 
     async def preflight(self, case: Case, skill: str | None) -> None:
-        if self.options.rehearse and "script" in self.cli.honours:
-            from bakeoff.agents.rehearsal import rehearse
+        if self.options.rehearse and "script" in self.adapter.honours:
+            from bakeoff.agents.preflight import preflight
 
-            await rehearse(self._runner, self.request(case), skill)
+            await preflight(self._runner, self.request(case), skill)
 
     async def run(self, case: Case, session: CallSession) -> Outcome:
-        start, options = self.request(case), self.options
-        question = self._question(start)
+        inputs, options = self.request(case), self.options
+        recording_key = self._recording_key(inputs)
         may_use_cache = self._is_ready or session.is_dry
         call = TargetCall(
-            lambda http: self._send(start, http),
-            timeout=options.timeout + _SECONDS_TO_TIDY,
+            lambda http: self._send(inputs, http),
+            timeout=options.timeout + _CLEANUP_SECONDS,
             retries=options.retries,
-            recording_key=question,
-            cache_identity=self._cache_identity(question) if may_use_cache else None,
+            recording_key=recording_key,
+            cache_identity=self._cache_identity(recording_key) if may_use_cache else None,
             ceiling=options.max_cost_usd or 0,
-            account=self.cli.name,
+            account=self.adapter.name,
             spacing=options.spacing,
         )
         outcome = await session.call(call)
-        if outcome.workspace is None:  # a dry run made it up
+        if outcome.workspace is None:
+            # A dry run made this outcome up.
             return outcome
         self._warn(outcome, session.origin.arm)
-        state = replace(outcome.workspace, start=start.workspace, sandbox=self._machine.readable)
+        state = replace(outcome.workspace, start=inputs.workspace, sandbox=self._host.readable)
         return replace(
-            self._priced(outcome), workspace=state, messages=[Message("user", start.task)]
+            self._priced(outcome), workspace=state, messages=[Message("user", inputs.task)]
         )
 
-    def _question(self, start: Start) -> RecordingKey:
+    def _recording_key(self, inputs: AttemptInputs) -> RecordingKey:
         to = {key: value for key, value in self._definition.items() if key != "task"}
-        for key, tree in (("fixture", start.fixture), ("files", start.files)):
-            if key not in self._materials.fixed:
+        for key, tree in (("fixture", inputs.fixture), ("files", inputs.files)):
+            if key not in self._builder.fixed:
                 to[key] = trees.fingerprints(tree)
-        if start.script is not None:
-            to["script"] = to_builtins(start.script)
-        return RecordingKey(to, start.task, digest(self.options.task)[:12])
+        if inputs.script is not None:
+            to["script"] = to_builtins(inputs.script)
+        return RecordingKey(to, inputs.task, digest(self.options.task)[:12])
 
-    def _cache_identity(self, question: RecordingKey) -> object:
+    def _cache_identity(self, recording_key: RecordingKey) -> object:
         with suppress(InvalidError):  # A dry run needs neither the program nor the variables.
-            program = self.options.executable, self._machine.version
-            return agent_cache_identity(question, program, self._endpoint_and_env())
+            program = self.options.executable, self._host.version
+            return agent_cache_identity(recording_key, program, self._endpoint_and_env())
         return None
 
     def _endpoint_and_env(self) -> object:
-        endpoint = self._machine.endpoint if self.options.script is None else None
-        return scrub([endpoint, self._machine.env])
+        endpoint = self._host.endpoint if self.options.script is None else None
+        return scrub([endpoint, self._host.env])
 
-    async def _send(self, start: Start, http: Http) -> Outcome:
+    async def _send(self, inputs: AttemptInputs, http: Http) -> Outcome:
         stand_in = None
-        if start.script is not None:
+        if inputs.script is not None:
             from bakeoff.agents.stand_in import StandIn
 
-            stand_in = StandIn(start.script)
+            stand_in = StandIn(inputs.script)
         try:
-            return self._priced(await self._runner.run(start, http, stand_in))
+            return self._priced(await self._runner.run(inputs, http, stand_in))
         except CallError as error:
             error.billed = error.billed and self._priced(error.billed)
             raise
 
     def _priced(self, outcome: Outcome) -> Outcome:
-        """An agent that reports no cost also leaves its subagents' tokens out."""
-        is_partial = not self.cli.reports_cost and any(x.kind == "subagent" for x in outcome.events)
-        cost = self.options.price and not is_partial and self.options.price.of(outcome.usage)
+        """Apply the arm's `price`, unless the agent has left its subagents' tokens uncounted."""
+        is_partial = not self.adapter.reports_cost and any(
+            x.kind == "subagent" for x in outcome.events
+        )
+        if not self.options.price or is_partial:
+            return outcome
+        cost = self.options.price.of(outcome.usage)
         return replace(outcome, cost_usd=cost.total) if cost else outcome
 
     def _warn(self, outcome: Outcome, arm: str) -> None:
-        """The agent reports success all the same, and the arm would look bad for no reason."""
+        """Warn once of each denied tool or broken hook, which would make the arm look bad."""
         remedy = "If it should be allowed, list it under `allowed_tools`."
         denied = outcome.events[0].output.get("denied", ())
         warnings = {tool: f"{arm} was denied {tool}. {remedy}" for tool in denied}
-        warnings |= {hook: f"{arm}: {x}" for hook, x in unstarted_hooks(outcome.events).items()}
+        warnings |= {
+            hook: f"{arm}: {x}" for hook, x in hooks_that_could_not_run(outcome.events).items()
+        }
         changes = outcome.workspace.changes if outcome.workspace else {}
         if path := next((k for k, v in changes.items() if v and MASK in (v.text or "")), None):
             warnings[MASK] = f"{arm} left {path}, in which checks see {MASK} in place of any key."

@@ -1,4 +1,4 @@
-"""The native suite that `import` writes."""
+"""What converting any other tool's suite to a native one needs, for the `import` command."""
 
 import re
 from dataclasses import dataclass
@@ -18,26 +18,30 @@ _TAG = re.compile(
 
 @dataclass(frozen=True)
 class NativeSuite:
+    """A converted suite: the text of its file, and what the conversion could not keep."""
+
     text: str
     left_out: list[Problem]
-    """What has no native form."""
+    """The parts that have no native form."""
     differences: list[str]
-    """Where the native form may give another verdict."""
+    """The ways in which the native suite may give another verdict."""
     warnings: list[Problem]
 
     def notes(self) -> list[str]:
+        """The parts left out and the differences, as lines to print."""
         return _listed(self.left_out, self.differences)
 
 
 def _listed(left_out: list[Problem], differences: list[str]) -> list[str]:
     lines = []
     for title, notes in (("Left out:", left_out), ("Differences:", differences)):
-        lines += [title, *(f"- {printable(str(note))}" for note in notes)] if notes else []
+        if notes:
+            lines += [title, *(f"- {printable(str(note))}" for note in notes)]
     return lines
 
 
 class ConversionNotes:
-    """Gathers what could not be carried over as it was."""
+    """Collects what a conversion leaves out or changes, and then writes the suite."""
 
     def __init__(self, state: ImportState) -> None:
         self._state = state
@@ -50,7 +54,7 @@ class ConversionNotes:
         self._differences[difference] = None
 
     def suite(self, data: dict[str, Any]) -> NativeSuite:
-        """The notes head the file too, where whoever keeps it will see them."""
+        """Write the suite, headed by the notes so that whoever keeps the file sees them."""
         findings, file = self._state.findings, self._state.document.file
         if findings.has_errors:
             raise SuiteError(*findings.problems())
@@ -62,7 +66,7 @@ class ConversionNotes:
 
 
 def _with_shared_checks(data: dict[str, Any]) -> dict[str, Any]:
-    """The checks that every case starts with are written once."""
+    """Move the checks that every case starts with to the suite's own `checks`."""
     lists = [case.setdefault("checks", []) for case in data["cases"]]
     shared = []
     while len(lists) > 1 and all(checks and checks[0] == lists[0][0] for checks in lists):
@@ -76,12 +80,12 @@ def _with_shared_checks(data: dict[str, Any]) -> dict[str, Any]:
 
 
 def unreserved_name(variable: str) -> str:
-    """A variable may be called `id` or `tags` in the other tools. In a case, those are taken."""
+    """A variable's name in a case. Names that a case reserves, such as `id`, get a prefix."""
     return f"var_{variable}" if loosely(variable) in RESERVED else variable
 
 
 def with_unreserved_names(template: str) -> str:
-    """The template, reading each such variable under its new name."""
+    """The template, with each variable under its `unreserved_name`."""
 
     def in_tag(tag: re.Match[str]) -> str:
         words = r""""[^"]*"|'[^']*'|[.|]\s*\w+|\w+"""
@@ -91,7 +95,7 @@ def with_unreserved_names(template: str) -> str:
 
 
 def literal(value: Any) -> Any:
-    """As the argument of a native check, in which all text is a template."""
+    """Escape a value for use in a native check, which treats all text as a template."""
     if isinstance(value, dict):
         return {key: literal(item) for key, item in value.items()}
     if isinstance(value, list):

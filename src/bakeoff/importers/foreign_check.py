@@ -10,15 +10,21 @@ from bakeoff.support.jsondata import encode
 
 
 def imported(scorer: Any) -> Scorer:
+    """The kind of every foreign check, whose argument is its ready-made scorer."""
     made: Scorer = scorer
     return made
 
 
-_KIND = Kind(imported)  # in no registry, so that a native suite cannot name it
+# This kind is in no registry, so a native suite cannot name it.
+_KIND = Kind(imported)
 
 
 class ForeignCheck(Check):
-    """`written` is what the other tool's file says of it. A change to that is an edit."""
+    """A check whose scorer follows another tool's rule.
+
+    `written` is what that tool's file says of the check. It is the check's fingerprint, so a change
+    to it counts as an edit.
+    """
 
     def __init__(
         self,
@@ -37,5 +43,5 @@ class ForeignCheck(Check):
 
 
 def clamp_score(score: float) -> float:
-    """The other tools let a score leave 0 to 1. It decides as it is, and is stored clamped."""
+    """Clamp a score to 0 to 1, for storing. The other tools allow any number."""
     return min(max(score, 0.0), 1.0)

@@ -8,7 +8,10 @@ from bakeoff.core.run import ArmRecord, CaseRecord, RunRecord
 
 
 class ForeignRun:
-    """It has no fingerprints, so a comparison makes no claim about what was edited."""
+    """A run read from another tool's results, in the form of one of bakeoff's own.
+
+    It has no fingerprints, so a comparison makes no claim about what was edited.
+    """
 
     def __init__(
         self,

@@ -1,4 +1,4 @@
-"""Walks another tool's file, so that whatever is said of a value carries its file and line."""
+"""Walks another tool's file, so that every message about a value carries its file and line."""
 
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
@@ -16,16 +16,20 @@ S = TypeVar("S", bound=Struct)
 
 
 class UnsupportedError(InvalidError):
-    """The other tool takes this, and bakeoff does not. It stops a run, and `import` lists it."""
+    """A feature that the other tool has and bakeoff lacks. A run stops; `import` lists it."""
 
 
 def hint(name: str, known: Collection[str]) -> str:
-    """The nearest known name, if one is near."""
+    """A "Did you mean" for the nearest known name, or "" if none is near."""
     return nearest if (nearest := suggest(name, known)).startswith("Did you mean") else ""
 
 
 class ImportState:
-    """What reading one suite has turned up."""
+    """What reading another tool's suite has found so far: problems, and the files that it names.
+
+    Mistakes and warnings go to `findings`. Features that bakeoff lacks go to `unsupported`, because
+    they stop a run but are only listed by `import`.
+    """
 
     def __init__(self, document: Document, tool: str) -> None:
         self.document, self.tool, self.folder = document, tool, document.folder
@@ -35,9 +39,11 @@ class ImportState:
 
     @property
     def root(self) -> "Part":
+        """The whole file, as a part."""
         return Part(self.document.data, (), self.document, self)
 
     def problems(self) -> tuple[Problem, ...]:
+        """The mistakes, warnings and unsupported features, by file and line."""
         found = [*self.findings.problems(), *self.unsupported.problems()]
         return tuple(sorted(found, key=lambda each: (each.file or "", each.line or 0)))
 
@@ -46,11 +52,12 @@ class ImportState:
         return self.findings.has_errors or self.unsupported.has_errors
 
     def raise_errors(self) -> None:
-        """For when so little is left that going on would only find the gaps."""
+        """Stop at the errors so far, when going on would only report their consequences."""
         if self.has_errors:
             raise SuiteError(*self.problems())
 
     def translation(self, data: Mapping[str, Any], origins: Mapping[KeyPath, "Part"]) -> Document:
+        """A native suite's document. `origins` says which part each of its keys came from."""
         return Document(
             data,
             self.folder,
@@ -63,7 +70,12 @@ class ImportState:
 
 @dataclass(frozen=True, eq=False)
 class Part:
-    """A value and its place. A key that is absent gives a part whose value is `None`."""
+    """A value in another tool's file, with its place, so that a problem can be reported at its
+    line.
+
+    Indexing goes one level down and never raises: an absent key gives a false part, whose value is
+    `None`. Errors raised inside `with part.guard():` are reported at the part, and reading goes on.
+    """
 
     value: Any
     path: KeyPath
@@ -80,11 +92,14 @@ class Part:
         return self.value is not None
 
     def with_value(self, value: Any, *steps: str | int) -> Self:
-        """Another value in this place, or that far below it."""
+        """A part with another value, at this place or `steps` below it."""
         return type(self)(value, (*self.path, *steps), self.document, self.state)
 
     def each(self) -> list[Self]:
-        """The items of a list, or else the one value that stands for it."""
+        """The items of a list.
+
+        A single value counts as a list of one, and an absent one as empty.
+        """
         if isinstance(self.value, list):
             return [self[number] for number in range(len(self.value))]
         return [self] if self else []
@@ -94,19 +109,21 @@ class Part:
         return self.document.origin_of(self.path)
 
     def fit(self, annotation: Any) -> Any:
+        """The value as this type. Raises `InvalidError` if it is not one."""
         return conform(self.value, annotation)
 
     def mapping(self) -> dict[str, Any]:
+        """The value as a mapping. Raises `InvalidError` if it is not one."""
         return self.value if isinstance(self.value, dict) else dict(self.fit(dict[str, Any]))
 
     def warn_of_unknown_keys(self, known: Collection[str]) -> None:
-        """The other tools pass over them, so they are no error."""
+        """Warn of keys that are not `known`. The other tools ignore them, so they are no error."""
         for key in self.mapping():
             if key not in known:
                 self[key].warn(f"unknown key, which is ignored. {hint(key, known)}".strip())
 
     def read(self, struct: type[S], also: Collection[str] = ()) -> S:
-        """`also` are the keys that the caller reads by itself."""
+        """The mapping as a struct. `also` are further keys, which the caller reads by itself."""
         known = struct.__struct_encode_fields__
         self.warn_of_unknown_keys([*known, *also])
         given = self.mapping().items()
@@ -116,17 +133,20 @@ class Part:
         findings.add_problem(self.origin.problem(message, severity), kind=(message, self.path[-1:]))
 
     def warn(self, message: str) -> None:
+        """Report a warning at this place."""
         self.note(self.state.findings, message, "warning")
 
     def refuse(self, message: str) -> None:
+        """Report a mistake at this place."""
         self.note(self.state.findings, message, "error")
 
     def unsupported(self, message: str) -> None:
+        """Report a feature that bakeoff lacks at this place."""
         self.note(self.state.unsupported, message, "error")
 
     @contextmanager
     def guard(self) -> Iterator[None]:
-        """Note what the block raises as lying here, and carry on after it."""
+        """Report at this place whatever the block raises, and carry on after the block."""
         try:
             yield
         except InvalidError as error:
@@ -135,10 +155,12 @@ class Part:
             self.report(*error.problems)
 
     def report_error(self, error: InvalidError) -> None:
+        """Report each of an error's mistakes, at its path below this place."""
         report = Part.unsupported if isinstance(error, UnsupportedError) else Part.refuse
         for path, message in error.mistakes:
             report(self.with_value(None, *path), message)
 
     def report(self, *problems: Problem) -> None:
+        """Report problems that already have a place of their own."""
         for problem in problems:
             self.state.findings.add_problem(problem, (problem.file, problem.message))

@@ -26,6 +26,7 @@ _WORDS = {
 
 
 def read_experiment(path: Path) -> ForeignRun:
+    """Read an experiment's CSV file as a run with one arm."""
     file = UserFile(path.absolute())
     rows = _read_rows(file)
     metrics = _metrics(rows[0].fields, file)
@@ -69,7 +70,7 @@ def _read_rows(file: UserFile) -> list[Row]:
 
 
 def _ids(rows: list[Row]) -> list[str]:
-    """pandas may write whole numbers as `1.0`. Beside `1.1`, though, that is a name."""
+    """The rows' ids. pandas may write whole numbers as `1.0`, which is undone if all are so."""
     ids = [row.fields["id"].strip() for row in rows]
     are_whole = all(re.fullmatch(r"\d+\.0|", each) for each in ids)
     return [each.removesuffix(".0") for each in ids] if are_whole else ids
@@ -138,5 +139,5 @@ def _started_at(stem: str) -> str:
 
 
 def _in_natural_order(case: str) -> tuple[bool, int, str]:
-    """The file lists its rows as they happened to finish."""
+    """A key that sorts numeric ids by value. The file has its rows in the order they finished."""
     return not case.isdecimal(), len(case) if case.isdecimal() else 0, case

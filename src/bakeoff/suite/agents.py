@@ -4,7 +4,7 @@ import tomllib
 from collections.abc import Mapping
 from typing import Any
 
-from bakeoff.agents.adapter import AgentAdapter, OwnCli
+from bakeoff.agents.adapter import AgentAdapter, DriverAdapter
 from bakeoff.agents.claude_code import ClaudeCode
 from bakeoff.agents.codex import Codex
 from bakeoff.suite.code import CodeLoader
@@ -18,7 +18,7 @@ AGENTS: dict[str, AgentAdapter] = {each.name: each for each in (ClaudeCode(), Co
 
 
 def read_adapter(value: Any, code: CodeLoader) -> AgentAdapter:
-    """A built-in name, or a driver: `file.py:Name`, its class or an instance."""
+    """The adapter for a built-in name, or for a driver: `file.py:Name`, a class or an instance."""
     if isinstance(value, str) and ":" not in value:
         if value not in AGENTS:
             remedy = suggest("claude-code" if value == "claude" else value, AGENTS)
@@ -29,11 +29,11 @@ def read_adapter(value: Any, code: CodeLoader) -> AgentAdapter:
             driver = driver()
         except Exception as error:
             raise InvalidError(f"cannot make a {driver.__name__}: {describe(error)}") from None
-    return OwnCli(driver)
+    return DriverAdapter(driver)
 
 
 def read_settings(given: str | Mapping[str, Any] | None, code: CodeLoader) -> dict[str, Any]:
-    """Written in place, or in a JSON, YAML or TOML file."""
+    """An agent's `settings`, which are written in place or in a JSON, YAML or TOML file."""
     if isinstance(given, str):
         file = find_file(code.folder, given)
         try:
@@ -41,6 +41,7 @@ def read_settings(given: str | Mapping[str, Any] | None, code: CodeLoader) -> di
         except tomllib.TOMLDecodeError as error:
             raise file.error(None, f"is not TOML: {error}.") from None
     settings: dict[str, Any] = conform(given or {}, dict[str, Any])
-    if "env" in settings:  # an agent would drop all of its settings for one number here
+    if "env" in settings:
+        # An agent would drop all of its settings if a value here were a number.
         settings["env"] = conform(settings["env"], dict[str, str])
     return dict(plain(settings))

@@ -13,11 +13,13 @@ from bakeoff.support.errors import InvalidError, Problem
 from bakeoff.support.validation import Name, Positive, Share
 from bakeoff.support.wording import counted, quote
 
-_LADDERS = (("haiku", "sonnet", "opus"), ("nano", "mini", "gpt"))
+_SIZE_RANKINGS = (("haiku", "sonnet", "opus"), ("nano", "mini", "gpt"))
 """The words that rank each maker's models, smallest first. The first that a name holds counts."""
 
 
 class TriggerSpec(Struct, frozen=True):
+    """The `trigger` key: a skill, the prompts that should and should not fire it, and limits."""
+
     skill: Name
     should: Name | list[Name]
     should_not: Name | list[Name] | None = None
@@ -26,13 +28,16 @@ class TriggerSpec(Struct, frozen=True):
     min_model: Name | None = None
 
 
-class _Prompt(NamedTuple):
+class _TriggerPrompt(NamedTuple):
+    """One of the trigger's prompts, with the place where it is written."""
+
     text: str
     file: str | None
     line: int | None
 
 
 def trigger_cases(spec: TriggerSpec, findings: ProblemCollector) -> list[dict[str, Any]]:
+    """A case for each prompt, which checks that the skill was used or that it was not."""
     cases: dict[str, dict[str, Any]] = {}
     for tag, given in ((SHOULD, spec.should), (SHOULD_NOT, spec.should_not)):
         if given is None:
@@ -58,23 +63,26 @@ def trigger_cases(spec: TriggerSpec, findings: ProblemCollector) -> list[dict[st
     return list(cases.values())
 
 
-def _read(given: str | list[str], tag: str, findings: ProblemCollector) -> Iterator[_Prompt]:
-    """A list, or a file with one on each line."""
+def _read(given: str | list[str], tag: str, findings: ProblemCollector) -> Iterator[_TriggerPrompt]:
+    """The prompts in a list, or in a file with one on each line."""
     if isinstance(given, list):
         for number, text in enumerate(given):
-            yield _Prompt(text, *findings.document.origin_of(("trigger", tag, number))[:2])
+            yield _TriggerPrompt(text, *findings.document.origin_of(("trigger", tag, number))[:2])
         return
     file = find_file(findings.document.folder, given)
     findings.files_read.append(file.path)
     for number, line in enumerate(file.lines(), 1):
         if line.strip():
-            yield _Prompt(line.strip(), file.name, number)
+            yield _TriggerPrompt(line.strip(), file.name, number)
 
 
 def _refuse_near_duplicates(
-    prompts: Sequence[_Prompt], least: float, findings: ProblemCollector
+    prompts: Sequence[_TriggerPrompt], least: float, findings: ProblemCollector
 ) -> None:
-    """By the edits between their sorted words, so that case, punctuation and order do not count."""
+    """Report prompts that nearly repeat an earlier one.
+
+    Their sorted words are compared, so that case, punctuation and order do not count.
+    """
     from rapidfuzz import process
     from rapidfuzz.distance import Levenshtein
 
@@ -94,21 +102,21 @@ def _refuse_near_duplicates(
 
 
 def verify_model(model: str | None, least: str) -> None:
-    """A small model fires skills less readily, so its rate says little about a larger one's."""
+    """Refuse a model below `least`. A small one fires skills less readily than a large one."""
     if model is None:
         raise InvalidError("needs a `model`, to hold against the trigger's `min_model`.")
     if model == least:
         return
-    for ladder in _LADDERS:
-        rank, floor = (_rank(name, ladder) for name in (model, least))
+    for ranking in _SIZE_RANKINGS:
+        rank, floor = (_rank(name, ranking) for name in (model, least))
         if rank is not None and floor is not None:
             if rank < floor:
                 raise InvalidError(f"is below the trigger's `min_model`, {least}.", "model")
             return
-    known = "; ".join(" < ".join(ladder) for ladder in _LADDERS)
+    known = "; ".join(" < ".join(ranking) for ranking in _SIZE_RANKINGS)
     raise InvalidError(f"cannot be ranked against `min_model`, {least}. Known: {known}.", "model")
 
 
-def _rank(model: str, ladder: Sequence[str]) -> int | None:
+def _rank(model: str, ranking: Sequence[str]) -> int | None:
     words = re.findall("[a-z]+", model.lower())
-    return next((rank for rank, word in enumerate(ladder) if word in words), None)
+    return next((rank for rank, word in enumerate(ranking) if word in words), None)

@@ -86,7 +86,8 @@ def dollars(amount: float | None) -> str:
     """An amount with at least two significant digits, so that a small cost never shows as $0.00."""
     if amount is None:
         return UNKNOWN
-    exponent = int(f"{amount:.1e}".partition("e")[2] or 0)  # once rounded: 0.0999 is 1.0e-01
+    # The exponent is taken after rounding, so that 0.0999 counts as 0.10.
+    exponent = int(f"{amount:.1e}".partition("e")[2] or 0)
     return f"${amount:,.{min(max(1 - exponent, 2), 12)}f}" if amount else "$0"
 
 

@@ -1,4 +1,4 @@
-"""A benchmark file, read and verified."""
+"""Reads and verifies an evalblink benchmark file."""
 
 from typing import Annotated, Any, Literal, NamedTuple
 
@@ -19,17 +19,23 @@ _NonEmptyList = Annotated[list[Any], Meta(min_length=1)]
 
 
 class Inference(Struct, frozen=True):
+    """A benchmark's `inference` block: the settings of the models under test."""
+
     temperature: Annotated[float, Meta(ge=0, le=2)] = 0
     max_tokens: Positive = 4096
 
 
 class FieldWeight(Struct, frozen=True):
+    """How much one field counts in `weighted_match`."""
+
     name: Literal["use_case", "percent", "order"]
     weight: Amount
     tolerance: Amount = 0.2
 
 
 class Evaluation(Struct, frozen=True):
+    """A benchmark's `evaluation` block: the judge and the thresholds."""
+
     judge_model: Name | None = None
     judge_threshold: Share = 0.7
     judge_max_tokens: Positive = 4096
@@ -37,18 +43,22 @@ class Evaluation(Struct, frozen=True):
 
 
 class BenchmarkPrompt(Struct, frozen=True):
+    """One of a benchmark's `prompts`."""
+
     id: Name
     template: Name
     system: str = ""
 
     def messages(self) -> list[tuple[str, str]]:
-        """Without the last line end, which Jinja drops by default."""
+        """Each role with its template, less the last line end, which evalblink's Jinja drops."""
         system = [("system", self.system)] if self.system else []
         texts = [*system, ("user", self.template)]
         return [(role, text.removesuffix("\n")) for role, text in texts]
 
 
 class BenchmarkCase(Struct, frozen=True):
+    """One of a benchmark's `test_cases`."""
+
     id: Name
     evaluation: Literal["exact_match", "weighted_match", "llm_judge"]
     variables: dict[str, Any] = {}
@@ -59,12 +69,16 @@ class BenchmarkCase(Struct, frozen=True):
 
 
 class ExpectedItem(Struct, frozen=True):
+    """One object in the list that a `weighted_match` case expects."""
+
     use_case: Any
     percent: float
     order: Any
 
 
 class _TopLevel(Struct, frozen=True):
+    """A benchmark's top-level keys."""
+
     name: Name
     models: Annotated[list[Name], Meta(min_length=1)]
     prompts: _NonEmptyList
@@ -76,6 +90,8 @@ class _TopLevel(Struct, frozen=True):
 
 
 class Benchmark(NamedTuple):
+    """A whole benchmark. Each prompt and case comes with its place in the file."""
+
     top: _TopLevel
     inference: Inference
     evaluation: Evaluation
@@ -85,13 +101,13 @@ class Benchmark(NamedTuple):
 
 
 def gate_at(percent: float | None) -> Gate:
-    """On the best combination, with errors counted as not passed and no more than that."""
+    """evalblink's gate: the best arm must reach `percent`, with errors counted as not passed."""
     share = None if percent is None else round(percent / 100, 12)
     return Gate(min_pass_rate=share, arms="best", max_error_rate=1)
 
 
 def read_benchmark(state: ImportState) -> Benchmark:
-    """What has a mistake is left out, once it is reported."""
+    """Read a benchmark. A part with a mistake is reported to `state` and left out."""
     root = state.root
     top, inference, evaluation = _TopLevel("benchmark", [], [], []), Inference(), Evaluation()
     with root.guard():
@@ -120,7 +136,9 @@ def read_benchmark(state: ImportState) -> Benchmark:
 
 def _read_each(parts: Part, struct: Any) -> list[tuple[Part, Any]]:
     found: dict[str, tuple[Part, Any]] = {}
-    for part in parts.each() if isinstance(parts.value, list) else ():
+    if not isinstance(parts.value, list):
+        return []
+    for part in parts.each():
         with part.guard():
             entry = part.read(struct, also=["description"])
             if entry.id in found:
@@ -150,6 +168,7 @@ def _read_weights(evaluation: Part) -> dict[str, FieldWeight]:
 
 
 def expected_items(part: Part) -> list[ExpectedItem]:
+    """The `expected_output` of a `weighted_match` case."""
     part.fit(list[Any])
     items = []
     for each in part.each():

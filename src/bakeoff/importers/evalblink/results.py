@@ -20,7 +20,9 @@ from bakeoff.support.wording import quote
 _NEWEST = 1
 
 
-class _CaseResult(Struct):
+class _EvalblinkCase(Struct):
+    """How one combination did on one case."""
+
     id: str | int
     match_score: float | None
     match_result: bool | None = None
@@ -38,20 +40,28 @@ class _CaseResult(Struct):
 
 
 class _Combination(Struct):
+    """The results of one model on one prompt."""
+
     model: str
     prompt_id: str | int
-    test_cases: list[_CaseResult]
+    test_cases: list[_EvalblinkCase]
 
 
 class _Insights(Struct):
+    """The summary of a run, which holds its gate's threshold."""
+
     quality_threshold: float | None = None
 
 
 class _SchemaVersion(Struct):
+    """The field that is read first, to refuse a newer format with a clear message."""
+
     schema_version: int = 0
 
 
-class _ResultsFile(Struct):
+class _EvalblinkResults(Struct):
+    """The parts of a results file that bakeoff reads."""
+
     results: list[_Combination]
     run_id: str = ""
     benchmark: str = "benchmark"
@@ -62,10 +72,11 @@ class _ResultsFile(Struct):
 
 
 def read_results(data: bytes, path: Path) -> ForeignRun:
+    """Read a results file as a run, with an arm for each combination."""
     if (version := files.decode(data, _SchemaVersion, path).schema_version) > _NEWEST:
         cause = f"has evalblink's schema_version {version}, and this bakeoff reads up to {_NEWEST}"
         raise UsageError(f"{path}: {cause}. Upgrade bakeoff.")
-    found = files.decode(data, _ResultsFile, path)
+    found = files.decode(data, _EvalblinkResults, path)
     given = {"temperature": found.temperature, "max_tokens": found.max_tokens}
     settings = {name: value for name, value in given.items() if value is not None}
     arms: dict[str, ArmRecord] = {}
@@ -95,7 +106,7 @@ def read_results(data: bytes, path: Path) -> ForeignRun:
     )
 
 
-def _attempt(arm: str, record: CaseRecord, case: _CaseResult) -> Attempt:
+def _attempt(arm: str, record: CaseRecord, case: _EvalblinkCase) -> Attempt:
     facts: dict[str, Any] = {
         "arm": arm,
         "case": record.id,

@@ -24,6 +24,8 @@ _REPLY = '{"reasoning": "...", "score": N}, where N runs from 1 (not met at all)
 
 
 def exact_match(expected: str) -> Scorer:
+    """A scorer that passes the expected text, ignoring case and outer space."""
+
     def score(answer: Answer) -> Score:
         found = answer.text.strip()
         is_equal = found.lower() == expected.strip().lower()
@@ -36,6 +38,8 @@ def exact_match(expected: str) -> Scorer:
 def weighted_match(
     expected: Sequence[ExpectedItem], weights: Mapping[str, FieldWeight], threshold: float
 ) -> Scorer:
+    """A scorer for a JSON list of objects, by a weighted sum of how well each field matches."""
+
     def score(answer: Answer) -> Score:
         reply = None
         with suppress(UnreadableError):
@@ -60,7 +64,8 @@ def _is_item(value: Any) -> bool:
 def _shares(
     expected: Sequence[ExpectedItem], reply: list[Any], tolerance: float
 ) -> dict[str, float]:
-    found = {as_text(item["use_case"]): item for item in reply}  # of repeats, the last counts
+    # If a label is repeated, its last object counts.
+    found = {as_text(item["use_case"]): item for item in reply}
     wanted = {as_text(item.use_case) for item in expected}
     pairs = [(item, found[key]) for item in expected if (key := as_text(item.use_case)) in found]
     if not pairs:
@@ -80,6 +85,8 @@ def _shares(
 
 
 def llm_judge(route: Route, criteria: str, reference: str | None, threshold: float) -> Scorer:
+    """A scorer that asks a judge for 1 to 5, and scales that to 0 to 1."""
+
     async def score(answer: Answer) -> Score:
         asked = (each.content for each in answer.outcome.messages if each.role == "user")
         messages = judge_messages(

@@ -1,4 +1,4 @@
-"""A benchmark as a suite: one to run as evalblink would, and one to keep."""
+"""Turns a benchmark into a suite: one that runs as evalblink would, or a native one to keep."""
 
 import math
 from dataclasses import replace
@@ -50,6 +50,7 @@ _DIFFERENCES = {
 
 
 def open_suite(document: Document) -> Document:
+    """The benchmark as a document, which is translated when a run is planned."""
     # A benchmark names no other file, and its results go under the current folder.
     document = replace(document, folder=Path.cwd())
     name = {"name": document.data.get("name")}
@@ -150,6 +151,7 @@ def _check(
 
 
 def to_native(document: Document, folder: Path) -> NativeSuite:
+    """Convert the benchmark to a native suite file, for `import`."""
     problems = find_problems(open_suite(document))
     if errors := [each for each in problems if each.severity == "error"]:
         raise SuiteError(*errors)

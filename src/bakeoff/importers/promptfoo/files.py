@@ -1,4 +1,4 @@
-"""The files that a config draws on, and its `$ref`s."""
+"""Opens the files that a config names, and resolves its `$ref`s."""
 
 import glob
 import os
@@ -26,11 +26,12 @@ DATA_FILES = (".yaml", ".yml", ".json")
 
 
 def names_file(value: Any) -> bool:
+    """Whether a value is a `file://` reference."""
     return isinstance(value, str) and value.startswith("file://")
 
 
 def find_files(part: Part, reference: str, folder: Path | None = None) -> list[UserFile]:
-    """The file that a path names, or all that a pattern does."""
+    """The file that a path names, or all that a pattern matches."""
     folder, name = folder or part.state.folder, reference.removeprefix("file://")
     if re.match(r"\w+://", name):
         raise UnsupportedError("only files on this machine are supported. Download it.")
@@ -46,7 +47,7 @@ def find_files(part: Part, reference: str, folder: Path | None = None) -> list[U
 
 
 def _alternatives(pattern: str) -> list[str]:
-    """`*.{md,txt}` as two patterns."""
+    """Expand braces, so that `*.{md,txt}` becomes two patterns."""
     if not (choice := re.search(r"\{([^{}]*,[^{}]*)\}", pattern)):
         return [pattern]
     before, after = pattern[: choice.start()], pattern[choice.end() :]
@@ -54,7 +55,7 @@ def _alternatives(pattern: str) -> list[str]:
 
 
 def open_data(part: Part, file: UserFile) -> Part:
-    """All of a YAML or JSON file."""
+    """A YAML or JSON file as a part. `part` is the place that names the file."""
     problems: list[Problem] = []
     value, lines = YamlReader(file, problems, file.text()).document()
     part.report(*problems)
@@ -62,6 +63,7 @@ def open_data(part: Part, file: UserFile) -> Part:
 
 
 def open_rows(part: Part, source: CaseFile) -> Iterator[Part]:
+    """Each row of a table or a JSONL file, as a part."""
     for row in read_rows(source):
         if isinstance(row, Problem):
             part.report(row)
@@ -70,6 +72,7 @@ def open_rows(part: Part, source: CaseFile) -> Iterator[Part]:
 
 
 def open_list(part: Part, file: UserFile) -> list[Part]:
+    """The items of a YAML, JSON or JSONL file, as parts."""
     if file.path.suffix.lower() == ".jsonl":
         return list(open_rows(part, CaseFile(file, Columns([]))))
     return open_data(part, file).each()
@@ -80,7 +83,7 @@ def _part_of(part: Part, file: UserFile, value: Any, lines: Any) -> Part:
 
 
 def load_if_file(part: Part) -> Part:
-    """The part or, where it is `file://` and a data file, what that holds."""
+    """The contents of the data file that a part names, or else the part itself."""
     if names_file(part.value) and part.value.endswith(DATA_FILES):
         with part.guard():
             return open_data(part, find_files(part, part.value)[0])
@@ -89,7 +92,7 @@ def load_if_file(part: Part) -> Part:
 
 
 def entries(part: Part) -> Iterator[Part]:
-    """The items of a list, in which data files may stand for several."""
+    """The items of a list, with each data file that it names replaced by that file's items."""
     for entry in part.each():
         if names_file(entry.value) and entry.value.endswith(DATA_FILES):
             with entry.guard():
@@ -100,7 +103,7 @@ def entries(part: Part) -> Iterator[Part]:
 
 
 def contents(part: Part, reference: str) -> Any:
-    """A data file's value, or another's text."""
+    """The value in a data file, or the trimmed text of any other file."""
     file = find_files(part, reference)[0]
     if file.path.suffix in DATA_FILES:
         return open_data(part, file).value
@@ -108,18 +111,22 @@ def contents(part: Part, reference: str) -> Any:
 
 
 def with_refs(root: Part) -> Part:
-    """With JavaScript's plain values, and each `$ref` replaced by what it points to."""
+    """The part as plain JSON values, with each `$ref` replaced by what it points to."""
     return replace(root, value=_RefResolver(root).filled(plain(root.value), ()))
 
 
 class _RefResolver:
-    """One that leads nowhere stays, since a JSON Schema has `$ref`s of its own."""
+    """Replaces `$ref`s. One that leads nowhere stays, since a JSON Schema has its own."""
 
     def __init__(self, root: Part) -> None:
         self._root, self._nodes = root, 0
         self._files: dict[str, Any] = {"": plain(root.value)}
 
     def filled(self, value: Any, trail: tuple[str, ...], depth: int = 0) -> Any:
+        """The value with its `$ref`s replaced.
+
+        `trail` holds those being followed, to find loops.
+        """
         self._nodes += 1
         if self._nodes > limits.YAML_NODES:
             raise InvalidError(f"over the limit of {limits.YAML_NODES:,} nodes, counting `$ref`s.")
@@ -138,7 +145,7 @@ class _RefResolver:
         return {key: self.filled(item, trail, depth + 1) for key, item in value.items()}
 
     def _target(self, pointer: str, trail: tuple[str, ...]) -> tuple[Any, str]:
-        """What it points to, and the pointer with its file spelled out."""
+        """The value that a pointer leads to, and the pointer with its file spelled out."""
         name, _, route = pointer.removeprefix("file://").partition("#")
         if not (name or route):
             raise LookupError(pointer)

@@ -1,4 +1,4 @@
-"""The JavaScript and Python that a config names, inline or in files."""
+"""The JavaScript, TypeScript and Python that a config holds inline or names in files."""
 
 import asyncio
 import json
@@ -26,28 +26,33 @@ _SCRIPT_FILE = re.compile(r"(?:file://)?(?P<file>.+\.(?:py|[cm]?[jt]s))(?::(?P<n
 
 
 def names_script(text: Any) -> bool:
+    """Whether a value is a `file://` reference to a script."""
     return isinstance(text, str) and text.startswith("file://") and is_script_path(text)
 
 
 def is_script_path(text: str) -> bool:
+    """Whether a path, with or without `:function`, has a script's extension."""
     return bool(_SCRIPT_FILE.fullmatch(text))
 
 
 class UserScript(ABC):
+    """A function of the user's, in any language, that takes and returns JSON values."""
+
     files: Sequence[Path] = ()
     is_python = False
 
     async def __call__(self, *values: Any) -> Any:
-        """What it returns. What it throws is a `ThrownError`."""
+        """Call the function. Raises `ThrownError` if it throws."""
         try:
             async with asyncio.timeout(DEFAULT_TIMEOUT):
-                return await self._run(json.loads(to_json(values)))  # its own copy to change
+                # The script gets a copy of the values, since it may change them.
+                return await self._run(json.loads(to_json(values)))
         except TimeoutError:
             self._give_up()
             raise CallError(f"the script timed out after {DEFAULT_TIMEOUT:g} s") from None
 
     def now(self, *values: Any) -> Any:
-        """For a script that the config cannot be read without."""
+        """Call the function and wait, for a script that reading the config depends on."""
         try:
             return run_blocking(lambda: self(*values))
         except CallError as error:
@@ -57,10 +62,12 @@ class UserScript(ABC):
     async def _run(self, values: list[Any]) -> Any: ...
 
     def _give_up(self) -> None:  # noqa: B027
-        pass
+        """Clean up after a call that has timed out."""
 
 
 class _PythonScript(UserScript):
+    """A Python function, which runs in bakeoff's own interpreter."""
+
     is_python = True
 
     def __init__(self, function: Callable[..., Any], files: Sequence[Path] = ()) -> None:
@@ -79,6 +86,8 @@ class _PythonScript(UserScript):
 
 
 class _NodeScript(UserScript):
+    """A JavaScript or TypeScript function, which runs in the shared Node process."""
+
     def __init__(self, node: Node, script: dict[str, Any]) -> None:
         self._node, self._script = node, script
         self.files = [Path(script["file"])] if "file" in script else []
@@ -91,7 +100,7 @@ class _NodeScript(UserScript):
 
 
 class ScriptLoader:
-    """Loads each script as it is met, so that a broken one is known before any call."""
+    """Loads each script as the config is read, so that a broken one is known before any call."""
 
     def __init__(self, folder: Path) -> None:
         self._folder, self._code, self._node = folder, CodeLoader(folder), Node()
@@ -101,12 +110,17 @@ class ScriptLoader:
         self._first_javascript: Part | None = None
 
     def require(self) -> None:
+        """Raise `InvalidError` if the config has JavaScript and this machine has no Node."""
         if self._first_javascript is not None and not self._node.program:
             file, line, _ = self._first_javascript.origin
             raise InvalidError(f"the JavaScript at {file}:{line} {MISSING}")
 
     def file(self, part: Part, reference: str, default: str, **provider: Any) -> UserScript:
-        """`default` names a Python file's function. `provider` is what its class is built with."""
+        """Load a script file.
+
+        `default` is the function to take from a Python file if the reference names none. `provider`
+        holds the options that a JavaScript provider's class is built with.
+        """
         if not (match := _SCRIPT_FILE.fullmatch(reference)):
             raise InvalidError(f"`{reference}` is neither a JavaScript nor a Python file.")
         path = find_file(self._folder, match["file"]).path
@@ -120,7 +134,7 @@ class ScriptLoader:
         return self._javascript(part, script)
 
     def transform(self, part: Part, *parameters: str, may_be_function: bool = False) -> UserScript:
-        """A file, one expression, or several lines that `return`."""
+        """Load a transform: a file, one JavaScript expression, or several lines that `return`."""
         code: str = part.fit(str)
         if code.startswith("file://"):
             return self.file(part, code, "get_transform")
@@ -131,7 +145,9 @@ class ScriptLoader:
         return self._javascript(part, script)
 
     def javascript_assertion(self, part: Part, code: str) -> UserScript:
-        bodies = [code := code.rstrip()]
+        """Load an inline assertion. The last expression of a single line is its result."""
+        code = code.rstrip()
+        bodies = [code]
         if "\n" not in code and re.match(r"\s*(const|let|var)\s", code):
             # The last statement is the result. Node tells which semicolon really ends one.
             code = code.rstrip("; ")

@@ -30,6 +30,7 @@ __all__ = ["open_suite", "to_native"]
 
 
 def open_suite(document: Document) -> Document:
+    """The config as a document, which is translated when a run is planned."""
     name = {"name": suite_name(document)}
     return Document(name, document.folder, document.file, translate=partial(_translate, document))
 
@@ -75,7 +76,7 @@ def _case(test: ConfigTest) -> dict[str, Any]:
 
 
 def _checks(test: ConfigTest) -> Iterator[ForeignCheck]:
-    """With a threshold no assertion decides by itself, so together they are one check."""
+    """A check for each assertion. Under a threshold none decides alone, so all are one check."""
     shaping = {key: test.written["options"].get(key) for key in ("transform", "rubricPrompt")}
     if test.threshold is not None and test.assertions:
         routes = [route for each in test.assertions for route in each.routes]
@@ -90,6 +91,7 @@ def _checks(test: ConfigTest) -> Iterator[ForeignCheck]:
 
 
 def _written(assertion: Assertion) -> Any:
+    """What the config says of an assertion, which is its check's fingerprint."""
     return {
         **assertion.part.value,
         "value": assertion.value,
@@ -116,6 +118,8 @@ def _metrics(assertions: Sequence[Assertion]) -> Iterator[str]:
 
 
 def _measure(metric: str) -> Callable[[Outcome], Awaitable[float | None]]:
+    """A measure that gives the weighted mean of the assertions that name this `metric`."""
+
     async def weighted_mean(outcome: Outcome) -> float | None:
         if not (scores := _context_of(outcome).metrics.get(metric)):
             return None

@@ -1,4 +1,4 @@
-"""One provider on one prompt."""
+"""The arm that one provider on one prompt becomes."""
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -27,6 +27,8 @@ from bakeoff.targets.target import Target
 
 
 class PairingTarget(Target):
+    """An arm that renders a prompt for each test, calls the provider and applies transforms."""
+
     error_source = "provider"
     variables: frozenset[str] = frozenset()
 
@@ -82,7 +84,7 @@ class PairingTarget(Target):
             provider.require()
 
     def request(self, case: Case) -> ProviderCall | None:
-        """Nothing, where a script has a hand in it: checking a suite calls no script."""
+        """The call for a case, or `None` if it needs a script, which validation never runs."""
         test = self._tests[case.id]
         if self._prompt.script or test.variables.scripts:
             return None
@@ -104,7 +106,8 @@ class PairingTarget(Target):
     async def run(self, case: Case, session: CallSession) -> Outcome:
         try:
             return await self._run(self._tests[case.id], session)
-        except InvalidError as error:  # in what a script gave
+        except InvalidError as error:
+            # A script gave something unusable, which could not be known before the run.
             raise CallError(str(error)) from None
 
     async def _run(self, test: ConfigTest, session: CallSession) -> PromptfooOutcome:
@@ -122,7 +125,8 @@ class PairingTarget(Target):
             reply = await provider.client.call(call, session)
         outcome, response = reply.outcome, _response(reply)
         context = {**call.context, "provider": about, "metadata": response.get("metadata")}
-        if outcome.cached or not session.is_dry:  # a made-up answer is not worth a script's time
+        # A dry run makes its answers up, and those are not worth a script's time.
+        if outcome.cached or not session.is_dry:
             for transform in filter(None, [self._provider.transform, test.transform]):
                 try:
                     response["output"] = await transform(response["output"], context)
@@ -141,6 +145,7 @@ class PairingTarget(Target):
 
 
 def _response(reply: ProviderReply) -> dict[str, Any]:
+    """A reply as promptfoo's `providerResponse`, which scripts and transforms can read."""
     outcome, facts = reply.outcome, {}
     if outcome.usage:
         tokens = {"prompt": outcome.usage.input_tokens, "completion": outcome.usage.output_tokens}

@@ -1,7 +1,7 @@
 """The assertions that need neither a model nor a script.
 
-Each takes the assertion's rendered value and its options, and refuses a bad one before any call.
-They look like bakeoff's own checks, but none is quite the same: they neither trim nor normalise.
+Each function takes an assertion's rendered value and options, refuses a bad value before any call,
+and returns the grader. They look like bakeoff's own checks, but they neither trim nor normalise.
 """
 
 import re
@@ -45,7 +45,7 @@ _ITEM = re.compile(
 
 
 def items_of(value: Any) -> list[str]:
-    """A list, or text such as `a, "b, c"`."""
+    """The texts in a list, or in comma-separated text such as `a, "b, c"`."""
     if isinstance(value, list):
         return list(map(to_string, value))
     text, items = text_value(value), []
@@ -60,6 +60,7 @@ def items_of(value: Any) -> list[str]:
 
 
 def text_value(value: Any, *, may_be_empty: bool = False) -> str:
+    """An assertion's `value`, which must be text."""
     if not isinstance(value, str) or not (value or may_be_empty):
         raise InvalidError(f"needs text as its `value`, not {quote(value)}.")
     return value
@@ -104,12 +105,15 @@ def _contains(value: Any, options: AssertionOptions, *, how: str, ignore_case: b
         items = [to_string(value) if is_number(value) else text_value(value)]
     else:
         items = items_of(value)
-    spelling = str.lower if ignore_case else _normaliser(options) if how == "one" else str
+    spelling = _normaliser(options) if how == "one" else str
+    if ignore_case:
+        spelling = str.lower
 
     def grader(context: AssertionContext) -> Grade:
         whole = spelling(context.text)
         found = [item for item in items if spelling(item) in whole]
-        if bool(found) if how == "any" else len(found) == len(items):
+        is_enough = bool(found) if how == "any" else len(found) == len(items)
+        if is_enough:
             return Grade.of(True, f"contains {listed(found)}")
         absent = listed(item for item in items if item not in found)
         return Grade.of(False, f"no {absent} in {quote(context.text)}")
@@ -126,7 +130,7 @@ def _starts_with(value: Any, options: AssertionOptions) -> Grader:
 
 
 class AlwaysFailsError(InvalidError):
-    """promptfoo would run it and fail it, so it draws a warning, and then fails."""
+    """A mistake that promptfoo turns into a failure. It draws a warning, and then fails."""
 
 
 def _regex(value: Any, options: AssertionOptions) -> Grader:
@@ -194,15 +198,19 @@ def _levenshtein(value: Any, options: AssertionOptions) -> Grader:
 
 
 class _WordRange(Struct):
+    """The `value` of `word-count`."""
+
     min: float = 0
     max: float | None = None
 
 
 def word_range(value: Any) -> tuple[float, float | None]:
+    """The fewest and the most words that a `word-count` allows."""
     if isinstance(value, dict) and value:
         wanted = conform(value, _WordRange)
     else:
-        wanted = _WordRange(count := conform(value, float, from_text=True), count)
+        count = conform(value, float, from_text=True)
+        wanted = _WordRange(count, count)
     if wanted.max is not None and wanted.min > wanted.max:
         raise InvalidError("its `min` is over its `max`.")
     return wanted.min, wanted.max
@@ -263,7 +271,8 @@ def _cost(value: Any, options: AssertionOptions) -> Grader:
     def grader(context: AssertionContext) -> Grade:
         if (cost := context.outcome.cost_usd) is None:
             raise CallError("the cost is unknown. Give the provider `inputCost` and `outputCost`.")
-        if most is None:  # it only feeds its metric
+        if most is None:
+            # With no threshold, the assertion only feeds its metric.
             return Grade(True, cost, f"cost {dollars(cost)}")
         return Grade.of(cost <= most, f"cost {dollars(cost)}; the limit is {dollars(most)}")
 

@@ -1,4 +1,4 @@
-"""The two assertions that rest on English: which wording is a refusal, and what a word is."""
+"""The rules that rest on English: which wording is a refusal, and what ROUGE counts as a word."""
 
 import re
 
@@ -36,10 +36,12 @@ _TREEBANK = [
 
 
 def is_refusal(text: str) -> bool:
+    """Whether the text has one of the phrases that promptfoo takes for a refusal."""
     return bool(_REFUSAL.search(re.sub("[\u2018\u2019\u2032`]", "'", text.strip().lower())))
 
 
 def tokens(text: str) -> list[str]:
+    """Split a text into words and punctuation."""
     for pattern, replacement in _TREEBANK:
         text = pattern.sub(replacement, text)
     return text.split()

@@ -1,4 +1,4 @@
-"""What an assertion is given, and what it gives."""
+"""The types that all assertions share: their options, their input and their result."""
 
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
@@ -13,7 +13,7 @@ from bakeoff.support.validation import Amount, Name
 
 
 class AssertionOptions(Struct, frozen=True, rename="camel"):
-    """Of an assertion."""
+    """The keys of an assertion that graders read."""
 
     type: Name
     value: Any = None
@@ -26,10 +26,12 @@ class AssertionOptions(Struct, frozen=True, rename="camel"):
 
 @dataclass(frozen=True)
 class AssertionContext:
+    """Everything that an assertion may look at, for one answer."""
+
     output: Any
-    """Text, or whatever a provider or transform made of it."""
+    """The answer: text, or whatever value a provider or transform made of it."""
     for_scripts: Mapping[str, Any]
-    """As scripts get it: `prompt`, `vars`, `test`, `provider` and `providerResponse`."""
+    """The `context` of scripts: `prompt`, `vars`, `test`, `provider` and `providerResponse`."""
     outcome: Outcome
     session: CallSession
     metrics: dict[str, list[tuple[float, float]]] = field(default_factory=dict)
@@ -41,25 +43,28 @@ class AssertionContext:
 
 
 class PromptfooOutcome(Outcome, frozen=True):
-    """An outcome on its way from an arm to its assertions."""
+    """An outcome that carries the assertions' context from the arm to its checks."""
 
     context: AssertionContext | None = None
 
 
 class Grade(NamedTuple):
+    """The result of one assertion. Unlike a native score, `score` may be any number."""
+
     passed: bool
     score: float
     reason: str
     when_negated: tuple[bool, float] | None = None
-    """Where `not-` does not simply turn both round."""
+    """The result and score under `not-`, where they are not simply the opposites."""
 
     @classmethod
     def of(cls, passed: bool, reason: str) -> Self:
+        """A grade that scores 1 for a pass and 0 for a failure."""
         return cls(passed, float(passed), reason)
 
     @classmethod
     def broken(cls, reason: str) -> Self:
-        """It fails, under `not-` too."""
+        """The grade of an assertion that cannot work, which fails under `not-` too."""
         return cls(False, 0.0, reason, (False, 0.0))
 
     def negated(self) -> "Grade":

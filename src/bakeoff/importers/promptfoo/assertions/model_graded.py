@@ -50,6 +50,8 @@ _CATEGORIES = {
 
 
 class AssertionJudge(NamedTuple):
+    """The provider that grades a model-graded assertion, and the config's settings for it."""
+
     provider: ConfigProvider
     own_prompt: str | None
     """The config's `rubricPrompt`."""
@@ -63,7 +65,10 @@ class AssertionJudge(NamedTuple):
         names: Mapping[str, Any],
         read: Callable[[Outcome], T],
     ) -> T:
-        """`names` are what `rubricPrompt` may use, beside the test's variables."""
+        """Ask the judge, and `read` its reply.
+
+        A `rubricPrompt` replaces `messages`. It may use `names`, beside the test's variables.
+        """
         prompt = json.dumps(to_builtins(messages))
         if self.own_prompt:
             values = {**context.for_scripts["vars"], **names}
@@ -78,6 +83,7 @@ class AssertionJudge(NamedTuple):
 
 
 def _found(outcome: Outcome, key: str) -> tuple[str, Any]:
+    """The reason and the value under `key` in a judge's reply, or nothing if it has none."""
     with suppress(CallError):
         return read_verdict(outcome, key)
     return "", None
@@ -119,7 +125,8 @@ def _closed_qa(value: Any, options: AssertionOptions, judge: AssertionJudge) -> 
     criteria, form = text_value(value), '{"reason": "...", "pass": true or false}.'
 
     def read(outcome: Outcome) -> Grade:
-        if letter := re.search(r"\b([YN])\s*\Z", outcome.text):  # as its own prompt would ask
+        # A `rubricPrompt` written for promptfoo asks for a final Y or N.
+        if letter := re.search(r"\b([YN])\s*\Z", outcome.text):
             return Grade.of(letter[1] == "Y", outcome.text)
         reason, said = read_verdict(outcome, "pass")
         return Grade.of(as_text(said).lower() == "true", reason)
@@ -139,11 +146,8 @@ def _factuality(value: Any, options: AssertionOptions, judge: AssertionJudge) ->
 
     def read(outcome: Outcome) -> Grade:
         reason, category = _found(outcome, "category")
-        if not (
-            letter := re.match(
-                r"\s*\(?([A-E])(\)|\s*\Z)", as_text(category).upper() or outcome.text
-            )
-        ):
+        said = as_text(category).upper() or outcome.text
+        if not (letter := re.match(r"\s*\(?([A-E])(\)|\s*\Z)", said)):
             raise unusable(outcome, "has no category from A to E")
         score = scores.get(_CATEGORIES[letter[1]], 1.0)
         return Grade(score > 0, score, reason or outcome.text)

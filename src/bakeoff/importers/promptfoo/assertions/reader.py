@@ -1,4 +1,4 @@
-"""A test's `assert` list: reading it, and grading an answer by it."""
+"""Reads a test's `assert` list into assertions that can grade an answer."""
 
 import inspect
 from collections.abc import Mapping, Sequence
@@ -44,10 +44,12 @@ _OTHER_KEYS = ("assert", "transform", "provider", "rubricPrompt", "description")
 
 @dataclass(frozen=True)
 class Assertion:
+    """One assertion of one test, ready to grade an answer. A set has `members`."""
+
     part: Part
     options: AssertionOptions
     value: Any
-    """As rendered for its test, where that can be known before the run."""
+    """The `value` as rendered for its test, where that can be known before the run."""
     metric: str
     grader: Grader
     transform: UserScript | None = None
@@ -64,7 +66,7 @@ class Assertion:
 
     @property
     def can_fail(self) -> bool:
-        """A weight of 0 excuses any assertion but a set."""
+        """Whether it can fail its test. A weight of 0 excuses any assertion but a set."""
         return bool(self.options.weight) or self.type == "assert-set"
 
     @property
@@ -73,6 +75,7 @@ class Assertion:
         return [*own, *(route for member in self.members for route in member.routes)]
 
     async def grade(self, context: AssertionContext) -> Grade:
+        """Apply the transform, the grader and any `not-`, and add the score to its metric."""
         if self.options.config is not None:
             context = replace(
                 context, for_scripts={**context.for_scripts, "config": self.options.config}
@@ -91,23 +94,29 @@ class Assertion:
 
 
 async def graded(grader: Grader, context: AssertionContext) -> Grade:
+    """Call a grader, which may or may not be asynchronous."""
     grade = grader(context)
     return await grade if inspect.isawaitable(grade) else grade
 
 
 def all_of(members: Sequence[Assertion], threshold: float | None) -> Grader:
-    """Each must pass or, with a `threshold`, only their weighted mean counts."""
+    """A grader for a set.
+
+    Each member must pass or, with a `threshold`, their weighted mean must.
+    """
 
     async def grader(context: AssertionContext) -> Grade:
         grades, errors = [], []
         for member in members:
             try:
                 grades.append((member, await member.grade(context)))
-            except CallError as error:  # the rest go on, so that a dry run counts their calls
+            except CallError as error:
+                # The other members still run, so that a dry run counts their calls.
                 errors.append(f"{member.options.type}: {error}")
         if errors:
             raise CallError("; ".join(errors))
-        total = weight = 0.0  # added in order, so that the last digit falls as promptfoo's does
+        # These are added in order, so that the last digit rounds as promptfoo's does.
+        total = weight = 0.0
         for member, grade in grades:
             total += grade.score * member.options.weight
             weight += member.options.weight
@@ -123,11 +132,11 @@ def all_of(members: Sequence[Assertion], threshold: float | None) -> Grader:
 
 @dataclass(frozen=True)
 class AssertionReader:
-    """For one test."""
+    """Reads the assertions of one test, whose variables are `values`."""
 
     values: Mapping[str, Any]
     is_dynamic: bool
-    """Whether scripts give some of those values, and only once the run is under way."""
+    """Whether scripts give some of the values, and only once the run is under way."""
     test_options: Mapping[str, Part]
     renderer: PromptRenderer
     scripts: ScriptLoader
@@ -164,6 +173,10 @@ class AssertionReader:
     def _grader(
         self, part: Part, options: AssertionOptions, judge: AssertionJudge | None
     ) -> tuple[Any, Grader]:
+        """The assertion's value and its grader.
+
+        If a script has a part in the value, the real grader is made only when the answer is there.
+        """
         written, script = options.value, None
         if isinstance(written, str) and written.startswith("package:"):
             raise UnsupportedError("a `package:` value is not supported.", "value")
@@ -236,5 +249,6 @@ class AssertionReader:
 
 
 def refuse_loose_ref(part: Part) -> None:
+    """Raise for a `$ref` that is still there, which means that it could not be resolved."""
     if part["$ref"]:
         raise InvalidError(f"`{part['$ref'].value}` leads nowhere, or back to itself.", "$ref")

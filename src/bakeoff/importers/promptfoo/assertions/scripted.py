@@ -19,6 +19,7 @@ from bakeoff.support.wording import quote
 
 
 def script_grader(script: UserScript, options: AssertionOptions) -> Grader:
+    """A grader that calls a script, whose result may be a boolean, a number or a grade."""
     is_python = options.type.endswith("python")
 
     async def grader(context: AssertionContext) -> Grade:
@@ -34,7 +35,8 @@ def script_grader(script: UserScript, options: AssertionOptions) -> Grader:
             passed = result > 0 if options.threshold is None else result >= options.threshold
             return Grade(passed, result, f"the script returned {result:g}", (not passed, result))
         if is_python and isinstance(result, dict):
-            result = {"pass": result.get("pass_"), **result}  # a dataclass cannot say `pass`
+            # A dataclass cannot have a field called `pass`.
+            result = {"pass": result.get("pass_"), **result}
         if not _is_grade(result):
             wanted = "a boolean, a number or {pass, score, reason}"
             return Grade.broken(f"the script returned {quote(result)}, not {wanted}")
@@ -47,6 +49,7 @@ def script_grader(script: UserScript, options: AssertionOptions) -> Grader:
 
 
 def _meaning_of(text: str) -> Any:
+    """The boolean, number or object that text from a Python assertion stands for."""
     if text.lower() in ("true", "false"):
         return text.lower() == "true"
     if number := re.match(r"\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", text):

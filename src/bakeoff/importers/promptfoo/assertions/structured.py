@@ -1,4 +1,4 @@
-"""Finds JSON and XML inside an answer, as leniently as promptfoo does."""
+"""Finds JSON and XML in an answer as leniently as promptfoo does, and reads JSON Schemas."""
 
 import json
 import re
@@ -63,11 +63,16 @@ def _object_at_start(text: str) -> tuple[Any, int] | None:
 
 
 class XmlElement(NamedTuple):
+    """An XML element, reduced to its name and its children."""
+
     name: str
     children: list["XmlElement"]
 
     def has(self, path: Sequence[str]) -> bool:
-        """`path` starts with its own name. Children of one name are told apart by number."""
+        """Whether a path exists, starting at this element's name.
+
+        A number picks among namesakes.
+        """
         namesakes = [self] if path[0] == self.name else []
         for step in path[1:]:
             if len(namesakes) > 1:
@@ -99,7 +104,7 @@ def xml_elements(text: str) -> list[XmlElement]:
 
 
 def xml_fault(text: str) -> str | None:
-    """Why it is not one well-formed document, if it is not."""
+    """Why the text is not one well-formed XML document, or `None` if it is."""
 
     def on_doctype(name: str, system: Any, public: Any, has_declarations: bool) -> None:
         if has_declarations:
@@ -115,7 +120,7 @@ def xml_fault(text: str) -> str | None:
 
 
 def read_schema(value: Any) -> dict[str, Any]:
-    """An object or its YAML text, as a standard schema that means what promptfoo takes it to."""
+    """An assertion's schema, as an object or YAML text, in standard JSON Schema."""
     try:
         schema = plain(read_data(UserFile(Path()), value) if isinstance(value, str) else value)
     except SuiteError as error:

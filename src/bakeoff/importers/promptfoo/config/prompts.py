@@ -1,4 +1,4 @@
-"""A config's `prompts`, and how one is filled in."""
+"""Reads a config's `prompts`."""
 
 import json
 import os
@@ -35,21 +35,23 @@ _PATH = re.compile(r"\S+\.(txt|md|j2|jsonl?|ya?ml|csv|py|[cm]?[jt]s|\{\S+\})(:\w
 
 @dataclass(frozen=True)
 class ConfigPrompt:
+    """One prompt of a config: a template in `raw`, or a `script` that makes one."""
+
     part: Part
     name: str
     raw: str
     aliases: Sequence[str] = ()
-    """What else a list of `prompts` elsewhere in the config may call it."""
+    """The other names by which a provider or test may list it."""
     config: Mapping[str, Any] = field(default_factory=dict)
     script: UserScript | None = None
     file: UserFile | None = None
-    """The text file that it is in."""
+    """The text file that it came from, if any."""
 
 
 async def run_prompt_script(
     script: UserScript, values: Mapping[str, Any], provider: Mapping[str, Any]
 ) -> tuple[str, Mapping[str, Any]]:
-    """The template that it gives, and the settings that go with it."""
+    """Call a prompt's script, and return its template and its settings for the model."""
     result = await script({"vars": values, "provider": provider})
     if isinstance(result, dict) and "prompt" in result:
         return output_text(result["prompt"]), result.get("config") or {}
@@ -59,6 +61,8 @@ async def run_prompt_script(
 
 
 class _PromptEntry(Struct):
+    """An entry under `prompts`, as it is written."""
+
     id: Name | None = None
     raw: Any = None
     label: Name | None = None
@@ -66,8 +70,10 @@ class _PromptEntry(Struct):
 
 
 def read_prompts(given: Part, scripts: ScriptLoader) -> list[ConfigPrompt]:
+    """Read the prompts. One entry may give several, and repeated names are numbered."""
     parts = given.each() if given else [given.with_value("{{prompt}}")]
-    if isinstance(given.value, dict):  # an older form: each path with its label
+    if isinstance(given.value, dict):
+        # This older form maps each path to its label.
         parts = [
             given[path].with_value({"id": path, "label": given.value[path]}) for path in given.value
         ]
@@ -142,7 +148,7 @@ def _read_file(prompt: ConfigPrompt, file: UserFile) -> Iterator[ConfigPrompt]:
 
 
 def _data_prompt(part: Part, file: UserFile, text: str) -> str:
-    """As JSON. One that parses only once it is rendered, such as a loop over turns, stays text."""
+    """A YAML or JSON prompt as JSON text. One that parses only once rendered stays as it is."""
     if has_tags(text) and not _parses(file, text):
         return text
     data = open_data(part, file).value
@@ -151,7 +157,10 @@ def _data_prompt(part: Part, file: UserFile, text: str) -> str:
 
 def _parses(file: UserFile, text: str) -> bool:
     try:
-        json.loads(text) if file.path.suffix == ".json" else read_data(file, text)
+        if file.path.suffix == ".json":
+            json.loads(text)
+        else:
+            read_data(file, text)
     except (ValueError, SuiteError):
         return False
     return True

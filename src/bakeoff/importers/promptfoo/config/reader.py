@@ -1,4 +1,4 @@
-"""A whole config, read and verified."""
+"""Reads and verifies a whole config."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -33,6 +33,8 @@ _UNSUPPORTED = ("extensions", "tracing")
 
 
 class EvaluateOptions(Struct, frozen=True, rename="camel"):
+    """The settings under `evaluateOptions` and `commandLineOptions` that bakeoff honours."""
+
     max_concurrency: Concurrency | None = None
     repeat: Positive | None = None
     timeout_ms: Amount = 0
@@ -41,6 +43,8 @@ class EvaluateOptions(Struct, frozen=True, rename="camel"):
 
 
 class Pairing(NamedTuple):
+    """One provider on one prompt, which becomes an arm."""
+
     provider: ConfigProvider
     prompt: ConfigPrompt
 
@@ -49,14 +53,18 @@ class Pairing(NamedTuple):
         return f"{self.provider.name}@{self.prompt.name}"
 
     def applies_to(self, test: ConfigTest) -> bool:
+        """Whether the test's lists of `providers` and `prompts` allow this pairing."""
         names = {"providers": _provider_names(self.provider), "prompts": _prompt_names(self.prompt)}
-        if not self.provider.written:  # from `--model`, which no test could have listed
+        if not self.provider.written:
+            # This provider comes from `--model`, so no test could have listed it.
             return _is_listed(test.only.get("prompts"), names["prompts"])
         return all(_is_listed(part, names[key]) for key, part in test.only.items())
 
 
 @dataclass(frozen=True)
 class PromptfooConfig:
+    """A config that has been read, with its files opened and its scripts loaded."""
+
     root: Part
     options: EvaluateOptions
     renderer: PromptRenderer
@@ -68,7 +76,11 @@ class PromptfooConfig:
 
 
 def read_config(state: ImportState, models: Sequence[str] = ()) -> PromptfooConfig:
-    """What has a mistake is left out, once it is reported. `models` replace its providers."""
+    """Read a config.
+
+    A part with a mistake is reported to `state` and left out. `models`, from `--model`, replace the
+    config's providers.
+    """
     root = state.root
     with root.guard():
         root = with_refs(root)
@@ -77,7 +89,8 @@ def read_config(state: ImportState, models: Sequence[str] = ()) -> PromptfooConf
     filters = _read_filters(root["nunjucksFilters"], scripts)
     renderer = PromptRenderer(Nunjucks(filters, _read_env(root["env"])))
     reader = ProviderReader(renderer.nunjucks, scripts, options.timeout_ms / 1000 or None)
-    providers = _chosen(root["providers"] or root["targets"] or root["providers"], reader, models)
+    key = "targets" if root["targets"] and not root["providers"] else "providers"
+    providers = _chosen(root[key], reader, models)
     prompts, variables = [], {}
     for prompt in read_prompts(root["prompts"], scripts):
         with prompt.part.guard():
@@ -87,12 +100,14 @@ def read_config(state: ImportState, models: Sequence[str] = ()) -> PromptfooConf
     test_reader = TestReader(renderer, scripts, reader, set().union(*variables.values()))
     tests = test_reader.read_all(root, root["commandLineOptions"].with_value(flags))
     given_names = {name for test in tests for name in test.variables.values}
-    for prompt in prompts if tests else ():
-        _verify_prompt(prompt, variables[prompt.name] - given_names, given_names)
+    if tests:
+        for prompt in prompts:
+            _verify_prompt(prompt, variables[prompt.name] - given_names, given_names)
     for part in [*(p.part["prompts"] for p in providers), *(t.only.get("prompts") for t in tests)]:
         _verify_list(part, [_prompt_names(prompt) for prompt in prompts])
-    for test in tests if not models else ():
-        _verify_list(test.only.get("providers"), [_provider_names(each) for each in providers])
+    if not models:
+        for test in tests:
+            _verify_list(test.only.get("providers"), [_provider_names(each) for each in providers])
     pairings = [
         Pairing(provider, prompt)
         for provider in providers
@@ -140,7 +155,7 @@ def _read_filters(given: Part, scripts: ScriptLoader) -> dict[str, Callable[...,
 
 
 def _read_env(given: Part) -> dict[str, str]:
-    """A value may come from the machine's variables. One that comes out empty hides none."""
+    """Read `env`, whose values may use the machine's variables. Empty values are dropped."""
     env = {}
     with given.guard():
         rendered = Nunjucks({}, {}).render_all(given.fit(dict[str, str] | None) or {}, {})
@@ -185,7 +200,11 @@ def _is_listed(part: Part | None, names: Sequence[str]) -> bool:
 
 
 def _verify_list(part: Part | None, candidates: Sequence[Sequence[str]]) -> None:
-    for each in part.each() if part and candidates else ():
-        if not any(refers_to(reference := as_text(each.value), names) for names in candidates):
+    """Report each entry in a list of prompts or providers that refers to none of `candidates`."""
+    if not (part and candidates):
+        return
+    for each in part.each():
+        reference = as_text(each.value)
+        if not any(refers_to(reference, names) for names in candidates):
             remedy = suggest(reference, [names[0] for names in candidates])
             each.refuse(f"nothing is called `{reference}`. {remedy}")

@@ -1,4 +1,4 @@
-"""What a config says of the run as a whole."""
+"""A config's settings for the run as a whole: its name, trials, gate and output files."""
 
 import os
 from pathlib import Path
@@ -19,6 +19,7 @@ _PASS_RATE = "PROMPTFOO_PASS_RATE_THRESHOLD"
 
 
 def suite_name(document: Document) -> str:
+    """The config's description, or else the name of its file or folder."""
     description = " ".join(as_text(document.data.get("description")).split())
     stem = document.file.path.stem if document.file else ""
     usual = document.folder.resolve().name if stem == "promptfooconfig" else stem
@@ -26,7 +27,7 @@ def suite_name(document: Document) -> str:
 
 
 def run_settings(config: PromptfooConfig, *, has_baseline: bool) -> dict[str, Any]:
-    """As the keys of a native suite."""
+    """The run's settings, as the top-level keys of a native suite."""
     is_serial = any(test.written["options"].get("runSerially") for test in config.tests)
     return {
         "trials": config.options.repeat,
@@ -37,7 +38,7 @@ def run_settings(config: PromptfooConfig, *, has_baseline: bool) -> dict[str, An
 
 
 def _gate(config: PromptfooConfig, has_baseline: bool) -> dict[str, Any]:
-    """Every test must pass, unless the user has said what else to hold the run to."""
+    """The gate: every test must pass, unless a threshold or a baseline replaces that rule."""
     if not any(test.assertions for test in config.tests):
         return {}  # With nothing to pass, a pass rate would have no evidence, and would fail.
     if given := config.renderer.nunjucks.env.get(_PASS_RATE, "").strip():
@@ -50,7 +51,7 @@ def _gate(config: PromptfooConfig, has_baseline: bool) -> dict[str, Any]:
 
 
 def _outputs(given: Part) -> list[str]:
-    """promptfoo takes these from the current folder."""
+    """The `outputPath` files, moved from being relative to the current folder to the config's."""
     paths = []
     for part in given.each():
         if Path(name := as_text(part.value)).suffix.lower() in RUN_FORMATS.writers:

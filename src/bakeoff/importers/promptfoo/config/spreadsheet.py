@@ -21,6 +21,7 @@ _THRESHOLDS = {**dict.fromkeys(["cost", "latency", "levenshtein", "rouge-n"], 0.
 
 
 def test_of(row: Part) -> Part:
+    """Turn a row into a test. Columns are variables, except special ones such as `__expected`."""
     test: dict[str, Any] = {"vars": {}, "assert": [], "options": {}, "metadata": {}}
     thresholds, metric = {}, None
     for written, cell in row.value.items():
@@ -60,14 +61,14 @@ def test_of(row: Part) -> Part:
 
 
 def _as_special(column: str) -> str:
-    """In any letter case, or a check would turn into a variable."""
+    """Correct a special column's letter case, so that an assertion never becomes a variable."""
     word, colon, rest = column.partition(":")
     name = _NAMES.get(word.lower().rstrip("0123456789"))
     return name + word[len(name) :] + colon + rest if name else column
 
 
 def _assertion(cell: str) -> dict[str, Any]:
-    """`[not-]TYPE[(THRESHOLD)][:VALUE]`, or else the text to equal."""
+    """Read an `__expected` cell: `[not-]TYPE[(THRESHOLD)][:VALUE]`, or else text to equal."""
     word, colon, rest = cell.partition(":")
     if colon and word in _SHORTHANDS:
         return {"type": _SHORTHANDS[word], "value": rest.strip()}

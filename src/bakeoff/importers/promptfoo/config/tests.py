@@ -48,10 +48,12 @@ _UNSUPPORTED_OPTIONS = ("storeOutputAs", "repeat")
 
 @dataclass(frozen=True)
 class ConfigTest:
+    """One test, with `defaultTest` merged in and one value chosen for each variable."""
+
     part: Part
     id: str
     written: Mapping[str, Any]
-    """As scripts get it, in `context.test`."""
+    """The merged test as plain data, which scripts get as `context.test`."""
     variables: Variables
     assertions: Sequence[Assertion]
     threshold: float | None
@@ -61,15 +63,16 @@ class ConfigTest:
     transform: UserScript | None
     provider: ConfigProvider | None
     only: Mapping[str, Part]
-    """Its lists of `prompts` and `providers`, if it has any."""
+    """The test's lists of `prompts` and `providers`, if it has any."""
 
     def wrapped(self, raw: str) -> str:
+        """A prompt with the test's `prefix` and `suffix` around it."""
         before, after = (self.written["options"].get(key) or "" for key in ("prefix", "suffix"))
         return f"{before}{raw}{after}"
 
     @property
     def tags(self) -> list[str]:
-        """Its metadata, as `--filter-metadata` would name it."""
+        """The test's metadata, as the `key=value` texts that `--filter-metadata` takes."""
         return [
             f"{key}={to_string(item)}"
             for key, value in self.written["metadata"].items()
@@ -79,12 +82,16 @@ class ConfigTest:
 
 
 class _UnnamedTest(NamedTuple):
+    """A test that has no id yet, since its id depends on the other tests."""
+
     test: ConfigTest
     id_parts: list[str]
-    """For its id: as many are used as it takes to tell it from the others."""
+    """The id takes as many of these as it needs to differ from the others."""
 
 
 class TestReader:
+    """Reads the tests under `tests` and `scenarios`, wherever they are written."""
+
     def __init__(
         self,
         renderer: PromptRenderer,
@@ -96,7 +103,7 @@ class TestReader:
         self._columns = Columns([*spreadsheet.COLUMNS, *columns])
 
     def read_all(self, root: Part, overrides: Part) -> list[ConfigTest]:
-        """`overrides` is a test that lies between `defaultTest` and each of the others."""
+        """Read all tests. `overrides` outranks `defaultTest`, and each test outranks both."""
         stacks = [[test] for test in self._listed(root["tests"])]
         for scenario in entries(root["scenarios"]):
             tests = list(self._listed(scenario["tests"])) or [scenario.with_value({})]
@@ -106,7 +113,9 @@ class TestReader:
         default, drafts = load_if_file(root["defaultTest"]), list[_UnnamedTest]()
         for stack in stacks:
             layers = [*filter(None, [default, overrides]), *stack]
-            if all([_is_test(layer) for layer in layers]):  # noqa: C419  (each must be reported)
+            # Every layer is checked, even after a bad one, so that all mistakes are reported.
+            are_tests = [_is_test(layer) for layer in layers]
+            if all(are_tests):
                 with stack[-1].guard():
                     drafts += self._read(layers, stack, has_default=bool(default))
         return _with_ids(drafts)
@@ -142,6 +151,10 @@ class TestReader:
     def _read(
         self, layers: list[Part], own: list[Part], *, has_default: bool
     ) -> Iterator[_UnnamedTest]:
+        """Merge one test's `layers`, and yield a test for each combination of its variables.
+
+        `own` are the layers that belong to this test alone: its scenario's config, and itself.
+        """
         part = own[-1]
         options = _merged([load_if_file(layer["options"]) for layer in layers])
         if has_default and _is_on(options, "disableDefaultAsserts"):
@@ -151,8 +164,9 @@ class TestReader:
         last = _merged(layers)
         if "assertScoringFunction" in last:
             last["assertScoringFunction"].unsupported("a scoring function is not supported.")
-        for key in filter(options.__contains__, _UNSUPPORTED_OPTIONS):
-            options[key].unsupported("this option is not supported.")
+        for key in _UNSUPPORTED_OPTIONS:
+            if key in options:
+                options[key].unsupported("this option is not supported.")
         settings = {k: v for k, v in options.items() if k not in (*_OPTIONS, *_UNSUPPORTED_OPTIONS)}
         transform = options.get("transform") or options.get("postprocess")
         written = {key: each.value for key, each in last.items()} | {
@@ -221,7 +235,7 @@ def _number(part: Part) -> float | None:
 
 
 def _merged(layers: Sequence[Part]) -> dict[str, Part]:
-    """Each key as the last layer that has it gives it."""
+    """Merge mappings. For each key, the last layer that has it wins."""
     merged: dict[str, Part] = {}
     for layer in filter(None, layers):
         with layer.guard():
@@ -230,7 +244,7 @@ def _merged(layers: Sequence[Part]) -> dict[str, Part]:
 
 
 def _variables_of(layers: Sequence[Part]) -> dict[str, Any]:
-    """`vars` is a mapping, or the files that hold one."""
+    """Merge the layers' `vars`, each of which is a mapping or names files that hold one."""
     written: dict[str, Any] = {}
     for part in (each for layer in layers for each in layer["vars"].each()):
         with part.guard():
@@ -244,7 +258,7 @@ def _variables_of(layers: Sequence[Part]) -> dict[str, Any]:
 
 
 def _id_parts(own: Sequence[Part], values: Mapping[str, Any], *, is_one_of_many: bool) -> list[str]:
-    """None depends on the test's place in the list, nor on `defaultTest`."""
+    """The parts of a test's id. None depends on its position or on `defaultTest`."""
     descriptions = [to_string(each["description"].value) for each in own if each["description"]]
     description = clip(re.sub(r"\s+", " ", ": ".join(descriptions)).strip(), 80)
     inputs = digest(values)[:8]
@@ -255,6 +269,7 @@ def _id_parts(own: Sequence[Part], values: Mapping[str, Any], *, is_one_of_many:
 
 
 def _with_ids(drafts: Sequence[_UnnamedTest]) -> list[ConfigTest]:
+    """Give each test the shortest id that is its own, and number exact duplicates."""
     sharers = Counter(
         tuple(id_parts[:n]) for _, id_parts in drafts for n in range(1, len(id_parts) + 1)
     )
@@ -263,6 +278,7 @@ def _with_ids(drafts: Sequence[_UnnamedTest]) -> list[ConfigTest]:
         needed = next(
             (n for n in range(1, len(id_parts)) if sharers[tuple(id_parts[:n])] == 1), None
         )
-        seen[name := " ".join(id_parts[:needed])] += 1
+        name = " ".join(id_parts[:needed])
+        seen[name] += 1
         tests.append(replace(test, id=name if seen[name] == 1 else f"{name}-{seen[name]}"))
     return tests

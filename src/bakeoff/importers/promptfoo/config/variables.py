@@ -21,7 +21,7 @@ _ROUNDS = 5
 
 
 def expanded(written: Mapping[str, Any], part: Part) -> list[dict[str, Any]]:
-    """A set of values for each choice from the lists of text, and from the patterns of files."""
+    """Every combination of values, where a list of texts or a pattern of files is a choice."""
     choices = []
     for value in written.values():
         if names_file(value) and not names_script(value):
@@ -35,19 +35,22 @@ def expanded(written: Mapping[str, Any], part: Part) -> list[dict[str, Any]]:
 
 @dataclass(frozen=True)
 class Variables:
+    """One test's variables. Most are known when the config is read, and scripts give the rest."""
+
     written: Mapping[str, Any]
     values: Mapping[str, Any]
-    """As far as they are known before the run."""
+    """The values, as far as they are known before the run."""
     scripts: Mapping[str, UserScript]
 
     def shown(self) -> dict[str, Any]:
-        """For reports, with the name of an image in place of its bytes."""
+        """The values for reports, with the name of an image in place of its bytes."""
         return {
             name: self.written[name] if str(value).startswith("data:image/") else value
             for name, value in self.values.items()
         }
 
     async def for_prompt(self, prompt: str) -> Mapping[str, Any]:
+        """All the values, including those that scripts compute for this prompt."""
         if not self.scripts:
             return self.values
         values = dict(self.values)
@@ -61,6 +64,7 @@ class Variables:
 
 
 def read_variables(written: Mapping[str, Any], part: Part, scripts: ScriptLoader) -> Variables:
+    """Load the files and scripts that a test's variables name."""
     found = {k: scripts.file(part, v, "get_var") for k, v in written.items() if names_script(v)}
     values = {
         name: _contents(part, value) if names_file(value) and name not in found else value
@@ -82,7 +86,11 @@ def _contents(part: Part, reference: str) -> str:
 
 
 def _resolved(values: Mapping[str, Any], later: Collection[str]) -> dict[str, Any]:
-    """Each round fills in the first `{{ name }}` of each text, unless it is known only `later`."""
+    """Fill one variable into another.
+
+    As in promptfoo, each round fills in the first `{{ name }}` of each text. Names in `later` are
+    left for when their scripts have run.
+    """
     filled = {k: v.removesuffix("\n") if isinstance(v, str) else v for k, v in values.items()}
     for _, name in itertools.product(range(_ROUNDS), values):
         tag = _NAME.search(text) if isinstance(text := filled[name], str) else None

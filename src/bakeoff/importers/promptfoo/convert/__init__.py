@@ -1,1 +1,1 @@
-"""A config as the native suite that `import` writes."""
+"""Converts a config to a native suite, for `import`."""

@@ -29,6 +29,8 @@ _PROMPT = re.compile(r"\{\{\s*prompt\s*\}\}")
 
 
 class ArmWriter:
+    """Builds the `models`, `providers`, `prompts` and `arms` of the native suite."""
+
     def __init__(self, config: PromptfooConfig, notes: ConversionNotes, folder: Path) -> None:
         self._config, self._notes, self._folder = config, notes, folder
         self._endpoints: dict[str, Any] = {}
@@ -51,7 +53,7 @@ class ArmWriter:
     def write(
         self, prompts: Mapping[str, MessageTemplates], tests: Sequence[ConfigTest]
     ) -> list[Pairing]:
-        """The pairings that have a native form."""
+        """Convert each pairing that has a native form, and return those."""
         written = []
         for pairing in self._config.pairings:
             provider, prompt = pairing
@@ -74,7 +76,7 @@ class ArmWriter:
         return written
 
     def judge(self, provider: ConfigProvider) -> Any:
-        """Unless the config gives it settings, it gets those of a native judge."""
+        """A judge as a native check's `model`. With no settings, it gets a native judge's."""
         if not isinstance(client := provider.client, ModelClient):
             raise UnsupportedError("only a model can be the judge of a native check.")
         return self._model(provider, {}) if client.config else client.model.native_id
@@ -88,7 +90,7 @@ class ArmWriter:
         return template
 
     def _added(self, provider: ConfigProvider, tests: Sequence[ConfigTest]) -> dict[str, Any]:
-        """The settings that its prompts and tests give it."""
+        """The settings that prompts and tests add to a provider, which must agree."""
         first, *others = (
             {**each.prompt.config, **test.config}
             for each in self._config.pairings
@@ -133,7 +135,9 @@ class ArmWriter:
             **({"api_key_env": variables[0]} if variables else {}),
         }
         name = next((name for name, known in self._endpoints.items() if known == entry), None)
-        self._endpoints[name := name or f"endpoint{len(self._endpoints) + 1}"] = entry
+        if name is None:
+            name = f"endpoint{len(self._endpoints) + 1}"
+            self._endpoints[name] = entry
         return name
 
     def _arm(self, provider: ConfigProvider, turns: MessageTemplates) -> dict[str, Any]:
@@ -161,10 +165,12 @@ class ArmWriter:
         config, given = client.config, _with_variables(provider)
         url = given.get("url") or _expanded(provider.written["id"])
         query = "&".join(f"{name}={value}" for name, value in config.query_params.items())
+        if query:
+            url += ("&" if "?" in url else "?") + query
         body = config.body
         body = (as_json(body) or body) if isinstance(body, str) else body
         entry = {
-            "url": url + ("&" if "?" in url else "?") * bool(query) + query,
+            "url": url,
             "method": config.method,
             "headers": given.get("headers"),
             "body" if isinstance(body, str) else "json": body,
@@ -188,10 +194,11 @@ def _expanded(data: Any) -> Any:
 
 
 def _with_variables(provider: ConfigProvider) -> dict[str, Any]:
-    """The settings in which a native suite reads the environment, as it would write them."""
+    """The provider's address, key and headers, with `{{ env.NAME }}` written as `${NAME}`."""
     config = provider.written.get("config") or {}
     others = [value for key, value in config.items() if key not in _MAY_NAME_VARIABLES]
-    others += [] if isinstance(provider.client, HttpClient) else [provider.written["id"]]
+    if not isinstance(provider.client, HttpClient):
+        others.append(provider.written["id"])
     if _expanded(others) != others:
         raise UnsupportedError("a native suite reads `env` only in addresses, keys and headers.")
     return {key: _expanded(config[key]) for key in _MAY_NAME_VARIABLES if key in config}

@@ -1,4 +1,4 @@
-"""Assertions as the nearest native checks, with a word on wherever the two part ways."""
+"""Converts assertions to the nearest native checks, and notes where the two differ."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -46,11 +46,13 @@ _DIFFERENCES = {
 
 
 class CheckWriter:
+    """Builds each case's native checks from its test's assertions."""
+
     def __init__(self, arms: ArmWriter, notes: ConversionNotes) -> None:
         self._arms, self._notes = arms, notes
 
     def keys_of(self, test: ConfigTest, values: Mapping[str, Any]) -> dict[str, Any]:
-        """Its case's `tags`, `pass_score` and `checks`."""
+        """The `tags`, `pass_score` and `checks` of a test's case."""
         checks: list[dict[str, Any]] = []
         assertions = list(_flattened(test.assertions, is_weighed=test.threshold is not None))
         transform = test.options.get("transform") or test.options.get("postprocess")
@@ -69,8 +71,9 @@ class CheckWriter:
         return {key: value for key, value in keys.items() if value is not None} | {"checks": checks}
 
     def _note_differences(self, assertion: Assertion, check: Mapping[str, Any]) -> None:
-        for key in filter(_DIFFERENCES.__contains__, [*check, check.get("extract", "")]):
-            self._notes.differs(_DIFFERENCES[key])
+        for key in [*check, check.get("extract", "")]:
+            if key in _DIFFERENCES:
+                self._notes.differs(_DIFFERENCES[key])
         if "not" in check and check.keys() & {"valid_json", "json_schema", "json_equals"}:
             self._notes.differs(
                 "Under `not`, JSON in a code fence counts as JSON, and other text still fails "
@@ -94,8 +97,10 @@ class CheckWriter:
             raise UnsupportedError(f"this `{options.type}` has no native form. {remedy}")
         check = {key: _argument(value, options.value, values) for key, value in check.items()}
         check |= _field(list(filter(None, transforms)))
-        check |= {"not": True} if assertion.is_negated else {}
-        check |= {"weight": options.weight} if options.weight != 1 else {}
+        if assertion.is_negated:
+            check["not"] = True
+        if options.weight != 1:
+            check["weight"] = options.weight
         if assertion.judge:
             return check | {"model": self._arms.judge(assertion.judge.provider)}
         try:
@@ -106,7 +111,7 @@ class CheckWriter:
 
 
 def _flattened(assertions: Sequence[Assertion], *, is_weighed: bool) -> Iterator[Assertion]:
-    """A set is the same as its members, unless their scores decide."""
+    """Replace each set by its members, unless a threshold makes their scores decide."""
     for each in assertions:
         was_read = len(each.members) == len(each.part["assert"].each())
         if each.members and was_read and each.options.threshold is None and not is_weighed:
@@ -116,6 +121,7 @@ def _flattened(assertions: Sequence[Assertion], *, is_weighed: bool) -> Iterator
 
 
 def _nearest(assertion: Assertion) -> dict[str, Any] | None:
+    """The native check that is nearest to an assertion, or `None` if there is none."""
     kind, value, threshold = assertion.type, assertion.value, assertion.options.threshold
 
     def threshold_or(usual: float) -> float:
@@ -160,10 +166,14 @@ def _nearest(assertion: Assertion) -> dict[str, Any] | None:
 
 
 def _exactly(text: str, is_whole: bool, is_negated: bool) -> dict[str, Any]:
-    """The native checks ignore outer space. `extract` undoes that, but fails under `not` too."""
+    """A check for exact text, or an exact start.
+
+    The native checks ignore outer space. `extract` undoes that, but it also fails under `not`, so a
+    negated assertion becomes a pattern.
+    """
     if is_negated or text != text.strip():
         escaped = re.sub(r"[][\\.^$*+?{}|()]", r"\\\g<0>", text)
-        return {"matches": rf"\A{escaped}" + r"\Z" * is_whole}
+        return {"matches": rf"\A{escaped}\Z" if is_whole else rf"\A{escaped}"}
     if is_whole:
         return {"equals": text, "extract": _UNPADDED}
     return {"starts_with": text, "extract": _UNINDENTED}
@@ -174,7 +184,7 @@ def _json(schema: Any) -> dict[str, Any]:
 
 
 def _argument(value: Any, written: Any, values: Mapping[str, Any]) -> Any:
-    """The template that it came from, where Jinja makes the same of that."""
+    """A check's argument: the original template if Jinja renders it alike, or else the value."""
     if isinstance(value, str) and isinstance(written, str):
         with suppress(InvalidError):
             if compile_template(source := with_unreserved_names(written)).value(values) == value:
@@ -183,6 +193,7 @@ def _argument(value: Any, written: Any, values: Mapping[str, Any]) -> Any:
 
 
 def _field(transforms: Sequence[Part]) -> dict[str, str]:
+    """The `field` that does the work of a transform such as `JSON.parse(output).name`."""
     if not transforms:
         return {}
     path = _FIELD.fullmatch(str(transforms[0].value).strip())

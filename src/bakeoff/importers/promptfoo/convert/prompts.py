@@ -15,13 +15,13 @@ from bakeoff.support.errors import InvalidError
 from bakeoff.support.template import compile_template
 
 CaseValues = dict[str, dict[str, Any]]
-"""Each case's, by its id."""
+"""The values of each case, by its id."""
 MessageTemplates = Sequence[tuple[str, str]]
-"""Roles and their templates."""
+"""A prompt's messages, each as a role and a template."""
 
 
 def blanks(config: PromptfooConfig, tests: Sequence[ConfigTest]) -> dict[str, str]:
-    """The variables that a prompt reads and some test lacks, which would be an error in Jinja."""
+    """An empty default for each variable that some test lacks, which Jinja would refuse."""
     return {
         unreserved_name(name): ""
         for prompt in config.prompts
@@ -34,7 +34,7 @@ def blanks(config: PromptfooConfig, tests: Sequence[ConfigTest]) -> dict[str, st
 def write_prompts(
     config: PromptfooConfig, tests: Sequence[ConfigTest], values: CaseValues, notes: ConversionNotes
 ) -> dict[str, MessageTemplates]:
-    """Adds to `values` the columns that the templates need."""
+    """Convert the prompts, and add to `values` any columns that the new templates need."""
     prompts = {}
     for prompt in config.prompts:
         pairings = [each for each in config.pairings if each.prompt is prompt]
@@ -79,7 +79,7 @@ def _turns(
 
 
 def _wrapping(side: str, tests: Sequence[ConfigTest], values: CaseValues) -> str:
-    """The text that they all put on that side of the prompt, or else a column for it."""
+    """The `prefix` or `suffix` that all tests share, or else a new column that holds each one's."""
     texts = {test.id: str(test.written["options"].get(side) or "") for test in tests}
     if len(set(texts.values())) == 1:
         return texts[tests[0].id]
@@ -91,7 +91,8 @@ def _wrapping(side: str, tests: Sequence[ConfigTest], values: CaseValues) -> str
 def _sources(raw: str) -> list[Message]:
     try:
         return messages_of(raw)
-    except InvalidError:  # it is a list of messages only once it is rendered
+    except InvalidError:
+        # The prompt becomes a list of messages only once it is rendered.
         return []
 
 
@@ -101,6 +102,7 @@ def _as_jinja(source: str) -> str:
 
 
 def _gives(source: str, texts: Mapping[str, str], values: CaseValues) -> bool:
+    """Whether a Jinja template gives each case exactly the text that Nunjucks did."""
     try:
         template = compile_template(source)
         return all(template.text(values[case]) == text for case, text in texts.items())

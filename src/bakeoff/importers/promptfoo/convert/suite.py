@@ -18,6 +18,7 @@ from bakeoff.support import privacy
 
 
 def to_native(document: Document, folder: Path) -> NativeSuite:
+    """Convert a config to a native suite, whose file will be written in `folder`."""
     state = ImportState(document, "promptfoo")
     config, notes = read_config(state), ConversionNotes(state)
     if config.root["env"].value:
@@ -67,7 +68,8 @@ def _can_be_a_case(test: ConfigTest, notes: ConversionNotes) -> bool:
 
 
 def _has(values: dict[str, Any], name: str, value: Any) -> bool:
-    return name in values and repr(values[name]) == repr(value)  # since `True == 1`
+    # Values are compared as text, since `True == 1` in Python.
+    return name in values and repr(values[name]) == repr(value)
 
 
 def _shared_values(values: CaseValues) -> dict[str, Any]:

@@ -22,11 +22,11 @@ MISSING = "needs Node.js, and `node` is not on the PATH. Install it from nodejs.
 
 
 class ThrownError(CallError):
-    """The user's own code raised, as opposed to there being no way to run it."""
+    """The user's own code threw, as opposed to there being no way to run it."""
 
 
 class Node:
-    """It starts with the first request, and again after a script has ended it."""
+    """Runs scripts in a Node process, which is started whenever a request finds none running."""
 
     def __init__(self) -> None:
         self.program = shutil.which("node")
@@ -34,7 +34,7 @@ class Node:
         self._lock = threading.Lock()
 
     def submit(self, script: dict[str, Any], values: list[Any] | None) -> Future[Any]:
-        """With no `values`, the script is only loaded."""
+        """Call a script with `values`. With `None`, the script is only loaded."""
         if self.program is None:
             raise CallError(f"JavaScript {MISSING}")
         with self._lock:
@@ -44,12 +44,14 @@ class Node:
             return self._worker.submit({"script": script, "values": values})
 
     def restart(self) -> None:
-        """A script that never returns would hold up all the others."""
+        """End the process, since a script that never returns would hold up all the others."""
         if self._worker:
             self._worker.stop()
 
 
 class _NodeProcess:
+    """One process running `worker.cjs`, and the thread that matches its replies to requests."""
+
     def __init__(self, program: str) -> None:
         # A program that a script starts may write to the same pipe, so replies carry a mark.
         self._mark = secrets.token_hex(8)
@@ -69,9 +71,11 @@ class _NodeProcess:
 
     def submit(self, request: dict[str, Any]) -> Future[Any]:
         future: Future[Any] = Future()
-        self._waiting[number := next(self._numbers)] = future
+        number = next(self._numbers)
+        self._waiting[number] = future
         assert self._process.stdin
-        with suppress(OSError, ValueError):  # it has ended, which `_listen` reports
+        # If the process has ended, `_listen` reports that.
+        with suppress(OSError, ValueError):
             self._process.stdin.write(json.dumps({"id": number, **request}).encode() + b"\n")
             self._process.stdin.flush()
         if self.has_ended:
@@ -95,7 +99,8 @@ class _NodeProcess:
         self._fail_all()
 
     def _settle(self, reply: dict[str, Any]) -> None:
-        with suppress(InvalidStateError, KeyError):  # no one is waiting any more
+        # The caller may have stopped waiting.
+        with suppress(InvalidStateError, KeyError):
             future = self._waiting.pop(reply["id"])
             if "error" in reply:
                 future.set_exception(ThrownError(reply["error"]))

@@ -38,11 +38,15 @@ _COMPARISONS = {
 
 
 def has_tags(text: str) -> bool:
+    """Whether a text has any template syntax."""
     return bool(_OPENING.search(text))
 
 
 class Nunjucks:
-    """`filters` and `env` are the config's own. That `env` stays out of the process's."""
+    """Renders Nunjucks templates with a config's own `filters` and `env`.
+
+    That `env` is visible to templates, and is never put into the process's environment.
+    """
 
     def __init__(self, filters: Mapping[str, Callable[..., Any]], env: dict[str, str]) -> None:
         self.own_env, self.env = env, ChainMap(env, os.environ)
@@ -67,6 +71,7 @@ class Nunjucks:
             raise InvalidError(f"cannot render {quote(source)}: {describe(error)}") from None
 
     def render_all(self, data: Any, values: Mapping[str, Any]) -> Any:
+        """Render every text inside lists and mappings."""
         return map_texts(data, lambda text: self.render(text, values))
 
     def variables(self, source: str) -> frozenset[str]:
@@ -82,6 +87,7 @@ class Nunjucks:
 
 
 def map_texts(data: Any, change: Callable[[str], Any]) -> Any:
+    """Apply `change` to every text inside lists and mappings."""
     if isinstance(data, dict):
         return {key: map_texts(item, change) for key, item in data.items()}
     if isinstance(data, list):
@@ -90,6 +96,8 @@ def map_texts(data: Any, change: Callable[[str], Any]) -> Any:
 
 
 class _NunjucksSandbox(Sandbox):
+    """Jinja's sandbox, with JavaScript's properties, methods and arithmetic."""
+
     intercepted_binops = frozenset("+-*/%")
 
     def getattr(self, obj: Any, attribute: str) -> Any:
@@ -110,7 +118,7 @@ class _NunjucksSandbox(Sandbox):
 
 
 class _NunjucksSyntax(Extension):
-    """`elseif`; and `a === b`, which becomes the chain `a == __strictly__ == b`."""
+    """Adds `elseif`, and `a === b`, which becomes the chain `a == __strictly__ == b`."""
 
     def filter_stream(self, stream: TokenStream) -> Iterator[Token]:
         for token in stream:
@@ -120,6 +128,7 @@ class _NunjucksSyntax(Extension):
 
 
 def _through(name: str, value: Any, *arguments: Any) -> nodes.Filter:
+    """The syntax tree of `value | name(*arguments)`."""
     given = [each if isinstance(each, nodes.Node) else nodes.Const(each) for each in arguments]
     return nodes.Filter(value, name, given, [], None, None, lineno=value.lineno)
 
@@ -152,7 +161,7 @@ class _AsJavaScript(NodeTransformer):
 
 
 def _refuse_running_totals(tree: nodes.Template) -> None:
-    """In Nunjucks a `set` inside a loop reaches the variable outside it. In Jinja it cannot."""
+    """Refuse a `set` in a loop that changes an outer variable, which Jinja cannot do."""
     outer = [each.target for each in tree.body if isinstance(each, nodes.Assign)]
     for loop in tree.find_all(nodes.For):
         if any(each.target in outer for each in loop.find_all(nodes.Assign)):
@@ -166,7 +175,7 @@ def _to_loop_over(value: Any, is_unpacked: bool) -> Any:
 
 
 def _compared(left: Any, operation: str, right: Any, is_strict: bool) -> bool:
-    """A cell of a CSV file is text, and `"3" == 3` holds."""
+    """Compare as JavaScript does. That matters since a CSV cell is text, and `"3" == 3` holds."""
     is_absent = [side is None or jinja2.is_undefined(side) for side in (left, right)]
     if is_strict:
         left, right = ((isinstance(side, bool), side) for side in (left, right))

@@ -25,7 +25,7 @@ SAME_IN_JINJA = (
 
 
 def text_of(value: Any) -> str:
-    """What `{{ value }}` writes."""
+    """The text that `{{ value }}` writes."""
     if value is None or jinja2.is_undefined(value):
         return ""
     return to_string(list(value) if isinstance(value, Iterator | range) else value)
@@ -43,6 +43,8 @@ def to_number(value: Any) -> Any:
 
 
 def _leading(pattern: str) -> Callable[..., Any]:
+    """A filter that reads the number at the start of a text, as `parseInt` and `parseFloat` do."""
+
     def read(value: Any, default: Any = None) -> Any:
         found = re.match(pattern, text_of(value).strip())
         return to_number(found[0]) if found else default
@@ -79,9 +81,12 @@ def _length(value: Any) -> int:
 
 def _round(value: Any, digits: int = 0, method: str = "") -> Any:
     scaled = to_number(value) * 10**digits
-    whole = (
-        math.ceil(scaled) if method == "ceil" else math.floor(scaled + 0.5 * (method != "floor"))
-    )
+    if method == "ceil":
+        whole = math.ceil(scaled)
+    elif method == "floor":
+        whole = math.floor(scaled)
+    else:
+        whole = math.floor(scaled + 0.5)  # JavaScript rounds a half up, and Python to even.
     return whole / 10**digits
 
 
@@ -94,7 +99,8 @@ def _truncate(value: Any, length: int = 255, kill_words: bool = False, end: str 
 
 def _indent(value: Any, width: int = 4, first: bool = False) -> str:
     text, margin = text_of(value), " " * width
-    return text and margin * first + text.replace("\n", "\n" + margin)
+    indented = text.replace("\n", "\n" + margin)
+    return margin + indented if text and first else indented
 
 
 def _replace(value: Any, old: Any, new: Any, most: int = -1) -> str:

@@ -31,7 +31,7 @@ _ANCHORS = {"^": r"\A", "$": r"\Z", "|": "|", r"\b": r"\b", r"\B": r"(?!\b)"}
 
 
 class PatternError(ValueError):
-    pass
+    """A pattern that JavaScript would refuse."""
 
 
 def is_found(pattern: "regex.Pattern[str]", text: str) -> bool:
@@ -53,13 +53,14 @@ def compile_pattern(source: str) -> "regex.Pattern[str]":
 
 
 def is_valid(source: str) -> bool:
+    """Whether JavaScript would accept the pattern."""
     with suppress(PatternError):
         return bool(compile_pattern(source))
     return False
 
 
 def readable_in_python(source: str) -> str:
-    """The same pattern but for `.` and `\\s`, whose exact forms no one could read."""
+    """The pattern in Python's syntax. `.` and whitespace stay inexact, to keep it readable."""
     tokens = list(_TOKEN.finditer(source))
     groups = _groups(tokens)
 
@@ -109,7 +110,8 @@ def _atom(token: re.Match[str], groups: list[str]) -> str:
     is_named = token["name"] and any(group != "(" for group in groups)
     if is_named or (token["number"] and int(token["number"]) <= len(groups)):
         group = token["name"] or token["number"]
-        return rf"(?({group})\g<{group}>)"  # a group that took no part matches nothing
+        # In JavaScript, a reference to a group that took no part matches the empty text.
+        return rf"(?({group})\g<{group}>)"
     if text == ".":
         return "[^\n\r\u2028\u2029]"
     return "".join(map(_member, re.findall(f"{_ESCAPE}|.", text, re.DOTALL)))
@@ -118,17 +120,17 @@ def _atom(token: re.Match[str], groups: list[str]) -> str:
 def _set(inside: str) -> str:
     is_negated = inside.startswith("^")
     members = ""
-    for first, last in _MEMBER.findall(inside[is_negated:]):
+    for first, last in _MEMBER.findall(inside.removeprefix("^")):
         is_range = last and first not in _SETS and last not in _SETS
         dash = "-" if is_range else r"\-"
         members += _member(first) + (dash + _member(last) if last else "")
     if not members:
         return r"[\s\S]" if is_negated else "(?:(?!))"
-    return f"[{'^' * is_negated}{members}]"
+    return f"[^{members}]" if is_negated else f"[{members}]"
 
 
 def _member(text: str) -> str:
-    """One character, or a set. An escape that JavaScript lacks, such as `\\p`, is its letter."""
+    """Translate one character or class. An escape that JavaScript lacks is just its letter."""
     if text in _SETS:
         return _SETS[text]
     rest = text[1:]

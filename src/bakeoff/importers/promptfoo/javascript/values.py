@@ -18,10 +18,12 @@ _ASTRAL = re.compile("[\U00010000-\U0010ffff]")
 
 
 def is_number(value: Any) -> bool:
+    """Whether a value is a finite number, and not a boolean."""
     return type(value) in (int, float) and math.isfinite(value)
 
 
 def is_true(value: Any) -> bool:
+    """`Boolean(value)`: empty lists and objects are true, and NaN is false."""
     return isinstance(value, list | dict) or (bool(value) and value == value)
 
 
@@ -59,6 +61,7 @@ def to_json(value: Any, indent: int | None = None) -> str:
 
 
 def with_one_kind_of_number(value: Any) -> Any:
+    """The data with `1.0` as `1`, and NaN and infinity as null, as JSON from JavaScript has."""
     if isinstance(value, dict):
         return {key: with_one_kind_of_number(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -69,11 +72,12 @@ def with_one_kind_of_number(value: Any) -> Any:
 
 
 def output_text(output: Any) -> str:
+    """An answer as text: itself if it is text, or else its JSON."""
     return output if isinstance(output, str) else to_json(output)
 
 
 def as_utf16(text: str) -> str:
-    """With each UTF-16 unit as a character, so that an emoji counts as two."""
+    """The text with each UTF-16 unit as a character, so that an emoji counts as two."""
 
     def pair(match: re.Match[str]) -> str:
         high, low = divmod(ord(match[0]) - 0x10000, 0x400)
@@ -83,7 +87,7 @@ def as_utf16(text: str) -> str:
 
 
 def as_json(text: str) -> Any:
-    """The list or object that it is, if it is one."""
+    """The list or object that a text holds as JSON, or `None` if it holds neither."""
     with suppress(ValueError):
         return plain(parse_json(text)) if text.lstrip().startswith(("[", "{")) else None
     return None

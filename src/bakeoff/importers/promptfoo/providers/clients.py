@@ -1,4 +1,4 @@
-"""The providers that are not models: `echo`, HTTP, `exec` and scripts."""
+"""The interface for calling a provider, and the `echo`, `exec` and script providers."""
 
 import re
 from abc import ABC, abstractmethod
@@ -21,29 +21,38 @@ from bakeoff.targets.command import CommandOptions, CommandTarget
 
 
 class ProviderCall(NamedTuple):
+    """One call to a provider: the rendered prompt, and the `context` that scripts get."""
+
     prompt: str
     context: Mapping[str, Any]
     config: Mapping[str, Any]
-    """What the prompt and the test add to the provider's own."""
+    """The settings that the prompt and the test add to the provider's own."""
     template: str = ""
+    """A fingerprint of the prompt before it was rendered."""
     accept: Callable[[Outcome], object] | None = None
+    """Raises if a judge's reply is unusable, so that the reply is not cached."""
 
 
 class ProviderReply(NamedTuple):
+    """A provider's answer, in bakeoff's form and in promptfoo's."""
+
     outcome: Outcome
     response: Mapping[str, Any]
-    """As a provider's script gives it: `output`, and perhaps `metadata` and more."""
+    """promptfoo's form: `output`, and perhaps `metadata` and more."""
 
 
 class ProviderClient(ABC):
+    """Calls one kind of provider."""
+
     uses_http: ClassVar[bool] = False
     files: Sequence[Path] = ()
 
     @abstractmethod
     def definition(self) -> dict[str, Any]:
-        """In terms that hold on any machine."""
+        """What the config says of the provider, in terms that hold on any machine."""
 
     def routes(self, config: Mapping[str, Any]) -> list[Route]:
+        """The models that it calls, given a prompt's or a test's further settings."""
         return []
 
     def require(self) -> None:  # noqa: B027
@@ -53,17 +62,19 @@ class ProviderClient(ABC):
         """Raise `InvalidError` if the call could not be made."""
 
     @abstractmethod
-    async def call(self, call: ProviderCall, session: CallSession) -> ProviderReply: ...
+    async def call(self, call: ProviderCall, session: CallSession) -> ProviderReply:
+        """Make the call through `session`."""
 
 
 class UserCodeClient(ProviderClient):
-    """Like an arm of the user's own code, it is recorded but not cached."""
+    """A provider that runs the user's code or service. Its calls are recorded, not cached."""
 
     retries: int | None = 0
     timeout: float | None = None
 
     @abstractmethod
-    async def respond(self, call: ProviderCall, http: Http, session: CallSession) -> Any: ...
+    async def respond(self, call: ProviderCall, http: Http, session: CallSession) -> Any:
+        """Get the response in promptfoo's form, such as `{"output": ...}`."""
 
     async def call(self, call: ProviderCall, session: CallSession) -> ProviderReply:
         async def send(http: Http) -> Outcome:
@@ -76,6 +87,7 @@ class UserCodeClient(ProviderClient):
 
 
 def outcome_of(response: Any) -> Outcome:
+    """Turn a response in promptfoo's form into an outcome, or raise its `error`."""
     if not isinstance(response, dict):
         raise CallError(f"the provider returned {quote(response)}, not {{output: ...}}")
     if error := response.get("error"):
@@ -97,6 +109,8 @@ def outcome_of(response: Any) -> Outcome:
 
 
 class EchoClient(ProviderClient):
+    """The `echo` provider, whose answer is the prompt."""
+
     def definition(self) -> dict[str, Any]:
         return {"echo": True}
 
@@ -105,13 +119,15 @@ class EchoClient(ProviderClient):
 
 
 def given_reply(output: Any) -> ProviderReply:
-    """An answer that took no call."""
+    """The reply for an answer that took no call."""
     return ProviderReply(
         Outcome(output_text(output), cost_usd=0.0, latency_ms=0.0), {"output": output}
     )
 
 
 class ScriptClient(UserCodeClient):
+    """A provider in a Python, JavaScript or TypeScript file."""
+
     def __init__(self, script: UserScript, options: dict[str, Any]) -> None:
         self._script, self._options, self.files = script, options, script.files
 
@@ -125,6 +141,8 @@ class ScriptClient(UserCodeClient):
 
 
 class ExecClient(UserCodeClient):
+    """An `exec:` provider: a command that gets the prompt, options and context as arguments."""
+
     def __init__(self, command: str, options: dict[str, Any], folder: Path) -> None:
         self.words = [
             "".join(word) for word in re.findall(r""""(.*?)"|'(.*?)'|([^\s"']+)""", command)
@@ -142,11 +160,13 @@ class ExecClient(UserCodeClient):
         self._command.require()
 
     async def respond(self, call: ProviderCall, http: Http, session: CallSession) -> Any:
-        self.require()  # a judge's is not asked beforehand
+        # When this provider is a judge, nothing has looked for its program yet.
+        self.require()
         arguments = [*self.words[1:], call.prompt, to_json(self._options), to_json(call.context)]
         outcome = await self._command.send(["", *arguments], http, session)
         return {"output": re.sub(r"\x1b\[[0-9;]*[A-Za-z]", "", outcome.text).strip()}
 
 
 def public_config(config: Mapping[str, Any]) -> Any:
+    """A provider's settings without its key and this machine's path."""
     return privacy.scrub({k: v for k, v in config.items() if k not in ("basePath", "apiKey")})

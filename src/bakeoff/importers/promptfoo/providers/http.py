@@ -33,6 +33,8 @@ _UNSUPPORTED = ("request", "multipart", "auth", "signatureAuth", "tls", "session
 
 
 class HttpConfig(Struct, frozen=True, rename="camel"):
+    """The `config` of an HTTP provider, apart from its scripts."""
+
     url: Name | None = None
     method: str = "GET"
     headers: dict[str, str] = {}
@@ -42,6 +44,8 @@ class HttpConfig(Struct, frozen=True, rename="camel"):
 
 
 class _HttpRequest(NamedTuple):
+    """A request with its templates filled in."""
+
     method: str
     url: str
     headers: dict[str, str]
@@ -49,11 +53,14 @@ class _HttpRequest(NamedTuple):
 
 
 class HttpClient(UserCodeClient):
+    """A provider that sends each prompt to the user's HTTP endpoint."""
+
     uses_http = True
 
     def __init__(self, url: str, config: Part, nunjucks: Nunjucks, scripts: ScriptLoader) -> None:
-        for key in filter(config.value.__contains__, _UNSUPPORTED):
-            config[key].unsupported("this setting of an HTTP provider is not supported.")
+        for key in _UNSUPPORTED:
+            if key in config.value:
+                config[key].unsupported("this setting of an HTTP provider is not supported.")
         self.config = config.read(HttpConfig, also=(*_HOOKS, *_UNSUPPORTED))
         self.url, self.retries = self.config.url or url, self.config.max_retries
         self._nunjucks, self._written = nunjucks, config.value
@@ -82,7 +89,8 @@ class HttpClient(UserCodeClient):
         method, url, headers, query = self._nunjucks.render_all(
             [config.method, self.url, config.headers, config.query_params], values
         )
-        url += ("&" if "?" in url else "?") + urlencode(query) if query else ""
+        if query:
+            url += ("&" if "?" in url else "?") + urlencode(query)
         headers = {name.lower(): value for name, value in headers.items()}
         verify_headers(headers)
         try:
@@ -102,7 +110,8 @@ class HttpClient(UserCodeClient):
     def _json_body(self, prompt: Any, values: Mapping[str, Any]) -> Any:
         body = self.config.body
         body = (as_json(body) or body) if isinstance(body, str) else body
-        if isinstance(prompt, dict) and isinstance(body, dict):  # from `transformRequest`
+        if isinstance(prompt, dict) and isinstance(body, dict):
+            # Only `transformRequest` can make the prompt an object.
             return body | prompt
 
         def filled(template: str) -> Any:

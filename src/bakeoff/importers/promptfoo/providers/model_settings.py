@@ -1,4 +1,4 @@
-"""The providers that are models: promptfoo's ids and settings, as bakeoff's."""
+"""Translates promptfoo's model ids, settings and defaults into bakeoff's."""
 
 import os
 import re
@@ -52,6 +52,8 @@ UNSUPPORTED_SETTINGS = ("mcp", "functionToolCallbacks", "modalities", "audio", "
 
 
 class ModelId(NamedTuple):
+    """A provider's id taken apart: bakeoff's name for the vendor, the API and the model."""
+
     vendor: str
     api: str
     name: str
@@ -66,7 +68,7 @@ class ModelId(NamedTuple):
 
 
 def parse_id(text: str, config: Mapping[str, Any]) -> ModelId:
-    """`openai:chat:gpt-6-luna`. The name may hold colons."""
+    """Parse an id such as `openai:chat:gpt-6-luna`. The model's name may hold colons."""
     prefix, _, rest = text.partition(":")
     api, _, name = rest.partition(":")
     api, name = (api, name) if api in _APIS else ("", rest)
@@ -82,10 +84,11 @@ def parse_id(text: str, config: Mapping[str, Any]) -> ModelId:
 
 
 def settings_of(model: ModelId, config: Mapping[str, Any]) -> dict[str, Any]:
-    """A native model's entry, with the defaults that promptfoo sends."""
+    """The provider as a native model's entry, with the defaults that promptfoo sends."""
     settings: dict[str, Any] = {"model": model.native_id, **_defaults(model, config)}
     settings |= {RENAMED_SETTINGS[key]: config[key] for key in config if key in RENAMED_SETTINGS}
-    if is_reasoning(model):  # promptfoo holds these back, since the vendor would refuse them
+    if is_reasoning(model):
+        # promptfoo leaves these settings out, since the vendor would refuse them.
         settings.pop("temperature", None)
         if not config.keys() & {"max_completion_tokens", "max_output_tokens"}:
             settings.pop("max_tokens", None)
@@ -118,6 +121,7 @@ def settings_of(model: ModelId, config: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def schema_of(config: Mapping[str, Any]) -> Any:
+    """The JSON Schema that the settings ask the answer to follow, if any."""
     form = config.get("response_format")
     if isinstance(form, dict) and form.get("type") == "json_schema":
         return (form.get("json_schema") or form).get("schema")
@@ -125,6 +129,7 @@ def schema_of(config: Mapping[str, Any]) -> Any:
 
 
 def is_reasoning(model: ModelId) -> bool:
+    """Whether this is one of OpenAI's reasoning models, which refuse some settings."""
     is_openai = model.vendor in ("openai", "azure", "openrouter")
     return is_openai and bool(re.search(_REASONING, model.name))
 
@@ -145,7 +150,7 @@ def _defaults(model: ModelId, config: Mapping[str, Any]) -> dict[str, Any]:
 def defaults_in(
     env: Mapping[str, str], model: ModelId, config: Mapping[str, Any]
 ) -> dict[str, Any]:
-    """What these variables put in place of the defaults for OpenAI's API."""
+    """The defaults that `OPENAI_TEMPERATURE` and `OPENAI_MAX_TOKENS` set in `env`."""
     if model.embeds or config.get("omitDefaults") or model.vendor in _OWN_DEFAULTS:
         return {}
     return {
@@ -173,7 +178,7 @@ def access_in(env: Mapping[str, str], model: ModelId, config: Mapping[str, Any])
 
 
 def base_url_of(model: ModelId, config: Mapping[str, Any]) -> str | None:
-    """Where the config, or a variable that only promptfoo reads so, has moved the vendor."""
+    """The vendor's address, if the config or one of promptfoo's own variables moves it."""
     address, host = config.get("apiBaseUrl"), config.get("apiHost")
     if model.vendor == "openai" and not (address or host):
         address, host = os.environ.get("OPENAI_API_BASE_URL"), os.environ.get("OPENAI_API_HOST")
@@ -189,6 +194,7 @@ def base_url_of(model: ModelId, config: Mapping[str, Any]) -> str | None:
 
 
 def key_variables_of(model: ModelId, config: Mapping[str, Any]) -> tuple[str, ...]:
+    """The environment variables that may hold the provider's key."""
     own = config.get("apiKeyEnvar")
     if own and not (isinstance(own, str) and own.isidentifier()):
         privacy.remember(str(own))

@@ -1,4 +1,4 @@
-"""x"""
+"""The providers that are models, and the messages that a rendered prompt becomes for them."""
 
 import base64
 import binascii
@@ -46,6 +46,8 @@ _ROLES = ("system", "developer", "user", "assistant")
 
 
 class ModelClient(ProviderClient):
+    """A provider that is a model. Its calls pass through the gateway like any others."""
+
     def __init__(self, model: ModelId, config: Mapping[str, Any], folder: Path) -> None:
         self.model, self.config, self._folder = model, config, folder
         self._routes: dict[str, Route] = {}
@@ -96,7 +98,7 @@ class ModelClient(ProviderClient):
 
 
 class NativeModelClient(ModelClient):
-    """For `--model`, whose id is bakeoff's own, and which gets none of promptfoo's defaults."""
+    """A model named by bakeoff's own id, as `--model` does. It gets no promptfoo defaults."""
 
     def __init__(self, model_id: str, env: Mapping[str, str], folder: Path) -> None:
         vendor, _, name = model_id.partition("/")
@@ -105,7 +107,8 @@ class NativeModelClient(ModelClient):
         super().__init__(model, access and {**access, "omitDefaults": True}, folder)
 
     def _route(self, config: Mapping[str, Any]) -> Route:
-        if self.config:  # the config's `env` has its key or address
+        if self.config:
+            # The config's `env` holds this model's key or address.
             return super()._route(config)
         given = {RENAMED_SETTINGS[key]: config[key] for key in config if key in RENAMED_SETTINGS}
         model = conform({"model": self._id, **given}, Model)
@@ -114,13 +117,13 @@ class NativeModelClient(ModelClient):
 
 
 def _tool_call(event: Event) -> dict[str, Any]:
-    """In OpenAI's form, whoever made it."""
+    """A tool call in OpenAI's form, whichever vendor's model made it."""
     function = {"name": event.name, "arguments": output_text(event.input)}
     return {"id": event.id, "type": "function", "function": function}
 
 
 def messages_of(prompt: str) -> list[Message]:
-    """A list of messages in JSON or YAML, or else one message from the user."""
+    """The messages in a prompt that is a JSON or YAML list of them, or else one user message."""
     entries = as_json(prompt)
     if prompt.lstrip().startswith("- role:"):
         try:

@@ -1,4 +1,4 @@
-"""A config's `providers`, and its judges."""
+"""Reads a config's `providers`, and the judges that its assertions name."""
 
 import re
 from collections import Counter
@@ -39,6 +39,8 @@ _JUDGE = "openai/gpt-6-luna"
 
 
 class _ProviderEntry(Struct):
+    """An entry under `providers`, as it is written."""
+
     id: Name
     label: Name | None = None
     config: dict[str, Any] = {}
@@ -47,50 +49,59 @@ class _ProviderEntry(Struct):
 
 @dataclass(frozen=True)
 class ConfigProvider:
+    """One provider of a config, with the client that calls it."""
+
     part: Part
     id: str
     name: str
     client: ProviderClient
     written: Mapping[str, Any] = field(default_factory=dict)
-    """Before the environment is filled in."""
+    """The entry as it is written, before the environment is filled in."""
     transform: UserScript | None = None
     unset: Sequence[str] = ()
     """The environment variables that it names and this machine lacks."""
 
     def require(self) -> None:
+        """Raise `InvalidError` if this machine lacks a variable or program that it needs."""
         if self.unset:
             raise InvalidError(f"{self.unset[0]} is not set. Export it, or put it in a .env file.")
         self.client.require()
 
 
 class ProviderReader:
+    """Reads providers wherever a config names them, and chooses the client for each."""
+
     def __init__(self, nunjucks: Nunjucks, scripts: ScriptLoader, timeout: float | None) -> None:
         self._nunjucks, self._scripts, self._timeout = nunjucks, scripts, timeout
         self._shared: dict[str, ConfigProvider] = {}
         self.judges: list[ConfigProvider] = []
 
     def read_all(self, given: Part) -> list[ConfigProvider]:
+        """Read the list under `providers`. Repeated names are numbered."""
         providers, seen = [], Counter[str]()
         for part in entries(given):
             with part.guard():
                 provider = self._read(part)
-                seen[name := provider.name] += 1
-                providers.append(
-                    replace(provider, name=f"{name}#{seen[name]}") if seen[name] > 1 else provider
-                )
+                name = provider.name
+                seen[name] += 1
+                if seen[name] > 1:
+                    provider = replace(provider, name=f"{name}#{seen[name]}")
+                providers.append(provider)
         return providers
 
     def shared(self, part: Part) -> ConfigProvider:
-        """One that a test names. Many tests share it."""
+        """Read a provider that a test or an assertion names. Equal entries share one provider."""
         if (key := digest(part.value)) not in self._shared:
             try:
                 self._shared[key] = self._read(load_if_file(part))
-            except InvalidError as error:  # which is reported where the provider is written
+            except InvalidError as error:
+                # The error is reported where the provider is written, not at each test.
                 part.report_error(error)
                 return ConfigProvider(part, "", "", EchoClient())
         return self._shared[key]
 
     def judge(self, part: Part, *, embeds: bool) -> ConfigProvider:
+        """The provider that grades an assertion or, with `embeds`, gives its embeddings."""
         part = load_if_file(part)
         if part["text"] or part["embedding"]:
             part = part["embedding" if embeds else "text"]
@@ -103,7 +114,7 @@ class ProviderReader:
         return provider
 
     def native(self, part: Part, model_id: str) -> ConfigProvider:
-        """A model by bakeoff's own id."""
+        """A provider for a model that is named by bakeoff's own id."""
         client = NativeModelClient(model_id, self._nunjucks.own_env, part.state.folder)
         return ConfigProvider(part, model_id, model_id, client)
 
@@ -115,7 +126,7 @@ class ProviderReader:
         return self._shared[""]
 
     def with_environment(self, data: Any, unset: list[str]) -> Any:
-        """With each `{{ env.NAME }}` filled in, and other tags left for the tests' values."""
+        """Fill in each `{{ env.NAME }}`, and add the names that are missing to `unset`."""
 
         def value_of(tag: re.Match[str]) -> str:
             if value := self._nunjucks.env.get(tag[1], "").strip():
@@ -129,7 +140,8 @@ class ProviderReader:
 
     def _read(self, part: Part) -> ConfigProvider:
         if isinstance(part.value, dict) and len(part.value) == 1 and "id" not in part.value:
-            [(key, options)] = part.value.items()  # the form `ID: {config: ...}`
+            # This is the form `ID: {config: ...}`.
+            [(key, options)] = part.value.items()
             if isinstance(options, dict):
                 part = part[key].with_value({"label": options.get("id"), **options, "id": key})
         unset: list[str] = []
@@ -183,7 +195,7 @@ def _embeds(provider: ConfigProvider) -> bool:
 
 
 def with_files(part: Part) -> Any:
-    """With what each `file://` holds in its place, unless it is a script."""
+    """A part's value, with each `file://` that is no script replaced by the file's contents."""
 
     def loaded(text: str) -> Any:
         is_data = names_file(text) and not names_script(text)
@@ -193,7 +205,7 @@ def with_files(part: Part) -> Any:
 
 
 def sendable_settings(given: dict[str, Part]) -> dict[str, Any]:
-    """Those that can be sent. Each of the others is reported."""
+    """The settings that can be sent to a model. Each of the others is reported."""
     settings = {}
     for key, part in given.items():
         texts: list[str] = []
@@ -216,6 +228,6 @@ def sendable_settings(given: dict[str, Part]) -> dict[str, Any]:
 
 
 def refers_to(reference: str, names: Sequence[str]) -> bool:
-    """Whether an entry in a list of prompts or providers means one with these names."""
+    """Whether an entry in a list of prompts or providers refers to one with these names."""
     start = reference[:-1] if reference.endswith("*") else f"{reference}:"
     return any(name == reference or name.startswith(start) for name in names)

@@ -15,13 +15,14 @@ if TYPE_CHECKING:
     from typing import Any
 
 MARK = "[bakeoff]"
-"""On standard error, it tells bakeoff's hooks from the user's."""
+"""Written to standard error, to tell bakeoff's hooks from the user's."""
 
 _REGEX_SECONDS = 2
 
 
 def _log(plan: "Any", **entry: object) -> None:
-    with open(plan["log"], "ab", buffering=0) as log:  # noqa: PTH123  (one write: lines never mix)
+    # One unbuffered write keeps the lines of concurrent hooks from mixing.
+    with open(plan["log"], "ab", buffering=0) as log:  # noqa: PTH123
         log.write(json.dumps(entry).encode() + b"\n")
 
 
@@ -34,13 +35,15 @@ def _texts(value: object) -> list[str]:
 
 
 def _fits(rule: "Any", value: object) -> bool:
-    signal.alarm(_REGEX_SECONDS)  # an agent's own time-out for hooks would let the call through
+    # A slow pattern must fail here: if the agent timed the hook out, the call would go through.
+    signal.alarm(_REGEX_SECONDS)
     found = any(re.search(rule.get("matching", ""), text) for text in _texts(value) or [""])
     signal.alarm(0)
     return found
 
 
 def stub(plan: "Any", name: str, *arguments: str) -> int:
+    """Play a stubbed program: answer by the first rule that matches the arguments."""
     line = " ".join(arguments)
     unmatched: Any = {"stderr": f"{name}: no stub matches these arguments\n", "exit_code": 127}
     rule = next((each for each in plan["stubs"][name] if _fits(each, line)), unmatched)
@@ -52,12 +55,14 @@ def stub(plan: "Any", name: str, *arguments: str) -> int:
 
 
 def start(plan: "Any") -> int:
+    """Log that the session has started, which proves that the agent read its settings."""
     sys.stderr.write(MARK)
     _log({"log": plan["start_log"]}, kind="start")
     return 0
 
 
 def call(plan: "Any") -> int:
+    """Log a tool call before it runs, and block or fake it if an intercept matches."""
     sys.stderr.write(MARK)
     asked = json.load(sys.stdin)
     tool, given = asked["tool_name"], asked.get("tool_input")
@@ -85,7 +90,7 @@ def call(plan: "Any") -> int:
 
 
 def hook(plan: "Any", event: str, command: str) -> int:
-    """Runs a user's hook for an agent that does not report them."""
+    """Run and log one of the user's hooks, for an agent that does not report them."""
     import subprocess
 
     given = sys.stdin.buffer.read()

@@ -27,22 +27,35 @@ OPT_IN = "BAKEOFF_PAID_AGENTS"
 
 _VERSION_SECONDS = 60
 # An agent reads these from every folder above its workspace.
-_INSTRUCTIONS = (
+_INSTRUCTION_FILES = (
     *("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".git/HEAD", ".agents/skills"),
     *(".claude/CLAUDE.md", ".claude/rules", ".claude/skills"),
 )
 
 
-class Machine:
-    """Nothing is looked up until it is asked for, since a replay needs none of it."""
+class AgentHost:
+    """Finds an agent's program, keys and login on this machine.
+
+    Nothing is looked up until it is asked for, since a replay needs none of it.
+    """
 
     def __init__(
-        self, options: AgentOptions, settings: Mapping[str, Any], cli: AgentAdapter, folder: Path
+        self,
+        options: AgentOptions,
+        settings: Mapping[str, Any],
+        adapter: AgentAdapter,
+        folder: Path,
     ) -> None:
-        self._options, self._settings, self._cli, self._folder = options, settings, cli, folder
-        self._name = options.executable or cli.program
+        self._options, self._settings, self._adapter, self._folder = (
+            options,
+            settings,
+            adapter,
+            folder,
+        )
+        self._name = options.executable or adapter.program
 
     def require(self) -> None:
+        """Raise `InvalidError` with everything that this machine lacks to run the agent."""
         mistakes = ErrorCollector()
         with mistakes.at("executable" if self._options.executable else "agent"):
             _ = self.version
@@ -53,19 +66,22 @@ class Machine:
             with mistakes.at():
                 self._require_access()
         with mistakes.at("sandbox" if self._options.sandbox else "agent"):
-            require_sandbox() if self._options.sandbox else _require_bare_surroundings()
+            if self._options.sandbox:
+                require_sandbox()
+            else:
+                _refuse_inherited_instructions()
         mistakes.raise_any()
 
     def _require_access(self) -> None:
-        cli, options = self._cli, self._options
+        adapter, options = self._adapter, self._options
         if "PYTEST_VERSION" in os.environ and os.environ.get(OPT_IN) != "1":
             remedy = f"Pass --bakeoff-replay FILE or, to pay, --bakeoff-agents (or set {OPT_IN}=1)."
             raise InvalidError(f"an agent costs money, so pytest does not start one. {remedy}")
-        if not (self.login or cli.has_own_access(self._settings, self.access | self.env)):
-            names = " or ".join(cli.keys[:2])
+        if not (self.login or adapter.has_own_access(self._settings, self.access | self.env)):
+            names = " or ".join(adapter.keys[:2])
             remedy = "Export it, put it in a .env file, or give the arm a `login`."
             raise InvalidError(f"{names} is not set. {remedy}")
-        for name in self.access.keys() & cli.keys:
+        for name in self.access.keys() & adapter.keys:
             if not (self.access[name].isascii() and self.access[name].isprintable()):
                 raise InvalidError(f"{name} holds a character that no key has. Copy it again.")
         if options.record_requests and (self.endpoint is None or options.login):
@@ -75,30 +91,36 @@ class Machine:
             try:
                 verify_url(self.endpoint)
             except InvalidError as error:
-                raise InvalidError(f"{cli.base_url_name} {error}") from None
+                raise InvalidError(f"{adapter.base_url_name} {error}") from None
 
     @property
     def local_program(self) -> Path | None:
-        """If it is one of the suite's own files."""
+        """The program's path, if it is one of the suite's own files."""
         is_local = "/" in self._name and not self._name.startswith(("/", "~"))
-        return self._folder / self._name if is_local and not self._cli.package else None
+        return self._folder / self._name if is_local and not self._adapter.package else None
 
     @cached_property
     def program(self) -> str:
+        """The absolute path of the program."""
         if sys.platform == "win32":
             raise InvalidError("agents run on Linux and macOS. On Windows, use WSL.")
         if found := shutil.which(self._path(self._name) if "/" in self._name else self._name):
             return os.path.abspath(found)  # noqa: PTH100  (a link's own name may matter)
         remedy = "Check the path, and that it is executable (`chmod +x`)."
-        if self._cli.package and not self._options.executable:
-            remedy = f"Install it: npm install -g {self._cli.package}"
+        if self._adapter.package and not self._options.executable:
+            remedy = f"Install it: npm install -g {self._adapter.package}"
         raise InvalidError(f"cannot run `{self._name}`. {remedy}")
 
     @cached_property
     def version(self) -> str:
-        """An unknown program might take `--version` for a task, so it is known by its contents."""
-        status = Path(self.program).stat()
-        return (_version if self._cli.package else _checksum)(self.program, trees.stamp(status))
+        """The output of `--version` or, for a driver's program, a checksum of the file.
+
+        An unknown program might take `--version` for a task.
+        """
+        stamp = trees.stamp(Path(self.program).stat())
+        if self._adapter.package:
+            return _version(self.program, stamp)
+        return _checksum(self.program, stamp)
 
     @cached_property
     def env(self) -> dict[str, str]:
@@ -109,18 +131,21 @@ class Machine:
 
     @cached_property
     def access(self) -> dict[str, str]:
-        """The agent's key and address. With a login, a key would be billed in its place."""
-        names = () if self._options.login else (*self._cli.keys, self._cli.base_url_name)
+        """The variables with the agent's key and address.
+
+        With a `login` there are none, since a key would be billed in the subscription's place.
+        """
+        names = () if self._options.login else (*self._adapter.keys, self._adapter.base_url_name)
         found = {name: os.environ.get(name, "").strip() for name in names}
         return {name: value for name, value in found.items() if value}
 
     @cached_property
     def endpoint(self) -> str | None:
-        return self._cli.endpoint(self._settings, self.access | self.env)
+        return self._adapter.endpoint(self._settings, self.access | self.env)
 
     @cached_property
     def login(self) -> Tree:
-        """Under the home, which is never kept."""
+        """The login file, placed as it goes under the throw-away home."""
         if not self._options.login:
             return {}
         try:
@@ -130,12 +155,12 @@ class Machine:
             raise InvalidError(f"cannot be read: {cause}. Log in first.", "login") from None
         for secrets in json_lines(text.replace("\n", " ")):
             remember_keys(secrets)
-        folder, _, name = self._cli.login_file.rpartition("/")
+        folder, _, name = self._adapter.login_file.rpartition("/")
         return trees.moved({name: File(text)}, folder)
 
     @cached_property
     def readable(self) -> tuple[str, ...] | None:
-        """If it runs in the sandbox, the further paths that it may read."""
+        """The further paths that the sandbox may read, or `None` without a sandbox."""
         if not isinstance(paths := self._options.sandbox, list):
             return () if paths else None
         return tuple(str(self._path(each).resolve()) for each in paths)
@@ -145,8 +170,10 @@ class Machine:
 
 
 def remember_keys(data: Any) -> None:
-    """Hide from now on whatever settings or a login file hold under a name like a key's."""
-    for name, value in data.items() if isinstance(data, Mapping) else ():
+    """Hide from now on each value in settings or a login file whose name looks like a key's."""
+    if not isinstance(data, Mapping):
+        return
+    for name, value in data.items():
         if isinstance(value, str) and "${" not in value:
             privacy.remember_named_keys({str(name): value})
         remember_keys(value)
@@ -181,9 +208,12 @@ def _checksum(program: str, stamp: tuple[int, ...]) -> str:
         return f"sha256:{hashlib.file_digest(file, 'sha256').hexdigest()[:16]}"
 
 
-def _require_bare_surroundings() -> None:
+def _refuse_inherited_instructions() -> None:
+    """Refuse a temporary folder whose parents hold instructions that an agent would read."""
     place = Path(tempfile.gettempdir()).resolve()
-    for path in (folder / name for folder in (place, *place.parents) for name in _INSTRUCTIONS):
+    for path in (
+        folder / name for folder in (place, *place.parents) for name in _INSTRUCTION_FILES
+    ):
         if os.path.lexists(path):
             remedy = "Set TMPDIR to a folder elsewhere, or `sandbox: true`."
             raise InvalidError(

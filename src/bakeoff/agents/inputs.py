@@ -25,7 +25,9 @@ _PLUGIN_PARTS = (
 )
 
 
-class Start(NamedTuple):
+class AttemptInputs(NamedTuple):
+    """What one case gives the agent. `workspace` is `files` laid over `fixture`."""
+
     task: str
     fixture: Tree
     files: Tree
@@ -33,11 +35,14 @@ class Start(NamedTuple):
     script: list[Turn] | None
 
 
-class Materials:
-    """Folders are read once, so all of a run's attempts start from the same."""
+class InputBuilder:
+    """Builds an arm's home folder once, and each case's task and workspace on request.
 
-    def __init__(self, options: AgentOptions, cli: AgentAdapter, folder: Path) -> None:
-        self._options, self._cli, self._folder = options, cli, folder
+    Folders are read once, so all of a run's attempts start from the same files.
+    """
+
+    def __init__(self, options: AgentOptions, adapter: AgentAdapter, folder: Path) -> None:
+        self._options, self._adapter, self._folder = options, adapter, folder
         self._read = cache(lambda name: trees.read_folder(folder, name, options.ignore))
         mistakes = ErrorCollector()
         self._given: dict[str, DataTemplate] = {}
@@ -52,7 +57,7 @@ class Materials:
         for key, read in (("fixture", self._fixture), ("files", self._files)):
             if key in self._given and self._given[key].is_constant:
                 with mistakes.at(key):
-                    cli.verify_files(tree := read({}))
+                    adapter.verify_files(tree := read({}))
                     self.fixed[key] = tree
         self.plugins: dict[str, Tree] = {}
         self.skills: dict[str, Tree] = {}
@@ -67,40 +72,44 @@ class Materials:
                 self.plugins[name] = plugin = self._read(name)
                 if "SKILL.md" in plugin:
                     raise InvalidError(f"{quote(name)} is a skill. Name it under `skills`.")
-                if plugin.keys().isdisjoint(_PLUGIN_PARTS):  # it would load, and add nothing
+                if plugin.keys().isdisjoint(_PLUGIN_PARTS):
+                    # The agent would load such a folder without complaint, and gain nothing.
                     remedy = "A folder of skills goes under `skills`."
                     raise InvalidError(f"{quote(name)} holds no part of a plugin. {remedy}")
-                place, installed = self._cli.plugin_place(number, plugin, self._base_name(name))
+                place, installed = self._adapter.plugin_place(number, plugin, self._base_name(name))
                 self.plugin_places.append(place)
                 layers.append(trees.moved(installed, place))
         for name in listed(self._options.skills):
-            with mistakes.at("skills"):  # of two with one name, the first is installed
+            # Of two skills with one name, the first is installed.
+            with mistakes.at("skills"):
                 self.skills = skills.by_name(self._read(name), self._base_name(name)) | self.skills
-        under = self._cli.skills_folder
+        under = self._adapter.skills_folder
         layers += [trees.moved(tree, f"{under}/{name}") for name, tree in self.skills.items()]
         return self._stubbed(trees.layered(*layers))
 
     def _base_name(self, name: str) -> str:
         return (self._folder / os.path.expanduser(name)).resolve().name  # noqa: PTH111
 
-    def start(self, case: Case) -> Start:
+    def build(self, case: Case) -> AttemptInputs:
+        """The inputs for a case. Raises `InvalidError` if its values do not fit."""
         task = as_text(self._given["task"].value(case.values))
         if not task.strip():
             raise InvalidError("the task is empty.")
         fixture = self.fixed.get("fixture") or self._fixture(case.values)
         files = self.fixed.get("files") or self._files(case.values)
         workspace = self._stubbed(trees.layered(fixture, files))
-        if len(self.fixed) < 2:
-            self._cli.verify_files(workspace)
+        if not {"fixture", "files"} <= self.fixed.keys():
+            self._adapter.verify_files(workspace)
         script = conform(self._given["script"].value(case.values), list[Turn] | None)
-        return Start(task, fixture, files, workspace, script)
+        return AttemptInputs(task, fixture, files, workspace, script)
 
     def _fixture(self, values: Mapping[str, Any]) -> Tree:
         template = self._given["fixture"]
         if not isinstance(name := template.value(values), str | int):
             return _of_texts(name)
         name = as_text(name)
-        if not template.is_constant:  # a case may choose only among what the suite points at
+        if not template.is_constant:
+            # A case may choose only among the folders that the suite points at.
             fixed = template.templates[0].source.partition("{")[0].rpartition("/")[0]
             bound, chosen = (
                 os.path.realpath(self._folder / x.replace("\0", "")) for x in (fixed, name)
@@ -116,7 +125,8 @@ class Materials:
         if isinstance(given, str) and self._given["files"].is_constant:
             tree: Tree = self._read(given)
             return tree
-        if isinstance(given, str):  # a spreadsheet's cell
+        if isinstance(given, str):
+            # A spreadsheet's cell holds the mapping as JSON text.
             try:
                 given = parse_json(given.strip() or "{}")
             except ValueError:

@@ -1,4 +1,4 @@
-"""Stubs and intercepts: putting them beside a workspace, and adding their log to the trace."""
+"""Stubs and intercepts: installs them beside a workspace, and merges their log into the trace."""
 
 import fnmatch
 import json
@@ -11,7 +11,7 @@ from typing import Any
 
 from msgspec.structs import asdict, replace
 
-from bakeoff.agents import inside
+from bakeoff.agents import hook_script
 from bakeoff.agents.adapter import json_lines
 from bakeoff.agents.options import AgentOptions, StubRule
 from bakeoff.checks.trace import is_unstarted
@@ -24,10 +24,12 @@ from bakeoff.usercode.process import last_words
 from bakeoff.workspace import trees
 from bakeoff.workspace.scratch import Scratch, lay
 
-Log = Sequence[Mapping[str, Any]]
+HookLog = Sequence[Mapping[str, Any]]
 
 
-class Instruments:
+class Interception:
+    """An arm's stubs, which replace programs, and its intercepts, which stop tool calls."""
+
     def __init__(self, options: AgentOptions) -> None:
         self.intercepts = options.intercepts or []
         self.stubs = {name: _rules(given) for name, given in options.stubs.items()}
@@ -47,8 +49,8 @@ class Instruments:
         mistakes.raise_any()
 
     def install(self, scratch: Scratch) -> str:
-        """Gives the shell command that runs `inside.py`."""
-        script = str(scratch.root / "lib" / "inside.py")
+        """Write the stubs and `hook_script.py`, and return the command that runs that script."""
+        script = str(scratch.root / "lib" / "hook_script.py")
         command = shlex.join([sys.executable, "-I", "-S", "-X", "utf8", script])
         intercepts = [
             asdict(each)
@@ -63,16 +65,17 @@ class Instruments:
         files = {
             f"bin/{name}": f'#!/bin/sh\nexec {command} stub {name} "$@"\n' for name in self.stubs
         }
-        files["lib/inside.py"] = Path(inside.__file__).read_text(encoding="utf-8")
+        files["lib/hook_script.py"] = Path(hook_script.__file__).read_text(encoding="utf-8")
         lay({**trees.of_texts(files), "lib/plan.json": File(data=encode(plan))}, scratch.root)
         return command
 
     def search_path(self, scratch: Scratch, path: str) -> str:
+        """The agent's PATH, with the stubs first."""
         return f"{scratch.root / 'bin'}:{path}" if self.stubs else path
 
 
 def tool_pattern(tool: str) -> str:
-    """A regular expression for a tool's name, which may hold `*`, as a hook is told it."""
+    """A regular expression for a tool's name as a hook sees it. `tool` may hold `*`."""
     return fnmatch.translate(SAME_TOOL.get(tool, tool))
 
 
@@ -90,18 +93,23 @@ def _verify_pattern(pattern: str | None) -> None:
 
 
 def _logs(scratch: Scratch) -> dict[str, Path]:
-    """An agent's own sandbox lets a stub write only where the agent might tidy up after it."""
+    """The paths of the two logs.
+
+    An agent's own sandbox lets a stub write only in the temporary folder, which the agent might
+    empty. The proof of the start is therefore kept elsewhere.
+    """
     return {"start_log": scratch.root / "lib" / "started", "log": scratch.temporary / ".log"}
 
 
-def read_log(scratch: Scratch) -> Log:
+def read_log(scratch: Scratch) -> HookLog:
+    """The entries that `hook_script.py` logged during an attempt."""
     paths = filter(Path.is_file, _logs(scratch).values())
     text = "".join(path.read_text(encoding="utf-8", errors="replace") for path in paths)
     return list(json_lines(scratch.relative(text)))
 
 
-def with_log(events: Sequence[Event], log: Log) -> Iterator[Event]:
-    """Intercepted calls are marked, and a stub's call follows the tool call that made it."""
+def with_log(events: Sequence[Event], log: HookLog) -> Iterator[Event]:
+    """The events, with intercepted calls marked and each stub's call after its tool call."""
     intercepted = {each["id"]: each for each in log if each["kind"] == "call" and "status" in each}
     known = {each.id for each in events if each.kind == "tool_call"}
     stubs: dict[str | None, list[Event]] = {}
@@ -116,12 +124,10 @@ def with_log(events: Sequence[Event], log: Log) -> Iterator[Event]:
             )
     for event in events:
         if event.kind == "tool_call" and event.id:
-            stopped = intercepted.get(event.id)
-            yield (
-                replace(event, status=stopped["status"], output=stopped["output"])
-                if stopped
-                else event
-            )
+            if stopped := intercepted.get(event.id):
+                yield replace(event, status=stopped["status"], output=stopped["output"])
+            else:
+                yield event
             yield from stubs.pop(event.id, ())
         else:
             yield event
@@ -129,19 +135,19 @@ def with_log(events: Sequence[Event], log: Log) -> Iterator[Event]:
 
 
 def hook_event(name: str, code: int | None, stdout: str, stderr: str) -> Event:
-    """A hook blocks by exiting with 2, or by saying so. Any other code is only its own failure."""
+    """The event of a hook that ran.
+
+    A hook blocks by exiting with 2 or by printing a refusal. Any other code is only its own
+    failure.
+    """
     said = {"exit_code": code, "text": stdout + stderr}
-    is_blocking = code == 2 or (code == 0 and _refuses(stdout))
-    return Event(
-        "hook",
-        name,
-        output=said,
-        status="blocked" if is_blocking else "ok" if code == 0 else "failed",
-    )
+    if code == 2 or (code == 0 and _refuses(stdout)):
+        return Event("hook", name, output=said, status="blocked")
+    return Event("hook", name, output=said, status="ok" if code == 0 else "failed")
 
 
-def unstarted_hooks(events: Sequence[Event]) -> dict[str, str]:
-    """What to say of each hook whose command the shell could not run. Agents go on without it."""
+def hooks_that_could_not_run(events: Sequence[Event]) -> dict[str, str]:
+    """A warning for each hook that the shell could not run, which agents pass over."""
     remedy = "Hooks run in the workspace, so put a script in the `fixture` or `files`."
     said = {x.name: last_words(x.output.get("text", "")) for x in events if is_unstarted(x)}
     return {name: f"a {name} hook could not run ({text}). {remedy}" for name, text in said.items()}

@@ -10,16 +10,19 @@ from bakeoff.workspace import trees
 from bakeoff.workspace.workspace import changed_files
 
 _MOST_FILES = 200
-_MOST_LINES = 5000  # comparing them takes time in proportion to the square, at worst
+# A diff takes quadratic time at worst, so longer files get none.
+_MOST_LINES = 5000
 _LONGEST_DIFF = 20_000
 
 
 def change_events(state: WorkspaceState) -> Iterator[Event]:
-    """Only for reading, so they are cut short. Checks on files see every one in full."""
+    """An event with a diff for each changed file. Long ones are cut; checks see all files."""
     paths = changed_files(state)
     for path in paths[:_MOST_FILES]:
         before, after = state.start.get(path), state.changes[path]
-        verb = "added" if before is None else "edited" if after else "deleted"
+        verb = "edited" if after else "deleted"
+        if before is None:
+            verb = "added"
         yield Event("change", path, verb, _diff(path, _lines(before), _lines(after)))
     if left := paths[_MOST_FILES:]:
         yield Event("change", f"{len(left):,} more files", "edited")
