@@ -209,6 +209,21 @@ def test_a_key_in_the_config_is_sent_and_never_stored(server):
         assert b"written-in-the-file" not in file.read_bytes()
 
 
+def test_keys_in_a_url_a_body_or_passthrough_are_never_stored_even_when_echoed(openai):
+    keys = ["url-key-0123456", "query-key-0123456", "body-key-0123456", "extra-key-0123456"]
+    openai.answer = lambda request: Reply({"error": {"message": " ".join(keys)}}, 400)
+    http = {"method": "POST", "queryParams": {"token": keys[1]}, "body": {"api_key": keys[2]}}
+    providers = [
+        {"id": openai.url.replace("//", f"//me:{keys[0]}@"), "config": http},
+        {"id": "openai:chat:small", "config": {"passthrough": {"api_key": keys[3]}}},
+    ]
+    config = {"providers": providers, "tests": [{"vars": {"prompt": "a"}}]}
+    run_config(config, record="calls.jsonl", save=["results.json"])
+    stored = Path("calls.jsonl").read_text() + Path("results.json").read_text()
+    assert len(openai.requests) == 2
+    assert [key for key in keys if key in stored] == []
+
+
 def test_a_tool_call_is_the_output(openai):
     call = {"id": "1", "type": "function", "function": {"name": "weather", "arguments": "{}"}}
     openai.script(completion(None, "tool_calls", tool_calls=[call]))

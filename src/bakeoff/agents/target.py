@@ -26,7 +26,7 @@ from bakeoff.gateway.session import CallSession
 from bakeoff.providers.http import Http
 from bakeoff.support.errors import ErrorCollector, InvalidError
 from bakeoff.support.jsondata import digest, to_builtins
-from bakeoff.support.privacy import MASK, scrub
+from bakeoff.support.privacy import MASK, without_credentials
 from bakeoff.support.validation import given_fields
 from bakeoff.support.wording import printable
 from bakeoff.targets.target import Target
@@ -101,7 +101,11 @@ class AgentTarget(Target):
             "skills": _checksums(builder.skills),
             **{key: trees.fingerprints(tree) for key, tree in builder.fixed.items()},
         }
-        return {key: scrub(to_builtins(x)) for key, x in given.items() if x not in (None, {})}
+        return {
+            key: without_credentials(to_builtins(x))
+            for key, x in given.items()
+            if x not in (None, {})
+        }
 
     def definition(self) -> dict[str, Any]:
         return self._definition
@@ -177,7 +181,7 @@ class AgentTarget(Target):
 
     def _endpoint_and_env(self) -> object:
         endpoint = self._host.endpoint if self.options.script is None else None
-        return scrub([endpoint, self._host.env])
+        return without_credentials([endpoint, self._host.env])
 
     async def _send(self, inputs: AttemptInputs, http: Http) -> Outcome:
         stand_in = None

@@ -22,7 +22,7 @@ from bakeoff.importers.promptfoo.providers.models import ModelClient
 from bakeoff.importers.promptfoo.providers.reader import ConfigProvider
 from bakeoff.support.errors import InvalidError
 from bakeoff.support.jsondata import digest
-from bakeoff.support.privacy import scrub
+from bakeoff.support.privacy import without_credentials
 from bakeoff.targets.target import Target
 
 
@@ -65,7 +65,7 @@ class PairingTarget(Target):
             each.client.definition() for each in self._called if each is not self._provider
         ]
         env = self._config.renderer.nunjucks.own_env
-        return [scrub(env), providers]
+        return [without_credentials(env), providers]
 
     def case_file_checksums(self, case: Case) -> list[str]:
         """One checksum for the config's other script files, such as those of assertions."""

@@ -169,4 +169,6 @@ class ExecClient(UserCodeClient):
 
 def public_config(config: Mapping[str, Any]) -> Any:
     """A provider's settings without its key and this machine's path."""
-    return privacy.scrub({k: v for k, v in config.items() if k not in ("basePath", "apiKey")})
+    return privacy.without_credentials(
+        {k: v for k, v in config.items() if k not in ("basePath", "apiKey")}
+    )

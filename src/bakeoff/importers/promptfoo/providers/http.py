@@ -65,6 +65,8 @@ class HttpClient(UserCodeClient):
         self.url, self.retries = self.config.url or url, self.config.max_retries
         self._nunjucks, self._written = nunjucks, config.value
         privacy.remember_header_keys(self.config.headers)
+        privacy.remember_url(self.url)
+        privacy.remember_settings([self.config.body, self.config.query_params])
 
         def hook(part: Part, *parameters: str) -> UserScript | None:
             return scripts.transform(part, *parameters, may_be_function=True) if part else None
@@ -79,7 +81,11 @@ class HttpClient(UserCodeClient):
 
     def definition(self) -> dict[str, Any]:
         headers = privacy.public_headers(self.config.headers)
-        return {"http": privacy.scrub(self.url), **public_config(self._written), "headers": headers}
+        return {
+            "http": privacy.without_credentials(self.url),
+            **public_config(self._written),
+            "headers": headers,
+        }
 
     def verify(self, call: ProviderCall) -> None:
         self._request(call.prompt, call.context["vars"])
