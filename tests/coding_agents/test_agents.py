@@ -96,20 +96,20 @@ def test_the_environment_is_built_from_exact_names_and_no_key_is_kept():
     assert not any(secret in kept for secret in (KEY, "hush-hush", "written-in-the-suite"))
 
 
-def test_a_key_in_a_files_name_or_bytes_is_hidden_and_checks_always_see_the_same(caplog):
+def test_checks_see_a_key_in_a_files_name_or_bytes_but_it_is_never_stored():
     task = r"sh K=$ANTHROPIC_API_KEY; printf $K > a; printf '\377'$K > b; touch $K"
 
-    def is_hidden(workspace):
-        return (workspace.changed, workspace.read("a"), (workspace.path / "b").read_bytes()) == (
-            ["[hidden]", "a", "b"],
-            "[hidden]",
-            b"\xff[hidden]",
-        )
+    def shows_the_key(workspace):
+        found = set(workspace.changed), workspace.read("a"), (workspace.path / "b").read_bytes()
+        return found == ({KEY, "a", "b"}, KEY, b"\xff" + KEY.encode())
 
-    for how in ({"record": "calls.jsonl"}, {"replay": "calls.jsonl"}):
-        assert only(agent_suite(task, [is_hidden]).run(**how).attempts).status == "pass"
-    assert KEY not in Path("calls.jsonl").read_text()
-    assert "left a, in which checks see [hidden]" in caplog.text
+    live, cached, replayed = {"record": "calls.jsonl"}, {}, {"replay": "calls.jsonl"}
+    for how in (live, cached, replayed):
+        run = agent_suite(counting(task), [shows_the_key]).run(save=["results.json"], **how)
+        assert only(run.attempts).status == "pass"
+    assert starts() == 1
+    for file in [Path("calls.jsonl"), Path("results.json"), *Path(".bakeoff").glob("*.db*")]:
+        assert KEY.encode() not in file.read_bytes()
 
 
 def test_a_login_replaces_the_key_and_is_never_kept():

@@ -26,7 +26,7 @@ from bakeoff.gateway.session import CallSession
 from bakeoff.providers.http import Http
 from bakeoff.support.errors import ErrorCollector, InvalidError
 from bakeoff.support.jsondata import digest, to_builtins
-from bakeoff.support.privacy import MASK, without_credentials
+from bakeoff.support.privacy import without_credentials
 from bakeoff.support.validation import given_fields
 from bakeoff.support.wording import printable
 from bakeoff.targets.target import Target
@@ -213,9 +213,6 @@ class AgentTarget(Target):
         warnings |= {
             hook: f"{arm}: {x}" for hook, x in hooks_that_could_not_run(outcome.events).items()
         }
-        changes = outcome.workspace.changes if outcome.workspace else {}
-        if path := next((k for k, v in changes.items() if v and MASK in (v.text or "")), None):
-            warnings[MASK] = f"{arm} left {path}, in which checks see {MASK} in place of any key."
         for subject, warning in warnings.items():
             if subject not in self._warned_of:
                 self._warned_of.add(subject)

@@ -13,7 +13,7 @@ from bakeoff.support.errors import InvalidError
 from bakeoff.support.validation import Amount, conform
 
 _VENDORS = {
-    **{name: name for name in VENDORS if name not in ("llamacpp", "vllm")},
+    **{name: name for name in VENDORS if name not in ("llamacpp", "vllm", "vertex")},
     "google": "gemini",
     "togetherai": "together",
     "azureopenai": "azure",
