@@ -66,6 +66,8 @@ def test_an_errored_trial_stays_in_its_cases_denominator():
 def test_the_best_arm_for_the_gate_is_the_one_that_does_best_with_its_errors():
     gate = {"min_pass_rate": 0.9, "max_error_rate": 0.2, "arms": "best"}
     assert not reasons({"erring": "1" * 8 + "EE", "whole": "0" + "1" * 9}, gate)
+    gate = {"min_pass_rate": 0.5, "max_error_rate": 1, "arms": "best"}
+    assert not reasons({"erring": "1E", "whole": "00"}, gate)
 
 
 def test_the_gate_holds_the_best_arm_by_the_runs_own_metric():

@@ -11,7 +11,7 @@ from bakeoff.analysis.figures import ArmSummary
 from bakeoff.analysis.results import ArmValues, CaseResult, Values
 from bakeoff.analysis.stats.estimates import mean
 from bakeoff.analysis.units import in_unit
-from bakeoff.analysis.verdict import Verdict
+from bakeoff.analysis.verdict import LEAST_COVERAGE, Verdict
 from bakeoff.core.change import first_few
 from bakeoff.core.gate import CLASS_FIGURES, Limit
 from bakeoff.core.metric import Metric, Unit
@@ -86,11 +86,14 @@ def _gated_arms(run: GatedRun) -> list[str]:
         return [name for name in run.arms if wanted == "all" or name in wanted]
     if verdict.metric != "pass_rate" or not verdict.ranking:
         return [verdict.best] if verdict.best else []
-    # Errors count against an arm here, so the gate's best can differ from the verdict's.
-    ranked = [name for name in verdict.ranking if name not in verdict.set_apart]
-    if verdict.best and not any(run.arms[name].errors for name in ranked):
+    if verdict.best and not any(arm.errors for arm in run.arms.values()):
         return [verdict.best]
-    return [max(ranked, key=lambda name: _rate_with_errors(run.values[name].results.values()))]
+    # Errors count against an arm here. So one that is set apart for them can still be the best,
+    # though not one that was given fewer cases.
+    results = {name: run.values[name].results for name in verdict.ranking}
+    enough = LEAST_COVERAGE * max(map(len, results.values()))
+    whole = (name for name in results if len(results[name]) >= enough)
+    return [max(whole, key=lambda name: _rate_with_errors(results[name].values()))]
 
 
 def _under_pass_rates(run: GatedRun, name: str) -> Iterator[str]:
