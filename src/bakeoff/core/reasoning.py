@@ -19,7 +19,6 @@ REASONING_MARKS = [
         r"<\|end\|>\s?<\|start\|>assistant<\|channel\|>final<\|message\|>",
     ),
 ]
-_PAIRS = REASONING_MARKS
 _MAY_HOLD_A_MARK = re.compile(r"<|\[/?THINK|◁")
 _SPACE = re.compile(r"\s*")
 _WORD_BEFORE = re.compile(r"[\w,:] \Z|\(\Z")

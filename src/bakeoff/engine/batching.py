@@ -1,0 +1,97 @@
+"""Makes a step of a run in rounds, each of which sends batches and waits for their replies."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import suppress
+
+from bakeoff.batch.batcher import Batcher
+from bakeoff.batch.courier import Courier
+from bakeoff.batch.journal import open_journal
+from bakeoff.engine.context import RunContext
+from bakeoff.engine.forecast import forecast
+from bakeoff.engine.plan import Plan
+from bakeoff.gateway.calls import DeferredError
+from bakeoff.support.wording import counted
+
+_HOW_TO_GO_ON = "Add --resume to collect the answers, or --resume --cancel to cancel"
+
+log = logging.getLogger("bakeoff")
+
+
+async def in_batches(context: RunContext, name: str, step: Callable[[], Awaitable[object]]) -> bool:
+    """Repeat `step` until none of its calls waits for a batch, and return whether it finished.
+
+    `name` tells the step from the run's others. If it cannot finish, the run is told why.
+    """
+    gateway, progress, action = context.gateway, context.progress, context.batch_action
+    run_id = context.run.record.id
+
+    def store_run() -> None:
+        context.flush()
+        context.store_side_spend()
+
+    with open_journal(context.database, f"{run_id} {name}") as journal:
+        courier = Courier(journal, gateway.http, progress)
+        attempt_usd = await _likely_attempt_usd(context.plan) if gateway.budget else 0
+        fresh_for = run_id if context.plan.selection.no_cache else None
+        batcher = Batcher(gateway, journal, courier, store_run, attempt_usd, fresh_for)
+        done, total = progress.done, progress.total
+        try:
+            while True:
+                if progress.total != total:  # a step that adds to the total counts all of it anew
+                    progress.done, progress.total = done, total
+                courier.has_news = False
+                with batcher.round(), suppress(DeferredError):
+                    await step()
+                if action != "cancel":
+                    for route, queue in batcher.queues.items():
+                        await courier.send(route, queue)
+                await courier.collect(wait=action != "leave", cancel=action == "cancel")
+                progress.note = ""
+                if not courier.has_news:
+                    break
+        except asyncio.CancelledError:
+            if courier.batches_out:
+                log.warning("%s. %s.", _still_out(courier), _HOW_TO_GO_ON)
+            raise
+        if gateway.budget and batcher.is_over_budget and not courier.batches_out:
+            gateway.budget.is_exhausted = True
+        is_whole = not batcher.has_deferred and not (gateway.budget and gateway.budget.is_exhausted)
+        if is_whole:
+            journal.forget_run()
+    for reason in _why_unfinished(courier, action == "cancel" and batcher.has_deferred):
+        context.mark_incomplete(reason)
+    return is_whole
+
+
+def live_notes(plan: Plan) -> Iterator[str]:
+    """Say which arms and judges of a batched run will be called live, at the full price."""
+    for arm in plan.arms:
+        if not arm.target.routes:
+            yield f"{arm.name} runs live: only a prompt on a model can go in a batch."
+    live = (route for route in plan.routes if route.why_not_batched)
+    yield from dict.fromkeys(
+        f"{each.model.model} runs live: {each.why_not_batched}." for each in live
+    )
+
+
+async def _likely_attempt_usd(plan: Plan) -> float:
+    return (await forecast(plan, None, None)).known_cost_usd / max(plan.record.planned_attempts, 1)
+
+
+def _still_out(courier: Courier) -> str:
+    count = courier.batches_out
+    return "1 batch is still with its vendor" if count == 1 else f"{count} batches are still out"
+
+
+def _why_unfinished(courier: Courier, is_cancelled: bool) -> Iterator[str]:
+    if courier.trouble:
+        yield f"a batch could not be collected: {courier.trouble}"
+    if courier.batches_out:
+        yield f"{_still_out(courier)}. {_HOW_TO_GO_ON}"
+    elif is_cancelled:
+        yield "its batches were cancelled. A run without --batch calls only what is missing"
+    elif courier.unanswered:
+        requests = counted(len(courier.unanswered), "request")
+        yield f"a batch ended with {requests} unanswered. Add --resume to send only those"
