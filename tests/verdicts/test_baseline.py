@@ -200,6 +200,7 @@ def test_a_baseline_without_ids_draws_a_warning_and_one_of_errors_is_refused(cap
         (lambda text: text.replace("\n", "\n<<<<<<< ours\n", 1), "merge conflict"),
         (lambda text: text.replace('"passes": 1', '"passes": 7'), "more passes"),
         (lambda text: text.replace('"format": 1', '"format": 2'), "Upgrade bakeoff"),
+        (lambda text: text.replace('"name": "a"', '"name": "b"'), "does not list"),
         (lambda text: "[]", "not a bakeoff"),
     ],
 )

@@ -130,7 +130,8 @@ def read_baseline(data: bytes, path: Path) -> Snapshot:
     contents = files.decode(data, _Contents, path)
     arms = {}
     for name, results in contents.results.items():
-        if name not in contents.arms or not results.keys() <= contents.cases.keys():
+        is_listed = name in contents.arms and contents.arms[name].name == name
+        if not is_listed or not results.keys() <= contents.cases.keys():
             raise UsageError(
                 f"{path}: damaged: it has results for an arm or case that it does not list."
             )
