@@ -402,3 +402,16 @@ def test_judges_are_compared_by_a_paired_test_on_one_set_of_answers():
         (None, 2 * 20 / 2**9),
         (None, 1),
     ]
+
+
+def test_a_sample_drawn_by_verdict_is_not_sure_of_the_verdict_that_it_saw_little_of():
+    # Only `b` is right on the 20 answers that `a` failed. Of the 380 others, 20 are labelled.
+    rows = [{"id": n, "a": n >= 20, "b": True} for n in range(400)]
+    save_rows("v.csv", rows)
+    calibrate("v.csv", verdict="a").save_sample("l.csv", 40)
+    fill_in("l.csv", lambda row: "pass")
+    [found] = calibrate("v.csv", verdict=["a", "b"], labels="l.csv").comparisons
+    centre = 0.05 * -20 / 22
+    deviation = (0.05**2 * (1 - (20 / 22) ** 2) / 22 + 0.95**2 * (2 / 22) / 22) ** 0.5
+    assert (found.difference, found.better) == (pytest.approx(-0.05), None)
+    assert found.interval[0] == pytest.approx(centre - 1.959964 * deviation)

@@ -1,6 +1,5 @@
 """How far a judge can be trusted, from cases whose right verdict is known."""
 
-import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from itertools import combinations
@@ -12,7 +11,7 @@ from msgspec.structs import replace
 from bakeoff.analysis.label_sample import Draw, Group, HowDrawn, label_groups
 from bakeoff.analysis.stats import agreement
 from bakeoff.analysis.stats.agreement import Ratio, Stratum
-from bakeoff.analysis.stats.estimates import Interval, wilson
+from bakeoff.analysis.stats.estimates import Interval, mean, wilson
 from bakeoff.analysis.stats.paired import ALPHA, difference_interval, holm, sign_flip_p
 
 Drawn = Literal["all", "random", "by_verdict", "assumed_by_verdict", "chosen"]
@@ -210,24 +209,30 @@ class _Sample:
         self.is_weighted = self.drawn in ("by_verdict", "assumed_by_verdict")
         if self.drawn in ("all", "chosen"):
             self._groups = [Group(len(judged), range(len(labelled)))] if labelled else []
-            self._is_whole = self.drawn == "all"
+            self.is_whole = self.drawn == "all"
         else:
-            self._groups, self._is_whole = label_groups(draws, len(judged))
+            self._groups, self.is_whole = label_groups(draws, len(judged))
+
+    def test_groups(self) -> list[Group]:
+        """Return the groups without a judge's examples, by position among the judged answers."""
+        positions = [position for position, each in enumerate(self._judged) if each.label]
+        groups = []
+        for stands_for, labels in self._groups:
+            kept = [positions[n] for n in labels if not self._labelled[n].is_example]
+            groups.append(Group(stands_for * len(kept) / len(labels), kept))
+        return groups
 
     def weights(self) -> dict[int, float]:
         """Weigh each label that can test a judge, by its position among the judged answers."""
-        positions = [position for position, each in enumerate(self._judged) if each.label]
         weights: defaultdict[int, float] = defaultdict(float)
-        for stands_for, labels in self._groups:
-            for number in labels:
-                if not self._labelled[number].is_example:
-                    weight = stands_for / len(labels) if self.is_weighted else 1
-                    weights[positions[number]] += weight
+        for stands_for, positions in self.test_groups():
+            for position in positions:
+                weights[position] += stands_for / len(positions) if self.is_weighted else 1
         return weights
 
     def corrected_pass_rate(self) -> Figure:
         """Estimate the pass rate that labelling every answer would give."""
-        if not self._is_whole:
+        if not self.is_whole:
             return Figure(None)
         groups = [(size, [self._labelled[n] for n in labels]) for size, labels in self._groups]
         # A random sample is sharpened by the verdicts, unless the judge was shown some of it.
@@ -266,14 +271,19 @@ def _compare(a: str, b: str, judges: Mapping[str, Sequence[Judged]]) -> JudgeCom
         if one.verdict and other.verdict
     ]
     sample = _Sample([one for one, _ in pairs])
-    weights = sample.weights()
-    if not weights:
+    gaps = [(one.verdict == one.label) - (other.verdict == other.label) for one, other in pairs]
+    positions = list(sample.weights())
+    if not positions:
         return JudgeComparison(a, b, 0, None, None, 1.0, None)
-    gaps, cases = [], []
-    for position, weight in weights.items():
-        one, other = pairs[position]
-        gaps.append(((one.verdict == one.label) - (other.verdict == other.label)) * weight)
-        cases.append(one.case)  # Two answers to one case are not independent.
-    difference = math.fsum(gaps) / math.fsum(weights.values())
-    interval = None if sample.is_weighted else difference_interval(gaps, cases)
-    return JudgeComparison(a, b, len(gaps), difference, interval, sign_flip_p(gaps, cases), None)
+    if sample.is_weighted:
+        strata = [(size, [gaps[n] for n in group]) for size, group in sample.test_groups() if group]
+        difference, interval, p_value = agreement.stratified_difference(strata)
+        if not sample.is_whole:  # The answers that no label stands for could reverse it.
+            return JudgeComparison(a, b, len(positions), difference, None, 1.0, None)
+    else:
+        found = [gaps[position] for position in positions]
+        # Two answers to one case are not independent.
+        cases = [pairs[position][0].case for position in positions]
+        difference, interval = mean(found), difference_interval(found, cases)
+        p_value = sign_flip_p(found, cases)
+    return JudgeComparison(a, b, len(positions), difference, interval, p_value, None)

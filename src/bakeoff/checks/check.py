@@ -118,6 +118,11 @@ class Check:
         mistakes.raise_any()
         self._scorer = None if self._templated else self.kind.make_scorer(self._constant)
 
+    def require(self) -> None:
+        """Raise `InvalidError` if this machine lacks something that the check needs."""
+        if self.kind.require:
+            self.kind.require(self.spec)
+
     def scorer(self, case: Case) -> Scorer:
         """Return the scorer for `case`, or raise `InvalidError` if the case cannot be checked.
 

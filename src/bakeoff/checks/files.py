@@ -2,6 +2,8 @@
 
 import shlex
 import shutil
+from collections.abc import Mapping
+from typing import Any
 
 from bakeoff.checks.answer import Answer, UnreadableError
 from bakeoff.checks.kind import Scorer, kind
@@ -11,6 +13,7 @@ from bakeoff.core.score import Score
 from bakeoff.core.tree import Tree
 from bakeoff.support.errors import InvalidError
 from bakeoff.support.validation import Name, Positive, Seconds
+from bakeoff.support.values import plain
 from bakeoff.support.wording import clip, quote
 from bakeoff.usercode.process import COMMAND_SECONDS, Exit, last_words
 from bakeoff.workspace import trees
@@ -42,7 +45,14 @@ def file(path: Name) -> Scorer:
     return score
 
 
-@kind(needs_workspace=lambda entry: entry.get("answer_file") is None)
+def _require_sandbox(entry: Mapping[str, Any]) -> None:
+    from bakeoff.workspace.sandbox import require_sandbox
+
+    if entry.get("answer_file") is not None and plain(entry.get("sandbox")) is not False:
+        require_sandbox()
+
+
+@kind(needs_workspace=lambda entry: entry.get("answer_file") is None, require=_require_sandbox)
 def command(
     arguments: Command,
     *,

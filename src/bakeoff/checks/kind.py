@@ -78,6 +78,8 @@ class Traits(TypedDict, total=False):
     """The kind of event that an arm's trace must be able to show."""
     needs_workspace: Callable[[Mapping[str, Any]], bool]
     """Given a check's entry, says whether it reads the files that an agent left."""
+    require: Callable[[Mapping[str, Any]], None]
+    """Given a check's entry, raises `InvalidError` if this machine lacks something for it."""
     has_lenient_reading: bool
     """Whether it reads the answer more freely under `lenient: true`."""
 
@@ -92,6 +94,7 @@ class Kind:
         self.needs_workspace: Callable[[Mapping[str, Any]], bool] = traits.get(
             "needs_workspace", lambda entry: False
         )
+        self.require = traits.get("require")
         self.has_lenient_reading = traits.get("has_lenient_reading", False)
         self.declaration = declaration
         argument, *options = inspect.signature(declaration).parameters.values()

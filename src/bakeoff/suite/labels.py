@@ -87,6 +87,8 @@ def read_label_files(
     """Read the rows that have a label: in the column `truth`, or else in the column `label`."""
     labels = []
     for path in paths:
+        if not path.is_file():
+            raise UsageError(f"there is no label file `{path}`.")
         findings = ProblemCollector(of_case_file(path))
         wanted = [truth or "label", *OWN_COLUMNS, *OUTPUT_COLUMNS[1], *OUTPUT_COLUMNS[2]]
         rows = list(read_sources(str(path), Columns(wanted), findings))

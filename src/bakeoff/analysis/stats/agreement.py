@@ -69,3 +69,24 @@ def corrected_rate(strata: Sequence[Stratum]) -> tuple[float, Interval] | None:
     # The sizes of the strata are themselves a sample, of the cases that there could have been.
     variance += sum(w * (q - centre) ** 2 for w, q in zip(weights, padded, strict=True)) / total
     return rate, around(rate, centre, Z * math.sqrt(variance), (0, 1))
+
+
+def stratified_difference(
+    strata: Sequence[tuple[float, Sequence[int]]],
+) -> tuple[float, Interval, float]:
+    """Estimate a paired difference from a stratified sample, with its 95% range and p-value.
+
+    Each stratum has its size and its differences, which are -1, 0 or 1. As in Bonett and Price's
+    interval, each is padded with a win and a loss. Without that, a large stratum in which a small
+    sample happened to show no difference would count as certain.
+    """
+    total = sum(size for size, _ in strata)
+    estimate = centre = variance = 0.0
+    for size, differences in strata:
+        weight, padded = size / total, len(differences) + 2
+        mean = sum(differences) / padded
+        estimate += weight * sum(differences) / len(differences)
+        centre += weight * mean
+        variance += weight**2 * ((sum(map(abs, differences)) + 2) / padded - mean**2) / padded
+    interval = around(estimate, centre, Z * math.sqrt(variance), (-1, 1))
+    return estimate, interval, math.erfc(abs(centre) / math.sqrt(2 * variance))
