@@ -12,9 +12,9 @@ import psutil
 from aiohttp import web
 
 from bakeoff import Suite
-from bakeoff.agents.loopback import serving
 from bakeoff.agents.options import Turn
 from bakeoff.agents.stand_in import StandIn
+from bakeoff.support.loopback import serving
 
 from support.helpers import only, write
 

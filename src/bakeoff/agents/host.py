@@ -105,7 +105,8 @@ class AgentHost:
         if sys.platform == "win32":
             raise InvalidError("agents run on Linux and macOS. On Windows, use WSL.")
         if found := shutil.which(self._path(self._name) if "/" in self._name else self._name):
-            return os.path.abspath(found)  # noqa: PTH100  (a link's own name may matter)
+            # Links are not resolved, since a program may act on the name that it is called by.
+            return os.path.abspath(found)  # noqa: PTH100
         remedy = "Check the path, and that it is executable (`chmod +x`)."
         if self._adapter.package and not self._options.executable:
             remedy = f"Install it: npm install -g {self._adapter.package}"

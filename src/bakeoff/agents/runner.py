@@ -88,7 +88,8 @@ class AgentRunner:
         """
         if not (stand_in or self.options.record_requests):
             return None, ()
-        from bakeoff.agents.loopback import RecordingProxy, serving
+        from bakeoff.agents.proxy import RecordingProxy
+        from bakeoff.support.loopback import serving
 
         url = await stack.enter_async_context(serving(stand_in.answer)) if stand_in else None
         if not self.options.record_requests:

@@ -1,7 +1,6 @@
-"""Servers on loopback that live as long as one attempt, and the proxy that records requests."""
+"""The proxy between an agent and its model, for `record_requests`."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
-from contextlib import asynccontextmanager
+from collections.abc import Mapping
 
 import aiohttp
 from aiohttp import web
@@ -10,32 +9,11 @@ from bakeoff.agents.adapter import json_lines
 from bakeoff.core.message import Event
 from bakeoff.core.outcome import CallError
 from bakeoff.providers.http import Http
-from bakeoff.support import limits
 from bakeoff.support.errors import describe
-
-Handler = Callable[[web.BaseRequest, bytes], Awaitable[web.StreamResponse]]
 
 _HOP_BY_HOP_HEADERS = {"host", "connection", "keep-alive", "transfer-encoding", "content-length"}
 # aiohttp decompresses in both directions, so these would be untrue of what is passed on.
 _COMPRESSION_HEADERS = {"accept-encoding", "content-encoding"}
-
-
-@asynccontextmanager
-async def serving(handle: Handler) -> AsyncIterator[str]:
-    """Serve `handle` on a free port during the block, and yield the address."""
-
-    async def receive(request: web.BaseRequest) -> web.StreamResponse:
-        request = request.clone(client_max_size=2 * limits.TEXT_SIZE)
-        return await handle(request, await request.read())
-
-    server = web.Server(receive, access_log=None, handler_cancellation=True)
-    runner = web.ServerRunner(server, shutdown_timeout=0.1)
-    await runner.setup()
-    try:
-        await web.TCPSite(runner, "127.0.0.1", 0).start()
-        yield f"http://127.0.0.1:{runner.addresses[0][1]}"
-    finally:
-        await runner.cleanup()
 
 
 class RecordingProxy:
