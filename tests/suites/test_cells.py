@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bakeoff import Suite
 from bakeoff.support.cells import as_annotated, as_list, read_cell
 from bakeoff.support.errors import InvalidError
 from bakeoff.support.template import Template
@@ -163,3 +164,14 @@ class Order(TypedDict):
 )
 def test_a_parameter_gets_the_collection_that_its_annotation_asks_for(annotation, cell, value):
     assert as_annotated(cell, annotation) == value
+
+
+def test_a_function_gets_a_list_or_is_refused_before_any_call():
+    def count(items: list[str]):
+        return str(len(items))
+
+    def suite(cell):
+        return Suite(cases=one_row(items=cell), arms={"a": count}, checks=[{"equals": "2"}])
+
+    assert suite("['tea', 'jam']").run().arms["a"].passed == 1
+    assert "`items` must be a list" in refusal(suite("tea; jam"))

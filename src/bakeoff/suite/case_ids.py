@@ -8,7 +8,6 @@ Whether a case shares its main value is known only after the last row. So each c
 its parts, and `CaseIds.settle` later keeps as many of them as are needed.
 """
 
-from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -39,8 +38,8 @@ class CaseIds:
             name for each in consumers if not each.is_live_target for name in each.variables
         }
         """The values that checks, measures and recorded arms read."""
-        self._uses: Counter[str] = Counter()
-        self._former_uses: Counter[str] = Counter()
+        self._uses: dict[str, int] = {}
+        self._former_uses: dict[str, int] = {}
         self._shared: set[str] = set()
 
     def input_names(self, values: Mapping[str, Any]) -> Collection[str]:
@@ -60,22 +59,30 @@ class CaseIds:
         own = {
             as_variable(n): text for n, text in texts.items() if n not in self._recorded and text
         }
-        recorded = {name: texts[name] for name in self._recorded & texts.keys()}
-        candidates = [digest(_main_value(own) or recorded)[:12]]
+        recorded = {name: texts[name] for name in self._recorded if name in texts}
+        main = _main_value(own) or recorded
+        candidates = [digest(main)[:12]]
         candidates.append(f"{candidates[-1]}-{digest([own, scoring])[:6]}")
         if recorded:
             candidates.append(f"{candidates[-1]}-{digest(recorded)[:6]}")
-        self._uses.update(candidates)
+        for candidate in candidates:
+            self._uses[candidate] = self._uses.get(candidate, 0) + 1
         # Cases that are alike in everything can only be numbered, and their order does not matter.
         candidates[-1] = _numbered(candidates[-1], self._uses[candidates[-1]])
-        former = digest({name: texts[name] for name in self.input_names(values)})[:12]
-        self._former_uses[former] += 1
+        inputs = {name: texts[name] for name in self.input_names(values)}
+        former = candidates[0] if inputs == main else digest(inputs)[:12]
+        self._former_uses[former] = self._former_uses.get(former, 0) + 1
         return DerivedId(tuple(candidates), _numbered(former, self._former_uses[former]))
 
     def finish(self, given_ids: Collection[str]) -> None:
         """After the last case, keep only what `settle` needs. The rest is most of the memory."""
         self._shared = {each for each, uses in self._uses.items() if uses > 1 or each in given_ids}
-        self._uses, self._former_uses = Counter(), Counter()
+        self._uses, self._former_uses = {}, {}
+
+    @property
+    def has_shared_values(self) -> bool:
+        """After `finish`, whether any case needs more than its shortest id."""
+        return bool(self._shared)
 
     def settle(self, derived: DerivedId) -> str:
         """Return the shortest of a case's candidates that no other case has."""

@@ -112,13 +112,17 @@ class CaseLoader:
         if sources is None or sources in ([], ()):
             self._findings.add("there are no cases. Name a file, or list them here.", "cases")
             return
-        self._load(sources)
+        chosen = ChosenCases(selection, arms)
+        self._load(sources, chosen)
         for consumer in self._consumers:
             consumer.report(self._columns, self._findings)
         self._warn_of_columns_written_as_text()
         if not former_ids:
             self.spool.settle_id = self._ids.settle
-        chosen = ChosenCases(self.spool, selection, arms)
+        # Choosing while loading spares a pass, but it cannot draw a sample or know a longer id.
+        if selection.sample or former_ids or self._ids.has_shared_values:
+            chosen = ChosenCases.from_spool(self.spool, selection, arms)
+        self.spool.is_chosen = chosen.is_chosen
         self.cases, self.pairs, self.left_out = chosen.cases, chosen.pairs, chosen.left_out
         self.left_out_count = len(self.spool.is_chosen) - chosen.cases
         self.fingerprint = chosen.fingerprint
@@ -136,7 +140,7 @@ class CaseLoader:
         if not self._findings.has_errors:
             audit_cases(cases(), self._consumers, self.checks, self._findings)
 
-    def _load(self, sources: object) -> None:
+    def _load(self, sources: object, chosen: ChosenCases) -> None:
         maker = CaseMaker(self._ids, self._arm_names)
         variables = [name for consumer in self._consumers for name in consumer.variables]
         wanted = Columns([*RESERVED, *variables, *filter(None, [self._spec.cluster_by])])
@@ -149,6 +153,7 @@ class CaseLoader:
                     self._findings.add_problem(raw.place.problem(text), kind=path[:1] or "case")
             else:
                 self.spool.add(loaded, raw.is_inline)
+                chosen.consider(loaded.case, loaded.derived and loaded.derived.former)
         self._ids.finish(maker.given_ids)
 
     def _warn_of_columns_written_as_text(self) -> None:

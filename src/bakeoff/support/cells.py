@@ -113,6 +113,8 @@ def as_annotated(value: Any, annotation: Any) -> Any:
     """
     if not isinstance(value, str):
         return plain(value)
+    if isinstance(annotation, type) and not hasattr(annotation, "__iter__"):
+        return value  # This is nearly every parameter, on every attempt.
     names = _type_names(annotation)
     list_type = next((_LIST_TYPES[name] for name in names if name in _LIST_TYPES), None)
     takes_mapping = not _MAPPING_TYPES.isdisjoint(names)

@@ -135,11 +135,12 @@ def is_blank(value: Any) -> bool:
 
 def text_size(value: Any) -> int:
     """Count the characters in nested lists and mappings, with a few for every other value."""
-    if isinstance(value, str):
-        return len(value)
-    if isinstance(value, dict):
-        return sum(map(text_size, value.values()))
-    return sum(map(text_size, value)) if isinstance(value, list) else 8
+    if not isinstance(value, dict | list):
+        return 8
+    size = 0
+    for item in value.values() if isinstance(value, dict) else value:
+        size += len(item) if isinstance(item, str) else text_size(item)
+    return size
 
 
 def comparable(text: str, ignore_case: bool = False) -> str:
