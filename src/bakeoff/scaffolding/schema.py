@@ -110,6 +110,8 @@ def _arm(name: str) -> Schema:
     kind = ARM_KINDS[name]
     options = describe(kind.options)
     properties = {name: describe(kind.value), **options["properties"]}
+    if name == "agent":  # Its sweep varies its own keys, so it is no field of its options.
+        properties["sweep"] = describe(Sweep)
     return mapping(properties, [name, *options.get("required", ())])
 
 

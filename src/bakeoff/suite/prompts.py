@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from bakeoff.gateway.session import FindModel
 from bakeoff.suite.document import Document, ProblemCollector
 from bakeoff.suite.textfile import UserFile, file_name_warning, find_file, read_text_entry
 from bakeoff.suite.yaml_reader import YamlReader
@@ -14,6 +15,7 @@ from bakeoff.support.jsondata import show_path
 from bakeoff.support.template import Template, TemplateSyntaxError
 from bakeoff.support.validation import FromFile, Name, conform, given_fields
 from bakeoff.targets.prompt import CASE_MESSAGES, ChatTemplate, Prompt
+from bakeoff.targets.user import SimulatedUser
 
 Role = Literal["system", "developer", "user", "assistant"]
 _Turns = list[tuple[str, Template]]
@@ -21,11 +23,15 @@ _MESSAGE_FILES = (".yaml", ".yml", ".json")
 
 
 def read_prompts(
-    entries: Mapping[str, Any], files: Sequence[str], findings: ProblemCollector
+    entries: Mapping[str, Any],
+    files: Sequence[str],
+    findings: ProblemCollector,
+    find_model: FindModel | None = None,
 ) -> dict[str, tuple[KeyPath, ChatTemplate | None]]:
     """Compile each prompt, and return it by name with its place in the suite.
 
     A prompt with a mistake is `None`. `files`, from `--prompt`, replace the suite's prompts.
+    `find_model` looks up the model of a simulated user.
     """
     placed = {name: (("prompts", name), entry) for name, entry in entries.items()}
     if files:
@@ -41,7 +47,7 @@ def read_prompts(
     for name, (path, entry) in placed.items():
         prompts[name] = path, None
         with findings.at(*path):
-            prompt = _read_prompt(name, entry, findings)
+            prompt = _read_prompt(name, entry, findings, find_model)
             if path[0] == "--prompt" and entry.get("system"):
                 prompt = _with_one_system_text(prompt)
             prompts[name] = path, prompt
@@ -87,7 +93,9 @@ def _surroundings(name: str, entries: Mapping[str, Any]) -> dict[str, Any]:
     kept = []
     for entry in [entries[name]] if name in entries else entries.values():
         fields = _fields_of(entry)
-        kept.append({key: fields[key] for key in ("system", "turns", "images") if key in fields})
+        kept.append(
+            {key: fields[key] for key in ("system", "turns", "images", "user") if key in fields}
+        )
     return kept[0] if kept and all(each == kept[0] for each in kept) else {}
 
 
@@ -98,7 +106,9 @@ class MessageEntry(Struct):
     content: str | FromFile
 
 
-def _read_prompt(name: str, entry: Any, findings: ProblemCollector) -> ChatTemplate:
+def _read_prompt(
+    name: str, entry: Any, findings: ProblemCollector, find_model: FindModel | None
+) -> ChatTemplate:
     folder = findings.document.folder
     if isinstance(entry, ChatTemplate):  # an importer's
         return entry
@@ -108,8 +118,12 @@ def _read_prompt(name: str, entry: Any, findings: ProblemCollector) -> ChatTempl
         return ChatTemplate(name, _read_messages(list(entry), folder, findings.files_read), folder)
     prompt = conform(entry, Prompt)
     openings = sum(part is not None for part in (prompt.template, prompt.file, prompt.messages))
-    if openings > 1 or not (openings or prompt.turns):
-        raise InvalidError("needs exactly one of `template`, `file` and `messages`, or `turns`.")
+    if openings > 1 or not (openings or prompt.turns or prompt.user):
+        raise InvalidError(
+            "needs exactly one of `template`, `file` and `messages`, or `turns` or `user`."
+        )
+    if prompt.images and not (openings or prompt.turns):
+        raise InvalidError("need a first turn to go with. Add a `template`.", "images")
     mistakes = ErrorCollector()
     turns: _Turns = []
     with mistakes.at("system"):
@@ -127,8 +141,10 @@ def _read_prompt(name: str, entry: Any, findings: ProblemCollector) -> ChatTempl
             file = find_file(folder, prompt.file)
             findings.files_read.append(file.path)
             turns += _read_file(file, findings.files_read)
+    with mistakes.at("user"):
+        user = SimulatedUser(prompt.user, find_model) if prompt.user and find_model else None
     mistakes.raise_any()
-    return ChatTemplate(name, turns, folder, prompt.turns, prompt.images)
+    return ChatTemplate(name, turns, folder, prompt.turns, prompt.images, user)
 
 
 def _read_messages(entries: Any, folder: Path, files_read: list[Path]) -> _Turns:

@@ -26,6 +26,7 @@ from bakeoff.targets.conversation import Conversation, Script
 from bakeoff.targets.images import read_image
 from bakeoff.targets.target import Target
 from bakeoff.targets.toolbox import Toolbox
+from bakeoff.targets.user import SimulatedUser, UserSpec, read_turns
 
 CASE_MESSAGES = "messages"
 
@@ -54,9 +55,11 @@ class Prompt(Struct, frozen=True):
     """What the user goes on to say, each after the model has replied."""
     images: list[Name] | None = None
     """Templates that name images or PDF files, which go with the user's first turn."""
+    user: UserSpec | None = None
+    """A simulated user, who talks on after any `turns`: `{"model": ..., "goal": ...}`."""
 
     def __post_init__(self) -> None:
-        freeze_fields(self, "messages", "turns", "images")
+        freeze_fields(self, "messages", "turns", "images", "user")
 
 
 class ChatTemplate:
@@ -73,8 +76,9 @@ class ChatTemplate:
         folder: Path,
         turns: Any = None,
         images: Any = None,
+        user: SimulatedUser | None = None,
     ) -> None:
-        self.name, self._folder = name, folder
+        self.name, self._folder, self.user = name, folder, user
         mistakes = ErrorCollector()
         with mistakes.at("turns"):
             self._turns = DataTemplate(turns)
@@ -87,8 +91,12 @@ class ChatTemplate:
         self._roles = [role for role, _ in messages]
         self._contents = [template for _, template in messages]
         self.templates = [*self._contents, *self._turns.templates, *self.images]
+        if self.user:
+            self.templates.append(self.user.goal)
         self.variables = frozenset(name for each in self.templates for name in each.variables)
         self.fingerprint = digest([self._roles, [each.source for each in self.templates]])[:12]
+        if self.user:
+            self.fingerprint = digest([self.fingerprint, self.user.fingerprint])[:12]
 
     @property
     def messages(self) -> list[tuple[str, str]]:
@@ -116,12 +124,12 @@ class ChatTemplate:
             opening = self._with_case_messages(case)
         else:
             opening = list(map(Message, self._roles, render_all(self._contents, case.values)))
-        turns = _user_turns(self._turns.value(case.values)) if self._turns.templates else []
+        turns = read_turns(self._turns.value(case.values)) if self._turns.templates else []
         if turns and (not opening or opening[-1].role != "user"):
             opening.append(Message("user", turns.pop(0)))
         if self.images and (images := self.read_images(case)):
             opening[-1] = replace(opening[-1], images=images)
-        return Script(opening, turns)
+        return Script(opening, turns, self.user.for_case(case) if self.user else None)
 
     def _with_case_messages(self, case: Case) -> list[Message]:
         """The prompt's own system text takes the place of any that the case's messages have."""
@@ -133,7 +141,7 @@ class ChatTemplate:
                 messages += [message for message in held if message.role not in dropped]
             else:
                 messages.append(Message(role, template.text(case.values)))
-        if self._roles[-1] == CASE_MESSAGES and not self._turns.templates:
+        if self._roles[-1] == CASE_MESSAGES and not (self._turns.templates or self.user):
             if not messages:
                 raise InvalidError("it has no messages.")
             if messages[-1].role == "assistant":
@@ -161,16 +169,6 @@ def text_of_request(request: Any) -> str:
     return "\n".join([*(message.content for message in request.opening), *request.later_turns])
 
 
-def _user_turns(value: Any) -> list[str]:
-    """Read a list of turns, a cell that holds one, or a single turn."""
-    if isinstance(listed := read_cell(value), list):
-        value = listed
-    turns = value if isinstance(value, list) else [value]
-    if not turns or not all(isinstance(turn, str | int | float) and turn != "" for turn in turns):
-        raise InvalidError(f"`turns` must be a list of what the user says, not {quote(value)}.")
-    return [as_text(turn) for turn in turns]
-
-
 class PromptTarget(Target):
     """An arm that sends one prompt to one model."""
 
@@ -180,6 +178,7 @@ class PromptTarget(Target):
         self.route, self.prompt = route, prompt
         self.toolbox = Toolbox(route.model)
         self.variables, self.routes = prompt.variables, [route]
+        self.helper_routes = [prompt.user.route] if prompt.user else []
         self.reads_case_files = bool(prompt.images)
         self.may_meet_unreadable_pdfs = self.reads_case_files and not route.backend.takes_pdfs
         if prompt.images and not route.backend.takes_images:
