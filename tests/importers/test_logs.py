@@ -303,6 +303,7 @@ def test_a_batchs_files_are_joined_by_custom_id():
     ("name", "content", "message"),
     [
         ("a.csv", "question,answer\na,b\n", "A table of cases needs no import"),
+        ("a.jsonl", json.dumps(CASE), "A table of cases needs no import"),
         ("a.json", '{"data": [\n{"id": 1},', "a.json:2: not valid JSON: it is cut short"),
         ("a.log", "12:00 started\n", "a.log:1: not JSON"),
         ("a.jsonl", "", "no conversation was found"),

@@ -18,7 +18,7 @@ _LONG_TEXT = 80
 _STRAY_SHARE = 0.05
 
 
-class Column:
+class ColumnSummary:
     """A summary of one column of a case file. Its memory does not grow with the file."""
 
     def __init__(self, heading: str) -> None:

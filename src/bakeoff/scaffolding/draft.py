@@ -33,7 +33,7 @@ _STARTER = {
 
 
 @dataclass(frozen=True)
-class Draft:
+class SuiteDraft:
     """The answers that `init` has so far. Paths are as they were typed, from the current folder."""
 
     cases: Path | None = None

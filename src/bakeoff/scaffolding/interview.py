@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bakeoff.providers.suggested import LOCAL_MODEL, models_with_keys
-from bakeoff.scaffolding.draft import STARTER_FILE, Draft
+from bakeoff.scaffolding.draft import STARTER_FILE, SuiteDraft
 from bakeoff.scaffolding.new_files import SUITE_FILE, refuse_taken
 from bakeoff.scaffolding.sample import Sample
 from bakeoff.suite.casefiles.row import as_variable
@@ -49,13 +49,13 @@ class Interview:
         say: Callable[[str], None],
     ) -> None:
         self._folder, self._flags, self._ask, self._say = folder, flags, ask, say
-        self._draft = Draft()
+        self._draft = SuiteDraft()
         self._suggested_prompt: str | None = None
         self._reads_every_row = False
         self._answers: dict[str, str] = {}
         self._earlier: dict[str, str] = {}
 
-    def draft(self) -> tuple[Draft, list[Problem]]:
+    def draft(self) -> tuple[SuiteDraft, list[Problem]]:
         """Return the suite and its warnings.
 
         Each answer is tried on the first rows, and the finished suite once on them all.
@@ -71,7 +71,7 @@ class Interview:
         return self._draft, self._draft.verify()
 
     def _choose_all(self) -> None:
-        self._draft = Draft()
+        self._draft = SuiteDraft()
         self._choose_cases()
         self._choose_prompts()
         self._choose_expected()
@@ -83,7 +83,12 @@ class Interview:
         self._choose_models()
 
     def _settle(
-        self, flag: str, given: str | None, question: str, default: str, use: Callable[[str], Draft]
+        self,
+        flag: str,
+        given: str | None,
+        question: str,
+        default: str,
+        use: Callable[[str], SuiteDraft],
     ) -> None:
         """Ask until an answer leaves the suite valid. One that a flag gave gets a single try."""
         ask = self._ask if given is None else None
@@ -101,7 +106,7 @@ class Interview:
                 self._draft, self._answers[question] = draft, answer
                 return
 
-    def _verify(self, draft: Draft) -> None:
+    def _verify(self, draft: SuiteDraft) -> None:
         if draft.sample and not draft.sample.is_whole and not self._reads_every_row:
             with suppress(SuiteError):  # the file itself then gives the mistake its line
                 draft.verify(draft.sample.first_rows)
@@ -109,7 +114,7 @@ class Interview:
         draft.verify()
 
     def _choose_cases(self) -> None:
-        def use(answer: str) -> Draft:
+        def use(answer: str) -> SuiteDraft:
             if answer.lower() == _NONE:
                 refuse_taken(self._folder, [STARTER_FILE])
                 return self._draft
@@ -131,10 +136,10 @@ class Interview:
     def _choose_prompts(self) -> None:
         chosen: tuple[str | Path, ...] = ()
 
-        def use(answer: str) -> Draft:
+        def use(answer: str) -> SuiteDraft:
             if chosen and answer.lower() == _NONE:
                 return self._draft
-            if not Draft(prompts=(prompt := _as_prompt(answer),)).variables():
+            if not SuiteDraft(prompts=(prompt := _as_prompt(answer),)).variables():
                 name = next(iter(self._draft.sample.columns)) if self._draft.sample else "question"
                 raise InvalidError(
                     "the prompt has no variable, so every case would get the same one. "
@@ -159,7 +164,7 @@ class Interview:
     def _choose_expected(self) -> None:
         sample, given = self._draft.sample, self._flags.expected
 
-        def use(answer: str) -> Draft:
+        def use(answer: str) -> SuiteDraft:
             column = _column(answer, sample)
             if column is None and answer.lower() != _NONE:
                 remedy = suggest(answer, sample.columns if sample else ())
@@ -191,7 +196,7 @@ class Interview:
             )
 
     def _choose_check(self) -> None:
-        def use(answer: str) -> Draft:
+        def use(answer: str) -> SuiteDraft:
             if (check := answer.lower()) not in _CHECKS:
                 raise InvalidError(f"`{answer}` is not offered here. {suggest(answer, _CHECKS)}")
             if check != "judge" and self._flags.rubric is not None:
@@ -219,7 +224,7 @@ class Interview:
             )
 
     def _choose_models(self) -> None:
-        def use(answer: str) -> Draft:
+        def use(answer: str) -> SuiteDraft:
             if not (models := tuple(dict.fromkeys(answer.replace(",", " ").split()))):
                 raise InvalidError("name a model, such as `ollama/llama3.2`.")
             return replace(self._draft, models=models)

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from bakeoff.scaffolding.column import FINAL_ANSWER_MARK, Column, is_safe_in_a_template
+from bakeoff.scaffolding.column import FINAL_ANSWER_MARK, ColumnSummary, is_safe_in_a_template
 from bakeoff.suite.case_audit import tells_answer
 from bakeoff.suite.casefiles.row import (
     ANSWER_WORDS,
@@ -39,7 +39,7 @@ class Sample:
     """
 
     def __init__(self, entry: dict[str, Any]) -> None:
-        self.columns: dict[str, Column] = {}
+        self.columns: dict[str, ColumnSummary] = {}
         """By the name that a template reads. The reserved fields are left out."""
         self.rows = 0
         self.first_rows: list[dict[str, Any]] = []
@@ -66,7 +66,7 @@ class Sample:
             is_shadowed = name != key and name in fields
             if name and name not in RESERVED and not is_shadowed:
                 if name not in self.columns:
-                    self.columns[name] = Column(key)
+                    self.columns[name] = ColumnSummary(key)
                 self.columns[name].add(value)
                 if name == self._row_name_column() and not is_blank(value):
                     self._row_names.add(hash(as_text(value).strip()))
@@ -173,7 +173,7 @@ def _may_tell(name: str) -> bool:
     return is_named_like_an_answer(name) or not _HINDSIGHT_WORDS.isdisjoint(name.split("_"))
 
 
-def _instruction(answers: Column) -> str | None:
+def _instruction(answers: ColumnSummary) -> str | None:
     check = answers.suggested_check()
     classes = list(filter(is_safe_in_a_template, answers.classes))
     listed = ("; " if any("," in each for each in classes) else ", ").join(classes)

@@ -60,10 +60,10 @@ class ImportedLogs:
 def is_log(path: Path) -> bool:
     """Tell a log from a suite, by its extension or else by its first record."""
     file = UserFile(path)
-    if not path.is_file() or file.suffix in (".yaml", ".yml"):
-        return False
     if file.is_compressed or file.suffix in _ONLY_LOGS:
         return True
+    if not path.is_file() or file.suffix in (".yaml", ".yml"):
+        return False
     try:
         return any(_format_of(row.fields) for row in islice(read_log_records(file), 2))
     except SuiteError:

@@ -13,7 +13,8 @@ def recognises(record: Mapping[str, Any]) -> bool:
     """A record is a training example, or a batch's request or result."""
     if "custom_id" in record:
         return not record.keys().isdisjoint(["body", "response", "error"])
-    return isinstance(decoded(record.get("messages")), list)
+    # With an `output` beside its messages, it is a case that was imported already.
+    return "output" not in record and isinstance(decoded(record.get("messages")), list)
 
 
 def read(record: Mapping[str, Any]) -> Iterator[LogStep]:
