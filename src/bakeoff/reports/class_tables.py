@@ -1,18 +1,34 @@
-"""Precision, recall and the confusion matrix of a check that reads classes."""
+"""Precision, recall and the confusions of a check that reads classes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from bakeoff.analysis.stats.classification import Classification
 from bakeoff.analysis.summary import Summary
 from bakeoff.reports.blocks import MOST_ROWS, Line, Section, Table, and_more
 from bakeoff.reports.phrases import score
-from bakeoff.support.wording import clip
+from bakeoff.support.wording import counted, percent
 
-_LARGEST_MATRIX = 8
-_LARGEST_VERBOSE_MATRIX = 40
+NO_CLASS = "(no class)"
+"""What the tables call an answer that is none of the classes. Users have classes named "other"."""
+
+
+class _Room(NamedTuple):
+    """How much of the class tables a report shows."""
+
+    matrix_classes: int
+    matrix_characters: int
+    """For the names above the matrix. Past this, numbers stand for them."""
+    confusions: int
+
+
+_BRIEF = _Room(matrix_classes=8, matrix_characters=48, confusions=5)
+_VERBOSE = _Room(matrix_classes=40, matrix_characters=100, confusions=20)
+_WEAKEST_SHOWN = 10
 
 
 def class_sections(check: str, summary: Summary, verbose: bool) -> Iterator[Section]:
+    """Every arm's averages, then its detail. Among many arms, only the best has detail."""
     found = {
         arm.name: figures
         for arm in summary.arms.values()
@@ -30,38 +46,96 @@ def class_sections(check: str, summary: Summary, verbose: bool) -> Iterator[Sect
     )
     for arm, figures in found.items():
         if verbose or len(found) <= 2 or arm == summary.verdict.best:
-            yield Section(f"Each class in {check}, for {arm}", _each_class(figures, verbose))
+            yield from _ArmClasses(check, arm, figures, summary.record.trials).sections(verbose)
 
 
-def _each_class(figures: Classification, verbose: bool) -> list[Line | Table]:
-    def count(weight: float) -> str:
-        return f"{round(weight, 1):,g}"
+class _ArmClasses(NamedTuple):
+    """The class tables of one arm on one check. Each mistake in them links to its cases."""
 
-    def shaded(row: Sequence[float]) -> list[Line]:
-        return [Line(count(weight), share=weight / (sum(row) or 1)) for weight in row]
+    check: str
+    arm: str
+    figures: Classification
+    trials: int
 
-    labels = figures.labels
-    names = list(labels)
-    if len(names) > MOST_ROWS and not verbose:
-        names = sorted(names, key=lambda name: labels[name].f1)[:10]
-    rows = [
-        [
-            name,
-            *map(count, (q.true_positives, q.false_positives, q.false_negatives)),
-            *map(score, (q.precision, q.recall, q.f1)),
+    def sections(self, verbose: bool) -> Iterator[Section]:
+        room = _VERBOSE if verbose else _BRIEF
+        whose = f"{self.check}, for {self.arm}"
+        classes = len(self.figures.labels)
+        has_matrix = bool(self.figures.confusion) and classes <= room.matrix_classes
+        yield Section(f"Each class in {whose}", self._each_class(verbose))
+        if self.figures.commonest_confusions and (verbose or not has_matrix):
+            parts = self._confusions(room.confusions)
+            if not has_matrix:
+                parts.append(Line(f"{classes:,} classes are too many for a matrix.", "quiet"))
+            yield Section(f"Commonest confusions in {whose}", parts)
+        if has_matrix:
+            yield Section(f"Confusion matrix of {whose}", self._matrix(room.matrix_characters))
+
+    def _each_class(self, verbose: bool) -> list[Line | Table]:
+        labels = self.figures.labels
+        names = sorted(labels, key=lambda name: labels[name].f1)
+        if len(names) > MOST_ROWS and not verbose:
+            names = names[:_WEAKEST_SHOWN]
+        rows: list[list[str | Line]] = [
+            [
+                name,
+                _count(labels[name].true_positives),
+                self._mistakes(labels[name].false_positives, extra=name),
+                self._mistakes(labels[name].false_negatives, missed=name),
+                *map(score, (labels[name].precision, labels[name].recall, labels[name].f1)),
+            ]
+            for name in names
         ]
-        for name, q in ((name, labels[name]) for name in names)
-    ]
-    parts: list[Line | Table] = [
-        Table(["Class", "Right", "Extra", "Missed", "Precision", "Recall", "F1"], rows)
-    ]
-    if figures.confusion and len(labels) <= (
-        _LARGEST_VERBOSE_MATRIX if verbose else _LARGEST_MATRIX
-    ):
-        width = 40 if verbose else max(56 // len(labels) - 2, 6)
-        header = ["Expected \\ found", *(clip(name, width) for name in labels), "other"]
-        matrix: list[list[str | Line]] = [
-            [name, *shaded(row)] for name, row in zip(labels, figures.confusion, strict=True)
+        return [
+            Table(["Class", "Right", "Extra", "Missed", "Precision", "Recall", "F1"], rows),
+            *and_more(len(labels) - len(names), "that do better", "-v shows all"),
+            Line(f"The weakest come first.{self._fractions()}", "quiet"),
         ]
-        parts += [Line(""), Table(header, matrix)]
-    return parts + and_more(len(labels) - len(names), "that do better", "-v shows all")
+
+    def _confusions(self, most: int) -> list[Line | Table]:
+        rows: list[list[str | Line]] = []
+        for each in self.figures.commonest_confusions[:most]:
+            found, label = each.found or NO_CLASS, self.figures.labels[each.expected]
+            mistakes = self._mistakes(each.cases, missed=each.expected, extra=found)
+            share = each.cases / (label.true_positives + label.false_negatives)
+            rows.append([each.expected, found, mistakes, percent(share)])
+        return [Table(["Expected", "Found", "Cases", "Of its class"], rows, wordy=[1])]
+
+    def _matrix(self, characters: int) -> list[Line | Table]:
+        names = list(self.figures.labels)
+        headings, row_names = names, names
+        # Clipping would give the same heading to names that start alike.
+        if sum(map(len, names)) > characters:
+            headings = [str(number) for number in range(1, len(names) + 1)]
+            row_names = [f"{number}. {name}" for number, name in enumerate(names, 1)]
+        rows = []
+        for name, row_name, weights in zip(
+            names, row_names, self.figures.confusion or (), strict=True
+        ):
+            row: list[str | Line] = [row_name]
+            for found, weight in zip([*names, NO_CLASS], weights, strict=True):
+                cell = Line(_count(weight))
+                if found != name:
+                    cell = self._mistakes(weight, missed=name, extra=found)
+                row.append(cell._replace(share=weight / (sum(weights) or 1)))
+            rows.append(row)
+        legend = (
+            "Each row counts the cases of one class by what was found. "
+            f"{NO_CLASS} is any answer that is none of the classes.{self._fractions()}"
+        )
+        return [Table(["Expected \\ found", *headings, NO_CLASS], rows), Line(legend, "quiet")]
+
+    def _mistakes(self, weight: float, **classes: str) -> Line:
+        if not weight:
+            return Line("0", "quiet")
+        return Line(_count(weight), cases={"arm": self.arm, "check": self.check, **classes})
+
+    def _fractions(self) -> str:
+        if self.trials == 1:
+            return ""
+        return f" A case counts once, shared among its {counted(self.trials, 'trial')}."
+
+
+def _count(weight: float) -> str:
+    """A number of cases, which trials can make a fraction. Only zero is written as 0."""
+    return f"{weight:.1g}" if weight < 0.1 else f"{weight:,.1f}".removesuffix(".0")

@@ -9,32 +9,53 @@ Guesses = Mapping[tuple[frozenset[str], frozenset[str]], float]
 """The weight of each (gold, predicted) pair. Each of a case's k trials weighs 1/k."""
 
 _LARGEST_MATRIX = 200
+_MOST_CONFUSIONS = 20
 
 
 class Quality(Struct, frozen=True):
+    """Precision, recall and F1, of one class or averaged over all."""
+
     precision: float
     recall: float
     f1: float
 
 
 class LabelQuality(Quality, frozen=True):
+    """The scores of one class, with the counts of cases behind them."""
+
     true_positives: float
     false_positives: float
     false_negatives: float
 
 
+class Confusion(Struct, frozen=True):
+    """How many cases of one class were taken for another."""
+
+    expected: str
+    found: str | None
+    """`None` for output that is no known class."""
+    cases: float
+
+
 class Classification(Struct, frozen=True):
+    """How well one arm told the classes of a `label` or `labels` check apart."""
+
     accuracy: float
     micro: Quality
     macro: Quality
     labels: Mapping[str, LabelQuality]
     confusion: Sequence[Sequence[float]] | None
     """Gold in rows and predictions in columns, in the order of `labels`, with a last column for
-    output that is no known label. `None` for sets of labels."""
+    output that is no known label. `None` for sets of labels, and past 200 classes."""
+    commonest_confusions: Sequence[Confusion]
+    """Up to twenty, the commonest first. Empty for sets of labels."""
 
 
 def classify(guesses: Guesses, labels: Sequence[str], *, is_single: bool) -> Classification:
-    """Output outside `labels` is a miss for the gold label and a false positive for none."""
+    """Score the guesses. `is_single` says that each has one label, not a set of them.
+
+    Output outside `labels` is a miss for the gold label and a false positive for none.
+    """
     hit, extra, missed = (defaultdict[str, float](float) for _ in range(3))
     for (gold, predicted), weight in guesses.items():
         for counts, names in (
@@ -59,6 +80,7 @@ def classify(guesses: Guesses, labels: Sequence[str], *, is_single: bool) -> Cla
         ),
         labels=each,
         confusion=_confusion(guesses, used) if is_single and len(used) <= _LARGEST_MATRIX else None,
+        commonest_confusions=_commonest_confusions(guesses, used) if is_single else (),
     )
 
 
@@ -78,3 +100,15 @@ def _confusion(guesses: Guesses, labels: Sequence[str]) -> list[list[float]]:
         for name in gold:
             matrix[place[name]][column] += weight
     return matrix
+
+
+def _commonest_confusions(guesses: Guesses, labels: Sequence[str]) -> list[Confusion]:
+    known = set(labels)
+    weights = defaultdict[tuple[str, str | None], float](float)
+    for (gold, predicted), weight in guesses.items():
+        found = next(iter(predicted & known), None)
+        for expected in gold - predicted:
+            weights[expected, found] += weight
+    confusions = [Confusion(*pair, weight) for pair, weight in weights.items()]
+    confusions.sort(key=lambda each: (-round(each.cases, 9), each.expected, each.found or ""))
+    return confusions[:_MOST_CONFUSIONS]
