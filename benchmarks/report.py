@@ -1,55 +1,56 @@
 """How soon a large HTML report can be used, and how fast it filters.
 
-Run it as `.ci/with-chromium python benchmarks/report.py [ATTEMPTS]`. The replies are random words,
-about 400 characters each, which compress worse than real ones.
+Run it as `.ci/with-chromium python benchmarks/report.py`, or through `.ci/with-firefox`. The
+replies are random words, about 400 characters each, which compress worse than real ones.
 """
 
+import argparse
 import json
 import random
-import shutil
 import statistics
 import string
 import sys
 import tempfile
+from collections import defaultdict
 from pathlib import Path
 
 from measuring import BAKEOFF, measure
-from playwright.sync_api import sync_playwright
 
-ATTEMPTS = int(sys.argv[1]) if sys.argv[1:] else 50_000
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
+from support.browser import open_browser
+
 ARMS = [f"arm{n}" for n in range(10)]
-REPEATS = 5
-ACTIONS = {
+VISITS = 5
+FILTERS = {
     "filter to failures": "document.querySelector('[name=failures]').click()",
     "filter to disagreements": "document.querySelector('[name=disagreements]').click()",
     "filter to a tag": "choose('tag', 'tag3')",
     "search for a common letter": "choose('search', 'e')",
     "search for what is absent": "choose('search', 'not in any reply')",
-    "open a case": "document.querySelector('#grid td button').click()",
-    "show a word diff": "choose('diff', 'arm0')",
 }
+OPEN_A_CASE = "document.querySelector('#grid td button').click()"
 # Each time ends once the frame that shows the result has been drawn.
-HELPERS = """
-const painted = () => new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
-window.usable = new Promise((done) => {
-  const look = () => (document.querySelector("#grid td") ? done() : requestAnimationFrame(look));
-  look();
-}).then(painted).then(() => performance.now());
-window.choose = (id, value) => {
-  const control = Object.assign(document.getElementById(id), { value });
-  for (const kind of ["input", "change"]) control.dispatchEvent(new Event(kind));
-};
-window.timed = async (action) => {
-  await painted();
-  const start = performance.now();
-  action();
-  await painted();
-  return performance.now() - start;
-};
-"""
+HELPERS = """() => {
+  const painted = () => new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
+  window.usable = new Promise((done) => {
+    const look = () => (document.querySelector("#grid td") ? done() : requestAnimationFrame(look));
+    look();
+  }).then(painted).then(() => performance.now());
+  window.choose = (id, value) => {
+    const control = Object.assign(document.getElementById(id), { value });
+    for (const kind of ["input", "change"]) control.dispatchEvent(new Event(kind));
+  };
+  window.timed = async (action) => {
+    await painted();
+    const start = performance.now();
+    action();
+    await painted();
+    return performance.now() - start;
+  };
+}"""
 
 
-def write_suite(folder):
+def many_cases(attempts):
     draw = random.Random(0)
     words = [
         "".join(draw.choices(string.ascii_lowercase, k=draw.randint(2, 9))) for _ in range(5000)
@@ -58,44 +59,87 @@ def write_suite(folder):
     def prose(count):
         return " ".join(draw.choices(words, k=count))
 
-    with Path(folder, "cases.jsonl").open("w") as file:
-        for n in range(ATTEMPTS // len(ARMS)):
-            replies = {arm: f"{prose(60)} A: {int(draw.random() < 0.9)}" for arm in ARMS}
-            case = {"id": f"case-{n}", "tags": [f"tag{n % 8}"], "question": prose(30), **replies}
-            print(json.dumps(case), file=file)
+    for n in range(attempts // len(ARMS)):
+        replies = {arm: f"{prose(60)} A: {int(draw.random() < 0.9)}" for arm in ARMS}
+        yield {"id": f"case-{n}", "tags": [f"tag{n % 8}"], "question": prose(30), **replies}
+
+
+def write_report(folder, cases, arms, variables):
+    """Gives the report's path, and what writing it used."""
+    folder.mkdir(parents=True)
+    with (folder / "cases.jsonl").open("w") as file:
+        file.writelines(f"{json.dumps(case)}\n" for case in cases)
     suite = {
         "cases": "cases.jsonl",
-        "arms": {arm: {"recorded": arm} for arm in ARMS},
+        "arms": {arm: {"recorded": arm} for arm in arms},
         "checks": [{"number": 1, "extract": "A: (.*)"}, {"max_length": 2000}],
     }
-    Path(folder, "bakeoff.yaml").write_text(json.dumps(suite))
+    (folder / "bakeoff.yaml").write_text(json.dumps(suite))
+    measure([*BAKEOFF, "run"], folder, variables=variables)
+    used = measure([*BAKEOFF, "report", "-o", "report.html"], folder, variables=variables)
+    return folder / "report.html", used
 
 
-def visit(browser, report):
-    """The milliseconds of each step, in a fresh page."""
-    with browser.new_page(viewport={"width": 1440, "height": 900}) as page:
-        page.add_init_script(HELPERS)
-        page.goto(f"{report.as_uri()}#view=cases")
-        times = {"from opening to a usable grid": page.evaluate("usable")}
-        for name, action in ACTIONS.items():
-            times[name] = page.evaluate(f"timed(() => {action})")
-            if name.startswith(("filter", "search")):
-                page.evaluate("timed(() => (location.hash = 'view=cases'))")
-        return times
+def time_steps(browser, large_report, huge_word_report):
+    """The name and milliseconds of each step, in fresh pages."""
+
+    def timed(action):
+        return browser.evaluate(f"timed(() => {action})")
+
+    browser.visit(large_report, "view=cases")
+    yield "from opening to a usable grid", browser.evaluate("usable")
+    for name, action in FILTERS.items():
+        yield name, timed(action)
+        timed("(location.hash = 'view=cases')")
+    yield "open a case", timed(OPEN_A_CASE)
+    yield "show a word diff", timed("choose('diff', 'arm0')")
+    timed("(location.hash = 'view=cases')")
+    if browser.texts("nav a", "Label"):
+        yield "start labelling", timed("document.querySelector('[data-view=label]').click()")
+    browser.visit(huge_word_report, "view=cases")
+    yield "open two replies of 40,000 As", timed(OPEN_A_CASE)
 
 
-with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
-    write_suite(folder)
-    measure([*BAKEOFF, "run"], folder)
-    used = measure([*BAKEOFF, "report", "-o", "report.html"], folder)
-    report = Path(folder, "report.html")
-    print(
-        f"{ATTEMPTS:,} attempts: {report.stat().st_size / 1e6:.1f} MB, written in "
-        f"{used.wall_seconds:.1f} s ({used.cpu_seconds:.1f} s of CPU) and {used.peak_mb:.0f} MB"
-    )
-    browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-    visits = [visit(browser, report) for _ in range(REPEATS)]
-    print(f"Chromium {browser.version}: the median and the worst of {REPEATS} visits")
-    for step in visits[0]:
-        times = [each[step] for each in visits]
-        print(f"{step:32} {statistics.median(times):6.0f} ms {max(times):6.0f} ms")
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("attempts", nargs="?", type=int, default=50_000)
+    parser.add_argument("--beside", metavar="SRC", help="another checkout's src, to measure too")
+    options = parser.parse_args()
+    versions = {"this": {}}
+    if options.beside:
+        versions["other"] = {"PYTHONPATH": options.beside}
+
+    with tempfile.TemporaryDirectory() as folder:
+        reports = {}
+        huge_word = {"id": "one", "a": "A" * 40_000, "b": "A" * 40_000 + "B"}
+        for version, variables in versions.items():
+            own = Path(folder, version)
+            large, used = write_report(own / "large", many_cases(options.attempts), ARMS, variables)
+            small, _ = write_report(own / "small", [huge_word], ["a", "b"], variables)
+            reports[version] = large, small
+            print(
+                f"{version}: {options.attempts:,} attempts, {large.stat().st_size / 1e6:.1f} MB, "
+                f"written in {used.cpu_seconds:.1f} s of CPU and {used.peak_mb:.0f} MB"
+            )
+
+        times = defaultdict(lambda: defaultdict(list))
+        with open_browser(folder) as browser:
+            browser.before_each_page(HELPERS)
+            browser.resize(1440)
+            for _ in range(VISITS):  # The versions take turns, so that both meet the same load.
+                for version, paths in reports.items():
+                    for step, milliseconds in time_steps(browser, *paths):
+                        times[step][version].append(milliseconds)
+            name = "{browserName} {browserVersion}".format_map(browser.driver.capabilities)
+
+    print(f"{name}: the median and the worst of {VISITS} visits, in ms")
+    for step, by_version in times.items():
+        figures = (
+            f"{version} {statistics.median(own):6.0f} {max(own):6.0f}"
+            for version, own in by_version.items()
+        )
+        print(f"{step:32}", *figures, sep="   ")
+
+
+if __name__ == "__main__":
+    main()

@@ -3,12 +3,11 @@
 Run it as `.ci/with-chromium python docs/screenshot.py`. The font is Inter, if installed.
 """
 
+import math
 import os
-import shutil
+import sys
 import tempfile
 from pathlib import Path
-
-from playwright.sync_api import sync_playwright
 
 import bakeoff
 
@@ -16,16 +15,16 @@ DOCS = Path(__file__).resolve().parent
 EXAMPLE = DOCS.parent / "examples" / "cities"
 WIDTH, MARGIN = 1280, 14
 
-with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
+sys.path.insert(0, str(DOCS.parent / "tests"))
+from support.browser import open_browser  # noqa: E402
+
+with tempfile.TemporaryDirectory() as folder, open_browser(folder) as browser:
     os.environ["BAKEOFF_HOME"] = folder
     run = bakeoff.load(EXAMPLE).run(replay=EXAMPLE / "calls.jsonl")
     [report] = run.save(Path(folder, "report.html"))
 
-    browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-    page = browser.new_page(viewport={"width": WIDTH, "height": 900})
-    page.goto(report.as_uri())
-    standings = page.locator(".standings").bounding_box()
-    height = standings["y"] + standings["height"] + MARGIN
-    page.screenshot(
-        path=DOCS / "report.png", clip={"x": 0, "y": 0, "width": WIDTH, "height": height}
-    )
+    browser.resize(WIDTH)
+    browser.visit(report)
+    browser.evaluate("document.documentElement.style.overflow = 'hidden'")
+    browser.resize(WIDTH, math.ceil(browser.box(".standings")["bottom"]) + MARGIN)
+    browser.driver.save_screenshot(DOCS / "report.png")

@@ -1,4 +1,4 @@
-"""The HTML report as a file. test_browser.py drives it."""
+"""The HTML report as a file. The other tests of this folder drive it in a browser."""
 
 import base64
 import csv
@@ -7,7 +7,6 @@ import html
 import json
 import os
 import re
-import zlib
 from pathlib import Path
 
 import pytest
@@ -15,44 +14,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import bakeoff
-from bakeoff import Outcome, Suite
+from bakeoff import Suite
 from bakeoff.reports.html import explorer
 from bakeoff.reports.html.document import packed
 from bakeoff.reports.html.plot import Scale
 
 from support.helpers import cli, flat, marks_suite, only, write
+from support.pages import page_of, priced, priced_run, records_of, unpacked, words_of
 
 MARKUP = '</script><img src=x onerror="alert(1)">{{ 7*7 }}'
-
-
-def page_of(subject):
-    return only(subject.save("report.html")).read_text(encoding="utf-8")
-
-
-def words_of(page):
-    page = re.sub(r"(?s)<(script|style)\b.*?</\1>", "", page)
-    return flat(html.unescape(re.sub(r"<[^>]+>", " ", page)))
-
-
-def unpacked(data):
-    return json.loads(zlib.decompress(base64.b64decode(data, validate=True)))
-
-
-def records_of(page, kind):
-    data = re.search(r'id="records"[^>]*>([^<]*)<', page)[1]
-    return [record for record in unpacked(data) if record["type"] == kind]
-
-
-def priced(passes, cost):
-    def target(n: int):
-        return Outcome(str(int(n < passes)), cost_usd=cost, latency_ms=100)
-
-    return target
-
-
-def priced_run(name=None, **arms):
-    cases = [{"id": f"c{n}", "n": n} for n in range(20)]
-    return Suite(name="s", cases=cases, arms=arms, checks=[{"equals": "1"}]).run(name=name)
 
 
 def test_the_verdict_comes_first_then_the_arms_in_order_and_the_front():
@@ -87,12 +57,12 @@ def test_a_lead_that_may_be_chance_is_called_so_beside_the_headline():
     assert "(95% range 34-74%). Cannot be told from the best: b." in said
 
 
-def test_errors_and_what_broke_come_before_the_verdict():
+def test_errors_come_before_the_verdict_and_what_broke_right_after():
     marks_suite({"app": ["1", "1", "0", "1"]}).run().save_baseline("baseline.json")
     gate = {"baseline": "baseline.json", "confirm": False}
     said = words_of(page_of(marks_suite({"app": ["1", "0", "1", "E"]}, gate=gate).run()))
-    order = ["incomplete", "1 of 4 attempts (25%) ended in an error", "broken: c1", "fixed: c2"]
-    places = [said.index(each) for each in [*order, "Verdict"]]
+    order = ["incomplete", "1 of 4 attempts (25%) ended in an error", "Verdict"]
+    places = [said.index(each) for each in [*order, "broken: c1", "fixed: c2"]]
     assert places == sorted(places)
 
 
@@ -108,8 +78,8 @@ def test_with_no_check_nothing_is_said_to_pass():
     for said in (words_of(page), flat(str(run))):
         assert "None: the suite has no check" in said and "Arm Answers Errors a 4 0" in said
         assert "%" not in said and "pass" not in said.lower()
-    cells = [cell for row in records_of(page, "Row") for cell in row["cells"]]
-    assert {each["status"] for each in cells + records_of(page, "Reply")} == {"unchecked"}
+    cells = [cell for row in records_of(page, "row") for cell in row["cells"]]
+    assert {each["status"] for each in cells + records_of(page, "reply")} == {"unchecked"}
     assert "100%" not in cli("history").stdout
 
 
@@ -117,7 +87,7 @@ def test_the_verdict_says_when_some_cases_passed_for_want_of_a_check():
     cases = [{"n": 0, "checks": [{"equals": "1"}]}, {"n": 1}, {"n": 2}]
     page = page_of(marks_suite({"app": ["1", "0", "0"]}, cases=cases, checks=[]).run())
     assert "Counted as passing, with no check: 2 cases." in words_of(page)
-    statuses = [only(row["cells"])["status"] for row in records_of(page, "Row")]
+    statuses = [only(row["cells"])["status"] for row in records_of(page, "row")]
     assert statuses == ["pass", "unchecked", "unchecked"]
 
 
@@ -126,7 +96,7 @@ def test_a_race_shows_its_standings_and_no_interval():
     said = words_of(page := page_of(run))
     assert "good is within 2 points of the best" in said and "dropped" in said
     assert "95% range" not in said
-    assert all(each["figure"].endswith("cases") for each in records_of(page, "Heading"))
+    assert all(each["figure"].endswith("cases") for each in records_of(page, "column"))
 
 
 def test_the_policy_allows_the_scripts_of_the_page_and_nothing_else():
@@ -148,7 +118,7 @@ def test_markup_stays_text_in_the_page_and_the_notebook():
     ).run(name="run")
     for page in (page_of(run), run._repr_html_()):
         assert "<img" not in page and MARKUP in words_of(page)
-    assert only(records_of(page_of(run), "Reply"))["output"] == MARKUP
+    assert records_of(page_of(run), "text") == [MARKUP]
 
 
 def test_the_page_holds_no_key_and_no_path(tmp_path):
@@ -158,20 +128,20 @@ def test_the_page_holds_no_key_and_no_path(tmp_path):
         raise OSError(f"{tmp_path}/app.log: sk-a-real-secret")
 
     page = page_of(Suite(cases=[{"q": "hi"}], arms={"app": leaky}, checks=[{"equals": "1"}]).run())
-    everything = page + json.dumps(records_of(page, "Reply"))
+    everything = page + json.dumps(records_of(page, "reply") + records_of(page, "text"))
     assert "app.log: [hidden]" in everything
     assert "a-real-secret" not in everything and str(tmp_path) not in everything
 
 
-@pytest.mark.parametrize(("limit", "room"), [("MOST_ATTEMPTS", 3), ("MOST_BYTES", 1000)])
+@pytest.mark.parametrize(("limit", "room"), [("MOST_ATTEMPTS", 3), ("MOST_BYTES", 1400)])
 def test_a_run_too_large_keeps_its_figures_and_the_cases_that_matter(monkeypatch, limit, room):
     monkeypatch.setattr(explorer, limit, room)
     marks_suite({"app": list("1111101011")}).run().save_baseline("baseline.json")
     gate = {"baseline": "baseline.json", "confirm": False}
     page = page_of(marks_suite({"app": list("1111101110")}, gate=gate).run())
-    rows = sorted(records_of(page, "Row"), key=lambda row: row["place"])
+    rows = sorted(records_of(page, "row"), key=lambda row: row["place"])
     assert [row["id"] for row in rows] == ["c9", "c7", "c5"]
-    assert {reply["case"] for reply in records_of(page, "Reply")} == {"c9", "c7", "c5"}
+    assert {reply["case"] for reply in records_of(page, "reply")} == {"c9", "c7", "c5"}
     assert "app passes 80% of 10 cases" in words_of(page)
     assert "holds 3 of 10 cases, changes and failures first" in words_of(page)
     assert "It leaves out 7 cases with no failure." in words_of(page)
@@ -181,7 +151,8 @@ def test_a_long_reply_is_cut_and_says_so():
     suite = Suite(
         cases=[{"a": "x" * 50_007}], arms={"app": {"recorded": "a"}}, checks=[{"contains": "x"}]
     )
-    output = only(records_of(page_of(suite.run()), "Reply"))["output"]
+    page = page_of(suite.run())
+    output = records_of(page, "text")[only(records_of(page, "reply"))["output"]]
     assert output == "x" * 50_000 + "\n[7 more characters left out]"
 
 
@@ -189,7 +160,7 @@ def test_a_comparison_takes_a_baseline_and_keeps_a_case_that_went_missing():
     marks_suite({"app": ["1", "1", "1"]}).run().save_baseline("old.json")
     page = page_of(bakeoff.compare("old.json", marks_suite({"app": ["1", "0"]}).run(name="new")))
     assert "new regressed against" in words_of(page)
-    changes = {row["id"]: row.get("changes", []) for row in records_of(page, "Row")}
+    changes = {row["id"]: row.get("changes", []) for row in records_of(page, "row")}
     assert {case: [each["kind"] for each in own] for case, own in changes.items()} == {
         "c0": [],
         "c1": ["broken"],
@@ -202,8 +173,8 @@ def test_deleting_failing_cases_is_no_gain_in_the_ranking_of_a_comparison():
     comparison = bakeoff.compare(old, new)
     rates, page = only(comparison.comparisons).pass_rate, page_of(comparison)
     assert (rates.before, rates.after) == (0.5, 0.5)
-    assert [each["figure"] for each in records_of(page, "Heading")] == ["50%", "50%"]
-    assert "only the cases that were scored on both sides" in words_of(page)
+    assert [each["figure"] for each in records_of(page, "column")] == ["50%", "50%"]
+    assert "only cases that were scored on both sides" in words_of(page)
 
 
 def test_history_plots_quality_and_cost_and_leaves_races_out():
@@ -212,8 +183,8 @@ def test_history_plots_quality_and_cost_and_leaves_races_out():
     priced_run("v2", app=priced(15, 0.004))
     cli("history", "-o", "history.html", "-o", "history.csv")
     assert re.findall(r'aria-label="(\w+ \(complete[^"]*)"', Path("history.html").read_text()) == [
-        "v1 (complete): app passed 50% of 20 cases (95% range 30-70%)",
-        "v2 (complete): app passed 75% of 20 cases (95% range 53-89%)",
+        "v1 (complete): app had 50% on 20 cases (95% range 30-70%)",
+        "v2 (complete): app had 75% on 20 cases (95% range 53-89%)",
         "v1 (complete): app cost $1.00",
         "v2 (complete): app cost $4.00",
     ]
@@ -261,8 +232,8 @@ MARKS = st.lists(st.text("01E", min_size=2, max_size=2), min_size=3, max_size=3)
 def test_any_runs_make_pages_that_hold_every_attempt(runs):
     runs = [marks_suite(arms).run() for arms in runs]
     counts = [len(list(run.attempts)) for run in runs]
-    assert len(records_of(page_of(runs[0]), "Reply")) == counts[0]
-    assert len(records_of(page_of(bakeoff.compare(*runs)), "Reply")) == sum(counts)
+    assert len(records_of(page_of(runs[0]), "reply")) == counts[0]
+    assert len(records_of(page_of(bakeoff.compare(*runs)), "reply")) == sum(counts)
 
 
 @settings(max_examples=15)

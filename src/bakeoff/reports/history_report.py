@@ -1,62 +1,180 @@
-"""The list of stored runs."""
+"""The list of stored runs, with a note on each that cannot be held against its neighbours."""
 
-from collections.abc import Mapping, Sequence
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from msgspec.structs import asdict
 
 from bakeoff.analysis.figures import ArmSummary
-from bakeoff.core.run import Headline, RunRecord
-from bakeoff.reports.blocks import Line, Section, Table
+from bakeoff.analysis.units import in_unit
+from bakeoff.analysis.verdict import Standing
+from bakeoff.core.metric import PASS_RATE, Metric
+from bakeoff.core.run import Headline, RunRecord, Scoring
+from bakeoff.reports.blocks import Line, Section, Table, Tone
 from bakeoff.reports.phrases import started
 from bakeoff.reports.spreadsheet import Sheet
-from bakeoff.support.wording import dollars, percent
+from bakeoff.support.wording import UNDEFINED, clip, counted, dollars, percent
 
 _RUN_KEYS = ("id", "name", "suite", "status", "started_at")
 _ARM_KEYS = ("pass_rate", "cases", "errors", "mean_score", "cost_per_attempt_usd")
+_LONGEST_CHOICE = 40
 
 
 class PastRun(NamedTuple):
+    """One stored run. The fields after `headline` are filled only if its attempts were read."""
+
     record: RunRecord
     headline: Headline
-    arms: Mapping[str, ArmSummary]
-    """Empty unless asked for, as it takes reading every attempt."""
+    arms: Mapping[str, ArmSummary] = {}
+    metric: Metric | None = None
+    standings: Mapping[str, Standing] = {}
+    """Each ranked arm's mean of the metric. A race ranks none."""
+    exit_code: int | None = None
+
+    @property
+    def has_failed_gate(self) -> bool:
+        return self.exit_code == 1
+
+    @property
+    def status(self) -> str:
+        return "gate failed" if self.has_failed_gate else self.record.status
 
 
-Runs = Sequence[PastRun]
+class Runs(NamedTuple):
+    """The newest stored runs, newest first."""
+
+    runs: Sequence[PastRun]
+    has_older: bool
+    """Whether the limit left older runs out."""
+
+    def by_suite(self) -> dict[str, list[PastRun]]:
+        suites: dict[str, list[PastRun]] = {}
+        for run in self.runs:
+            suites.setdefault(run.record.suite, []).append(run)
+        return suites
 
 
-def sections(runs: Runs) -> list[Section]:
-    if not runs:
+def case_choice(record: RunRecord) -> str:
+    """The flags by which a run had other cases than its suite's. Empty if it had them all."""
+    chosen = record.selection
+    flags = ["--cases", chosen.cases] if chosen.cases else []
+    if not record.left_out_cases:
+        return shlex.join(flags)
+    for flag, values in {"--tag": chosen.tags, "--id": chosen.ids}.items():
+        for value in values:
+            flags += [flag, value]
+    numbers = {"--limit": chosen.limit, "--sample": chosen.sample, "--seed": chosen.seed}
+    for flag, number in numbers.items():
+        if number is not None:
+            flags += [flag, str(number)]
+    return shlex.join(flags) or "some cases"
+
+
+def were_scored_alike(old: RunRecord, new: RunRecord) -> bool:
+    """Whether two runs had the same checks. Another tool's results do not say, so they count."""
+    return old.scoring == new.scoring or Scoring() in (old.scoring, new.scoring)
+
+
+def sections(history: Runs) -> list[Section]:
+    """What the terminal shows."""
+    if not history.runs:
         return [Section("", [Line("There are no stored runs here yet.")])]
+    return [Section("", [table(history.runs), *cut_lines(history)])]
+
+
+def cut_lines(history: Runs) -> list[Line]:
+    if not history.has_older:
+        return []
+    newest = f"the newest {counted(len(history.runs), 'run')}"
+    return [Line(f"This shows only {newest}. `--limit` shows more.", "quiet")]
+
+
+def table(runs: Sequence[PastRun]) -> Table:
+    """A row for each of `runs`, which come newest first."""
     rows: list[list[str | Line]] = [
         [
-            record.name,
-            Line(record.status, "plain" if record.status == "complete" else "warning"),
-            percent(headline.best_pass_rate if record.checks else None),
-            f"{headline.errors:,}",
-            dollars(headline.spent_usd),
-            (headline.best_arm or "") if record.checks else "",
-            started(record),
+            run.record.name,
+            Line(run.status, _status_tone(run)),
+            _best(run),
+            f"{run.headline.errors:,}",
+            dollars(run.headline.spent_usd),
+            _best_arm(run),
+            started(run.record),
         ]
-        for record, headline, _ in runs
+        for run in runs
     ]
     header = ["Run", "Status", "Best", "Errors", "Spent", "Best arm", "Started (UTC)"]
-    return [Section("", [Table(header, rows, wordy=[1, 5, 6], optional=[6, 5])])]
+    notes = ["; ".join(_notes(run, runs[place + 1 :])) for place, run in enumerate(runs)]
+    if not any(notes):
+        return Table(header, rows, wordy=[1, 5, 6], optional=[6, 5])
+    # A note says how to read the figure, so it goes beside it.
+    header.insert(3, "Note")
+    for row, note in zip(rows, notes, strict=True):
+        row.insert(3, Line(note, "warning"))
+    return Table(header, rows, wordy=[1, 3, 6, 7], optional=[7, 6])
 
 
-def document(runs: Runs) -> dict[str, Any]:
-    return {"runs": [_identity(run.record) | asdict(run.headline) for run in runs]}
+def _status_tone(run: PastRun) -> Tone:
+    if run.has_failed_gate:
+        return "bad"
+    return "plain" if run.record.status == "complete" else "warning"
 
 
-def arm_sheet(runs: Runs) -> Sheet:
+def _best(run: PastRun) -> str:
+    """The best arm's figure. A race has no fair one, since arms leave it by their scores so far."""
+    headline = run.headline
+    if run.record.race:
+        return UNDEFINED
+    if headline.metric is None:  # It was stored before runs had a metric, or nothing scored it.
+        return percent(headline.best_pass_rate if run.record.checks else None)
+    figure = in_unit(headline.metric_unit, headline.best_mean)
+    is_plain = headline.metric == PASS_RATE.name or headline.best_mean is None
+    return figure if is_plain else f"{figure} {headline.metric}"
+
+
+def _best_arm(run: PastRun) -> str:
+    is_scored = run.headline.metric or run.record.checks
+    return (run.headline.best_arm or "") if is_scored else ""
+
+
+def _notes(run: PastRun, earlier: Sequence[PastRun]) -> Iterator[str]:
+    record = run.record
+    if record.race:
+        yield "a race"
+    if choice := case_choice(record):
+        yield f"only {clip(choice, _LONGEST_CHOICE)}"
+    if record.left_out_arms:
+        yield f"without {counted(len(record.left_out_arms), 'arm')}"
+    # Cases may have checks of their own, so only a run of the same cases can show a change.
+    alike = (
+        each.record
+        for each in earlier
+        if each.record.suite == record.suite and case_choice(each.record) == choice
+    )
+    if (previous := next(alike, None)) and not were_scored_alike(previous, record):
+        yield "checks changed"
+
+
+def document(history: Runs) -> dict[str, Any]:
+    """What `history --json` prints."""
+    return {"runs": [_identity(run.record) | asdict(run.headline) for run in history.runs]}
+
+
+def arm_sheet(history: Runs) -> Sheet:
     """A row for each arm of each run."""
     rows = (
-        [*_identity(run.record).values(), name, *(getattr(arm, key) for key in _ARM_KEYS)]
-        for run in runs
+        [
+            *_identity(run.record).values(),
+            name,
+            *(getattr(arm, key) for key in _ARM_KEYS),
+            run.headline.metric,
+            run.standings[name].mean if name in run.standings else None,
+        ]
+        for run in history.runs
         for name, arm in run.arms.items()
     )
-    return Sheet([*_RUN_KEYS, "arm", *_ARM_KEYS], rows)
+    return Sheet([*_RUN_KEYS, "arm", *_ARM_KEYS, "metric", "mean"], rows)
 
 
 def _identity(record: RunRecord) -> dict[str, Any]:

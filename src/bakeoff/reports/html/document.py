@@ -1,4 +1,4 @@
-"""Joins a template, the styles and the script into one page."""
+"""Joins a template, the styles and the scripts into one page."""
 
 import base64
 import hashlib
@@ -13,36 +13,54 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from bakeoff.reports.blocks import Line, Table
-from bakeoff.support.wording import printable
+from bakeoff.reports.html.texts import readable
 
-_STYLES = ("theme", "page", "blocks", "charts", "grid", "case")
-# They become one module, so each may use the names that the others declare.
-_SCRIPTS = (
-    *("dom", "address", "records"),
-    *("filters", "grid", "diff", "reply", "case"),
-    *("explorer", "page"),
-)
+_STYLES = ["theme", "page", "blocks", "charts", "grid", "case", "labelling"]
+# The scripts are joined into one module, so each may use the names that the others declare.
+_SCRIPTS = [
+    "dom",
+    "address",
+    "records",
+    "text",
+    "search",
+    "filters",
+    "toolbar",
+    "saving",
+    "previews",
+    "grid",
+    "diff",
+    "reply",
+    "case",
+    "labels",
+    "labelling",
+    "explorer",
+    "tables",
+    "page",
+]
 
 
-def _shown(value: Any) -> Any:
-    return printable(value) if type(value) is str else value
+def _finalize(value: Any) -> Any:
+    """Applied to all that a template prints. `Markup`, a subclass of `str`, is left as it is."""
+    return readable(value) if type(value) is str else value
 
 
 def _with_code(sentence: str) -> Markup:
-    """The settings and commands that our own sentences name between backticks."""
-    return Markup(re.sub(r"`([a-z_ ]+)`", r"<code>\1</code>", str(escape(printable(sentence)))))
+    """Sets in a code font the settings and commands that a sentence names between backticks."""
+    escaped = str(escape(readable(sentence)))
+    return Markup(re.sub(r"`([a-z_ -]+)`", r"<code>\1</code>", escaped))
 
 
 def _address(**keys: str | None) -> str:
-    """What `script/address.js` reads."""
-    return "#" + urlencode({key: printable(each) for key, each in keys.items() if each is not None})
+    """A link to a view of the page, in the form that `script/address.js` reads."""
+    given = {key: value for key, value in keys.items() if value is not None}
+    return "#" + urlencode(given, errors="replace")
 
 
 _templates = Environment(
     loader=PackageLoader(__package__),
     autoescape=True,
     undefined=StrictUndefined,
-    finalize=_shown,
+    finalize=_finalize,
     trim_blocks=True,
     lstrip_blocks=True,
 )
@@ -58,7 +76,7 @@ def _source(path: str) -> str:
 
 
 def _policy(scripts: Iterable[str]) -> str:
-    """Nothing may be fetched or sent, and no script may run but these."""
+    """A content security policy that forbids every request, and every script but these."""
     digests = (base64.b64encode(hashlib.sha256(each.encode()).digest()) for each in scripts)
     allowed = " ".join(f"'sha256-{digest.decode()}'" for digest in digests)
     return (
@@ -68,6 +86,7 @@ def _policy(scripts: Iterable[str]) -> str:
 
 
 def write_page(file: BinaryIO, template: str, **content: Any) -> None:
+    """Write a template that extends `page.html`, piece by piece. `content` is its variables."""
     licence, diff = _source("vendor/jsdiff/LICENSE"), _source("vendor/jsdiff/diff.min.js")
     scripts = [
         f"/* jsdiff\n\n{licence}*/\n{diff}",
@@ -84,6 +103,7 @@ def write_page(file: BinaryIO, template: str, **content: Any) -> None:
 
 
 def fragment(template: str, **content: Any) -> str:
+    """Render a template by itself, with no styles or scripts."""
     return _templates.get_template(template).render(**content)
 
 
@@ -93,7 +113,8 @@ def packed(records: Iterable[bytes]) -> Iterator[Markup]:
     waiting = deflater.compress(b"[")
     for number, record in enumerate(records):
         waiting += deflater.compress(b"," + record if number else record)
-        if whole := len(waiting) // 3 * 3:  # so that no padding falls in the middle
-            yield Markup(base64.b64encode(waiting[:whole]).decode())
-            waiting = waiting[whole:]
+        # Base64 pads whatever is not a multiple of three bytes, and padding may only come last.
+        if ready := len(waiting) // 3 * 3:
+            yield Markup(base64.b64encode(waiting[:ready]).decode())
+            waiting = waiting[ready:]
     yield Markup(base64.b64encode(waiting + deflater.compress(b"]") + deflater.flush()).decode())

@@ -12,33 +12,36 @@ _BINS = 60
 
 
 class Histogram(NamedTuple):
+    """How many of one arm's answers took how long."""
+
     name: str
     heights: Sequence[float]
-    """As shares of the tallest."""
+    """Each bar's height, as a share of the tallest."""
     p50: Tick
     p95: Tick
 
 
 class Spread(NamedTuple):
+    """The histograms of all the arms, and the axis that they share."""
+
     histograms: Sequence[Histogram]
     ticks: Sequence[Tick]
     is_log: bool
 
 
 def spread(arms: Mapping[str, tuple[Sequence[float], Latency]]) -> Spread | None:
-    """`arms` gives each one's milliseconds, and their percentiles."""
+    """Draw each arm's milliseconds and their percentiles. `None` if nothing took a millisecond."""
     ends = [end(times) for times, _ in arms.values() if times for end in (min, max)]
     if max(ends, default=0) < 1:
         return None
     scale = Scale.of_amounts([max(end, 1) for end in ends])
 
-    def place(milliseconds: float) -> float:
-        return scale.place(max(milliseconds, scale.values[0]))
-
     def histogram(name: str, times: Sequence[float], latency: Latency) -> Histogram:
-        counts = Counter(min(int(place(time) * _BINS), _BINS - 1) for time in times)
+        counts = Counter(min(int(scale.place(time) * _BINS), _BINS - 1) for time in times)
         tallest = max(counts.values())
-        marks = (Tick(place(time or 0), duration(time)) for time in (latency.p50, latency.p95))
+        marks = (
+            Tick(scale.place(time or 0), duration(time)) for time in (latency.p50, latency.p95)
+        )
         return Histogram(name, [counts[n] / tallest for n in range(_BINS)], *marks)
 
     histograms = [histogram(name, *timed) for name, timed in arms.items() if timed[0]]

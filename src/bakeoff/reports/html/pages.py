@@ -1,15 +1,21 @@
 """The page of a run, of a comparison and of the history."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import BinaryIO
 
 from bakeoff.analysis.summary import Summary
-from bakeoff.core.run import CaseRecord
 from bakeoff.reports import comparison_report, history_report, run_report
 from bakeoff.reports.blocks import Section
 from bakeoff.reports.comparison_report import SideBySide
+from bakeoff.reports.history_report import Runs
 from bakeoff.reports.html import breakdowns, overview
-from bakeoff.reports.html.columns import Column, comparison_columns, ranked, run_columns
+from bakeoff.reports.html.columns import (
+    Column,
+    best_first,
+    comparison_columns,
+    in_order,
+    run_columns,
+)
 from bakeoff.reports.html.document import fragment, packed, write_page
 from bakeoff.reports.html.explorer import ChangeIn, Explorer
 from bakeoff.reports.html.ranking import ranking
@@ -20,68 +26,61 @@ from bakeoff.support.wording import counted
 
 
 def write_run(summary: Summary, file: BinaryIO) -> None:
+    """Write the page of one run or race."""
     record, columns = summary.record, run_columns(summary)
     changes = record.against_baseline.changes if record.against_baseline else ()
-
-    def cases() -> Iterator[CaseRecord]:
-        gone = dict.fromkeys(change.case for change in changes)
-        for case in summary.data.cases():
-            gone.pop(case.id, None)
-            yield case
-        yield from (CaseRecord(case, (), {}) for case in gone)
-
+    tags_by_case = {case.id: case.tags for case in summary.data.cases()}
+    for change in changes:  # A case that only the baseline has gets a row too.
+        tags_by_case.setdefault(change.case, ())
     _write_report(
         file,
+        in_order(columns, list(summary.verdict.ranking)),
+        Explorer(columns, tags_by_case, (ChangeIn(record.name, each) for each in changes)),
         title=record.suite,
         about=[
             run_report.title(summary).removeprefix(f"{record.suite}: "),
             f"{started(record)} UTC",
         ],
+        errors=overview.errors_sentence(columns),
+        run_to_label=record.id,
         footnotes=run_report.spending_lines(summary),
         overview=overview.of_run(summary),
         breakdowns=breakdowns.of_run(summary),
-        columns=columns,
-        explorer=Explorer(columns, cases, (ChangeIn(record.name, each) for each in changes)),
     )
 
 
 def write_comparison(comparison: SideBySide, file: BinaryIO) -> None:
-    columns = comparison_columns(comparison)
+    """Write the page of two or more runs side by side."""
+    summaries = {run.name: Summary(run.data) for run in comparison.runs if run.data}
+    columns = comparison_columns(comparison, summaries)
     changes = (ChangeIn(run.run, each) for run in comparison.later for each in run.changes)
-
-    def cases() -> Iterator[CaseRecord]:
-        """Each as the latest run that has it has it."""
-        seen = set()
-        for run in reversed(comparison.runs):
-            bare = (CaseRecord(case, facts.tags, {}) for case, facts in run.cases.items())
-            for case in run.data.cases() if run.data else bare:
-                if case.id not in seen:
-                    seen.add(case.id)
-                    yield case
-
-    explorer = Explorer(columns, cases, changes)
+    tags_by_case: dict[str, Sequence[str]] = {}
+    for run in reversed(comparison.runs):  # The latest run that has a case gives its tags.
+        for case, facts in run.cases.items():
+            tags_by_case.setdefault(case, facts.tags)
     _write_report(
         file,
+        best_first(columns),
+        Explorer(columns, tags_by_case, changes),
         title=comparison_report.title(comparison),
-        about=[f"{counted(len(comparison.runs), 'run')}, {counted(explorer.cases, 'case')}"],
+        about=[f"{counted(len(comparison.runs), 'run')}, {counted(len(tags_by_case), 'case')}"],
+        errors=overview.errors_sentence(columns),
+        run_to_label=None,
         footnotes=[],
         overview=overview.of_comparison(comparison),
-        breakdowns=breakdowns.of_comparison(comparison, columns),
-        columns=columns,
-        explorer=explorer,
+        breakdowns=breakdowns.of_comparison(comparison, summaries, columns),
     )
 
 
 def _write_report(
-    file: BinaryIO, columns: Sequence[Column], explorer: Explorer, **content: object
+    file: BinaryIO, ranked: Sequence[Column], explorer: Explorer, **content: object
 ) -> None:
-    places = ranked(columns)
+    metric = next((column.metric for column in ranked if column.standing), None)
     write_page(
         file,
         "report.html",
-        errors=overview.errors_sentence(columns),
-        ranking=ranking(places),
-        plots=list(tradeoffs(places)),
+        ranking=ranking(metric, ranked) if metric else None,
+        plots=list(tradeoffs(metric, ranked)) if metric else [],
         cases=f"{explorer.cases:,}",
         left_out=explorer.left_out,
         statuses=explorer.statuses,
@@ -90,18 +89,23 @@ def _write_report(
     )
 
 
-def write_history(runs: history_report.Runs, file: BinaryIO) -> None:
-    by_suite: dict[str, list[history_report.PastRun]] = {}
-    for run in runs:
-        by_suite.setdefault(run.record.suite, []).append(run)
+def write_history(history: Runs, file: BinaryIO) -> None:
+    """Write the page of the stored runs, with plots and a table for each suite."""
     suites = [
-        (name, list(trends(own[::-1])), history_report.sections(own))
-        for name, own in by_suite.items()
+        (name, list(trends(runs[::-1])), Section("", [history_report.table(runs)]))
+        for name, runs in history.by_suite().items()
     ]
-    about = [counted(len(runs), "run")]
-    write_page(file, "history.html", title="History", about=about, footnotes=[], suites=suites)
+    write_page(
+        file,
+        "history.html",
+        title="History",
+        about=[counted(len(history.runs), "run")],
+        footnotes=[],
+        cut=history_report.cut_lines(history),
+        suites=suites,
+    )
 
 
 def for_notebook(title: str, sections: Iterable[Section]) -> str:
-    """With no script or style sheet, so that it takes the notebook's own look."""
+    """The sections as HTML with no script or style sheet, so that it takes the notebook's look."""
     return fragment("notebook.html", title=title, sections=sections)

@@ -2,29 +2,36 @@
 
 import math
 from collections.abc import Callable, Collection, Sequence
+from functools import partial
 from typing import Literal, NamedTuple, Self
 
-from bakeoff.analysis.figures import Rate
+from bakeoff.analysis.verdict import Standing
+from bakeoff.core.metric import Metric
+from bakeoff.reports.phrases import amount
 
 Side = Literal["left", "right", "above", "above-left", "above-right", "below"]
 
 _MOST_TICKS = 6
 _SPAN_FOR_LOG = 20
+_LEAST_SPAN = 0.1
 
 
 class Tick(NamedTuple):
+    """A labelled place on an axis."""
+
     place: float
     label: str
 
 
 class Scale(NamedTuple):
-    """It runs from the first of its round values to the last."""
+    """An axis that runs from the first of its round values to the last."""
 
     values: Sequence[float]
     is_log: bool = False
 
     @classmethod
     def linear(cls, low: float, high: float) -> Self:
+        """An axis that covers `low` to `high`, in steps of 1, 2 or 5 times a power of ten."""
         rough = (high - low) / (_MOST_TICKS - 1) or 1
         power = 10.0 ** math.floor(math.log10(rough))
         step = next(n * power for n in (1, 2, 5, 10) if n * power >= rough * (1 - 1e-9))
@@ -33,7 +40,7 @@ class Scale(NamedTuple):
 
     @classmethod
     def of_amounts(cls, amounts: Collection[float]) -> Self:
-        """From zero, or in logarithms where that would crowd the small ones together."""
+        """An axis from zero, or a logarithmic one where the small amounts would crowd together."""
         low, high = min(amounts), max(amounts)
         if low <= 0 or high < low * _SPAN_FOR_LOG:
             return cls.linear(0, high)
@@ -45,44 +52,72 @@ class Scale(NamedTuple):
         return cls([value for value in values if first <= value <= last], is_log=True)
 
     @classmethod
-    def of_rates(cls, rates: Collection[Rate]) -> Self:
-        """With room for their intervals, and ten points at least, so that noise looks small."""
-        ends = [end for rate in rates for end in rate.interval or [rate.pass_rate or 0]]
-        return cls.linear(max(min(*ends, max(ends) - 0.1), 0), max(*ends, 0.1))
+    def of_standings(cls, metric: Metric, standings: Collection[Standing]) -> Self:
+        """An axis with room for every range, and wide enough that noise looks small."""
+        ends = [end for each in standings for end in (each.mean, *(each.interval or ()))]
+        low, high = min(ends), max(ends)
+        if metric.unit in ("share", "score"):
+            return cls.linear(max(min(low, high - _LEAST_SPAN), 0), max(high, _LEAST_SPAN))
+        if metric.unit == "preference":
+            return cls.linear(min(low, -_LEAST_SPAN), max(high, _LEAST_SPAN))
+        # A range can dip below zero even where no value can, as with cost.
+        has_negatives = any(each.mean < 0 for each in standings)
+        return cls.linear(low if has_negatives else 0, max(high, 0))
 
     def place(self, value: float) -> float:
+        """Where a value lies, from 0 to 1. One beyond an end lies at that end."""
         spread = math.log if self.is_log else float
-        low, high = spread(self.values[0]), spread(self.values[-1])
-        return (spread(value) - low) / (high - low)
+        first, last = self.values[0], self.values[-1]
+        within = min(max(value, first), last)
+        return (spread(within) - spread(first)) / (spread(last) - spread(first))
 
     def ticks(self, label: Callable[[float], str]) -> list[Tick]:
         return [Tick(self.place(value), label(value)) for value in self.values]
 
 
 class Dot(NamedTuple):
+    """One arm or run in a plot."""
+
     x: float
     y: float
     said: str
     """All that it stands for, in words."""
     whisker: Sequence[float] = ()
+    """The ends of its 95% range."""
     is_filled: bool = True
+    is_alarming: bool = False
     number: int | None = None
     label: str = ""
     side: Side = "right"
 
 
 class Plot(NamedTuple):
+    """A scatter plot, which `templates/charts.html` draws."""
+
     name: str
     caption: str
     x_ticks: Sequence[Tick]
     y_ticks: Sequence[Tick]
     dots: Sequence[Dot]
-    line: Sequence[tuple[float, float]]
+    lines: Sequence[Sequence[tuple[float, float]]]
+    dividers: Sequence[Tick] = ()
+    """Upright lines, across which the dots cannot be compared."""
 
 
-def rate_dot(x: float, rate: Rate, scale: Scale, said: str) -> Dot:
-    whisker = [scale.place(end) for end in rate.interval or ()]
-    return Dot(x, scale.place(rate.pass_rate or 0), said, whisker)
+def standing_dot(x: float, standing: Standing, scale: Scale, said: str) -> Dot:
+    whisker = [scale.place(end) for end in standing.interval or ()]
+    return Dot(x, scale.place(standing.mean), said, whisker)
+
+
+def axis_title(metric: Metric) -> str:
+    """The metric's name as a heading. A user's own name keeps its letter case."""
+    title = metric.title if metric.source else metric.title.capitalize()
+    return title if metric.better == "higher" else f"{title} (lower is better)"
+
+
+def tick_label(metric: Metric) -> Callable[[float], str]:
+    """How to write the round values on a metric's axis."""
+    return round_time if metric.unit == "ms" else partial(amount, metric)
 
 
 def round_time(milliseconds: float) -> str:
@@ -90,7 +125,7 @@ def round_time(milliseconds: float) -> str:
 
 
 def round_cost(cost_per_attempt: float) -> str:
-    """Of 1,000 attempts."""
+    """The cost of 1,000 attempts, with no more digits than it needs."""
     cost = round(cost_per_attempt * 1000, 12)
     if cost.is_integer():
         return f"${cost:,.0f}"

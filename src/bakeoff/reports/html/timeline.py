@@ -15,37 +15,42 @@ _SPEAKERS = {"user": "user", "turn": "model", "message": "model"}
 _LONGEST_IN_A_REQUEST = 2_000
 
 
-class Step(Struct, omit_defaults=True):
+class TimelineStep(Struct, omit_defaults=True):
+    """One thing that was said or done on the way to a reply."""
+
     kind: str
     depth: int = 0
     """How many other steps it is inside, such as the call that started a subagent."""
     status: str | None = None
     name: str = ""
     speech: str = ""
-    """What someone said, which is shown at once. The rest unfolds."""
+    """What someone said, which is shown at once. The other fields show when it is unfolded."""
     gist: str = ""
     fields: Fields = ()
     patch: str = ""
     """The unified diff of a file that an agent changed."""
 
 
-def steps(events: Sequence[Event]) -> Iterator[Step]:
+def steps(events: Sequence[Event]) -> Iterator[TimelineStep]:
+    """The steps of an attempt's trace, in order."""
     depths: dict[str | None, int] = {}
     for event in events:
         depth = depths.get(event.parent, 0) + 1 if event.parent else 0
         depths.setdefault(event.id, depth)
         if event.kind in _SPEAKERS and not event.name:
             if said := event.output or event.input:  # a turn that only calls tools says nothing
-                yield Step(_SPEAKERS[event.kind], depth, speech=text(said))
+                yield TimelineStep(_SPEAKERS[event.kind], depth, speech=text(said))
         elif event.kind == "change" and event.input in ("added", "edited", "deleted"):
-            yield Step(event.input, depth, name=text(event.name), patch=text(event.output or ""))
+            yield TimelineStep(
+                event.input, depth, name=text(event.name), patch=text(event.output or "")
+            )
         else:
             yield _action(event, depth)
 
 
-def _action(event: Event, depth: int) -> Step:
+def _action(event: Event, depth: int) -> TimelineStep:
     parts = _parts(event)
-    return Step(
+    return TimelineStep(
         kind=text(event.kind.replace("_", " ")),
         depth=depth,
         status=event.status,
@@ -64,6 +69,7 @@ def _gist(parts: Mapping[str, Any]) -> str:
 
 
 def _parts(event: Event) -> Mapping[str, Any]:
+    """The input and output of an event as named values, taken out of any mapping they are in."""
     if event.input is None and isinstance(event.output, dict):
         parts = event.output
     elif isinstance(event.input, dict) and "output" not in event.input:

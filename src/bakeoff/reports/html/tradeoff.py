@@ -1,20 +1,32 @@
-"""Quality against cost, and against latency, with the Pareto front."""
+"""Plots of the page's metric against cost and against latency, with the Pareto front."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, Self, get_args
 
 from bakeoff.analysis.stats.choice import pareto_front
+from bakeoff.analysis.verdict import Standing
+from bakeoff.core.metric import Metric
 from bakeoff.reports.html.columns import Column
-from bakeoff.reports.html.plot import Dot, Plot, Scale, Side, rate_dot, round_cost, round_time
-from bakeoff.reports.phrases import for_a_thousand
-from bakeoff.support.wording import clip, duration, percent
+from bakeoff.reports.html.plot import (
+    Dot,
+    Plot,
+    Scale,
+    Side,
+    axis_title,
+    round_cost,
+    round_time,
+    standing_dot,
+    tick_label,
+)
+from bakeoff.reports.phrases import amount, for_a_thousand
+from bakeoff.support.wording import clip, duration
 
 _LONGEST_LABEL = 26
 
 
 class _Price(NamedTuple):
-    """Something that quality is paid for in."""
+    """What goes along the bottom of a plot: cost or latency."""
 
     name: str
     meaning: str
@@ -22,6 +34,7 @@ class _Price(NamedTuple):
     said: Callable[[float], str]
     tick: Callable[[float], str]
     negligible: float
+    """If no arm's amount is above this, there is nothing to plot."""
 
 
 _PRICES = (
@@ -44,41 +57,61 @@ _PRICES = (
 )
 
 
-def tradeoffs(places: Mapping[int, Column]) -> Iterator[Plot]:
-    """A plot for each price that is known for two arms or more."""
-    scored = {number: column for number, column in places.items() if column.rate.cases}
+def tradeoffs(metric: Metric, columns: Sequence[Column]) -> Iterator[Plot]:
+    """A plot for each price that is known for two ranked columns or more, given in rank order."""
     for price in _PRICES:
-        known = {n: paid for n, column in scored.items() if (paid := price.of(column)) is not None}
-        if len(known) > 1 and max(known.values()) > price.negligible:
-            yield _plot(price, known, scored)
+        arms, unknown = [], []
+        for number, column in enumerate(columns, 1):
+            if column.standing is None or column.is_apart:
+                continue
+            if (paid := price.of(column)) is None:
+                unknown.append(column.name)
+            else:
+                arms.append(_PricedArm(number, column.name, column.standing, paid))
+        is_worth_plotting = len(arms) > 1 and max(arm.paid for arm in arms) > price.negligible
+        if is_worth_plotting and price.name.lower() != metric.kind:
+            yield _plot(metric, price, arms, unknown)
 
 
-def _plot(price: _Price, paid: Mapping[int, float], columns: Mapping[int, Column]) -> Plot:
-    across = Scale.of_amounts(paid.values())
-    up = Scale.of_rates([columns[number].rate for number in paid])
+class _PricedArm(NamedTuple):
+    """A ranked arm whose price is known."""
+
+    number: int
+    name: str
+    standing: Standing
+    paid: float
+
+
+def _plot(
+    metric: Metric, price: _Price, arms: Sequence[_PricedArm], unknown: Sequence[str]
+) -> Plot:
+    across = Scale.of_amounts([arm.paid for arm in arms])
+    up = Scale.of_standings(metric, [arm.standing for arm in arms])
     front = pareto_front(
-        {columns[n].name: (round(columns[n].rate.pass_rate or 0, 12), paid[n]) for n in paid}
+        {arm.name: (metric.sign * round(arm.standing.mean, 12), arm.paid) for arm in arms}
     )
-    labels = {number: clip(columns[number].name, _LONGEST_LABEL) for number in paid}
-    uses = Counter(labels.values())
+    uses = Counter(clip(arm.name, _LONGEST_LABEL) for arm in arms)
     dots = []
-    for number, amount in paid.items():
-        name, rate = columns[number].name, columns[number].rate
-        said = f"{name}: {percent(rate.pass_rate)} at {price.said(amount)}"
-        said += ", on the Pareto front" if name in front else ""
-        dot = rate_dot(across.place(amount), rate, up, said)
-        label = labels[number] if uses[labels[number]] == 1 else ""  # its number is unambiguous
-        dots.append(dot._replace(is_filled=name in front, number=number, label=label))
-    caption = f"Pass rate against {price.meaning}{', on a log scale' if across.is_log else ''}."
-    if unknown := [column.name for number, column in columns.items() if number not in paid]:
+    for arm in arms:
+        said = f"{arm.name}: {amount(metric, arm.standing.mean)} at {price.said(arm.paid)}"
+        if arm.name in front:
+            said += ", on the Pareto front"
+        label = clip(arm.name, _LONGEST_LABEL)
+        if uses[label] > 1:  # Only its number can then tell it from the others.
+            label = ""
+        dot = standing_dot(across.place(arm.paid), arm.standing, up, said)
+        dots.append(dot._replace(is_filled=arm.name in front, number=arm.number, label=label))
+    scale = ", on a log scale" if across.is_log else ""
+    caption = f"{axis_title(metric)} against {price.meaning}{scale}."
+    if unknown:
         caption += f" Unknown for {', '.join(unknown)}."
     caption += "".join(f" Dot {top} hides {', '.join(under)}." for top, under in _hidden(dots))
-    ticks = across.ticks(price.tick), up.ticks(percent)
-    return Plot(price.name, caption, *ticks, _labelled(dots), _stairs(dots))
+    ticks = across.ticks(price.tick), up.ticks(tick_label(metric))
+    return Plot(price.name, caption, *ticks, _labelled(dots), [_stairs(dots)])
 
 
 def _stairs(dots: Sequence[Dot]) -> list[tuple[float, float]]:
-    """The best quality that each price buys."""
+    """The corners of a stepped line that shows the best result which each price buys."""
     front = sorted((dot.x, dot.y) for dot in dots if dot.is_filled)
     ends = [x for x, _ in front[1:]] + [1]
     return [
@@ -87,7 +120,7 @@ def _stairs(dots: Sequence[Dot]) -> list[tuple[float, float]]:
 
 
 class _Box(NamedTuple):
-    """In pixels of the smallest plot on which the styles show labels."""
+    """A rectangle around its centre, in pixels of the smallest plot that shows labels."""
 
     x: float
     y: float
@@ -99,6 +132,7 @@ class _Box(NamedTuple):
         return cls(dot.x * _FRAME.width, dot.y * _FRAME.height, 20, 20)
 
     def beside(self, side: Side, text: str) -> "_Box":
+        """The room that a label would take on one side of this box."""
         width, height = 6.2 * len(text) + 4, 14
         across, up = (self.width + width) / 2 + 2, (self.height + height) / 2 + 2
         x, y = {
@@ -141,7 +175,7 @@ def _hidden(dots: Sequence[Dot]) -> list[tuple[int | None, list[str]]]:
 
 
 def _labelled(dots: Sequence[Dot]) -> list[Dot]:
-    """Each name goes where it covers nothing, those on the front first. Numbers tell the rest."""
+    """Put each name where it covers nothing, the front's first. A name with no room is dropped."""
     taken = [_Box.around(dot) for dot in dots]
     placed = []
     for dot in _top_first(dots):
@@ -154,4 +188,4 @@ def _labelled(dots: Sequence[Dot]) -> list[Dot]:
                 break
         else:
             placed.append(dot._replace(label=""))
-    return placed[::-1]  # the front is drawn last, on top
+    return placed[::-1]  # The front is drawn last, so that it lies on top.

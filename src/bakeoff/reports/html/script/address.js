@@ -3,6 +3,7 @@
 const address = {
   listeners: [],
 
+  /** Gives the keys and values after the `#`. */
   read() {
     return Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
   },

@@ -1,33 +1,36 @@
-// How one text differs from another: two replies word by word, and a file line by line.
+// Shows how one text differs from another: two replies word by word, and a file line by line.
 
 const MOST_DIFF_MILLISECONDS = 250;
-const segmenter = new Intl.Segmenter(undefined, { granularity: "word" });
 
-/** Each word keeps the space after it, so that a changed phrase shows as one piece. */
-function words(text) {
-  const found = [];
-  for (const { segment } of segmenter.segment(text)) {
-    if (found.length && !segment.trim()) found[found.length - 1] += segment;
-    else found.push(segment);
-  }
-  return found;
-}
+// A word or a sign, with the space after it so that a changed phrase shows as one piece. Scripts
+// that put no space between words are compared character by character.
+const UNSPACED = String.raw`\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}`;
+const WORD = new RegExp(String.raw`(?:[[\p{L}\p{M}\p{N}_]--[${UNSPACED}]]+|\S\p{M}*)\s*|\s+`, "gv");
 
+/** The children of an element that shows `after`, with what it adds to and drops from `before`. */
 function wordDiff(before, after) {
-  const withNote = (note) => [after, h("p.caption", note)];
+  const withNote = (note) => [formatText(after), h("p.caption", note)];
   if (before === after) return withNote("The same, word for word.");
+  const [oldWords, newWords] = [before, after].map((text) => text.match(WORD) ?? []);
   const comparator = (a, b) => a.trim() === b.trim();
-  const pieces = Diff.diffArrays(words(before), words(after), { comparator, timeout: MOST_DIFF_MILLISECONDS });
+  const pieces = Diff.diffArrays(oldWords, newWords, { comparator, timeout: MOST_DIFF_MILLISECONDS });
   if (!pieces) return withNote("Too different for a word diff.");
   if (!pieces.some(({ added, removed }) => added || removed)) return withNote("The same, but for spacing.");
-  return pieces.map(({ added, removed, value }) => {
+  const drawn = pieces.map(({ added, removed, value }) => {
     const text = value.join("");
-    const core = text.trimEnd();
-    return added || removed ? [h(added ? "ins" : "del", core), text.slice(core.length)] : text;
+    if (!added && !removed) return withBreaks(text);
+    const words = text.trimEnd();
+    return [h(added ? "ins" : "del", withBreaks(words)), text.slice(words.length)];
   });
+  return looksLikeCode(after) ? h("code.block", drawn) : drawn;
 }
 
+/** A unified diff, with its added and removed lines coloured. */
 function drawPatch(patch) {
-  const selector = (line) => (/^(@@|\+\+\+ |--- )/.test(line) ? "div.quiet" : { "+": "div.good", "-": "div.bad" }[line[0]]);
-  return h("div.patch.text", { tabIndex: 0 }, patch.trimEnd().split("\n").map((line) => h(selector(line) ?? "div", line)));
+  const drawLine = (line) => {
+    if (/^(@@|\+\+\+ |--- )/.test(line)) return h("div.quiet", line);
+    if (line.startsWith("+")) return h("div.good", line);
+    return h(line.startsWith("-") ? "div.bad" : "div", line);
+  };
+  return h("div.patch.text", { tabIndex: 0 }, patch.trimEnd().split("\n").map(drawLine));
 }

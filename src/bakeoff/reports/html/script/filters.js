@@ -1,107 +1,111 @@
-// Which cases to show, and the controls that choose them.
+// Decides which cases and columns the address asks for.
 
-/** Each test takes a row and the columns that the reader asks about. */
+const FILTER_KEYS = ["show", "arm", "other", "ahead", "tag", "q", "check", "missed", "extra"];
+
+/** The choices of `show`. Each test takes a row and what `askedColumns` gives. */
 const SHOWS = {
   all: { label: "All", test: () => true },
   failures: { label: "Failures", test: anyCell((cell) => cell.share < 1) },
   errors: { label: "Errors", test: anyCell((cell) => cell.errors) },
   flaky: { label: "Flaky", test: anyCell((cell) => cell.status === "flaky") },
   changes: { label: "Changes", test: hasChanged },
-  disagreements: { label: "Disagreements", test: disagree },
+  disagreements: { label: "Disagreements", test: (row, asked) => isAhead(row, asked) || isBehind(row, asked) },
 };
 
 function anyCell(test) {
-  return (row, { numbers }) => numbers.some((number) => row.cells[number] && test(row.cells[number]));
+  return (row, { ours }) => ours.some(({ number }) => row.cells[number] && test(row.cells[number]));
 }
 
 function hasChanged(row, { arm }) {
   return row.changes.some((change) => !arm || change.column === arm.number);
 }
 
-/** With one arm chosen, it against any other; with none, any two. An error takes no side, but a pairwise judge does. */
-function disagree(row, { arm, other }) {
-  const ours = arm ? [row.cells[arm.number]] : row.cells;
-  const theirs = other ? [row.cells[other.number]] : row.cells;
-  const differ = (a, b) => a?.share < b?.share || a?.share > b?.share;
-  const isAsked = (reply) => !arm || reply.column === arm.number || reply.column === other?.number;
-  return ours.some((a) => theirs.some((b) => differ(a, b))) || row.duels.some(isAsked);
+function isAhead(row, { ours, theirs }) {
+  return ours.some((a) => theirs.some((b) => lead(row, a, b) > 0));
 }
 
-/** Matches the words as typed, in any letter case and with any spacing. */
-function searchPattern(query = "") {
-  const literal = query.trim().replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
-  return literal ? new RegExp(literal.replace(/\s+/g, "\\s+"), "i") : null;
+function isBehind(row, { ours, theirs }) {
+  return ours !== theirs && isAhead(row, { ours: theirs, theirs: ours });
 }
 
-function mentions(row, pattern, { arm }) {
-  const has = (text) => text !== undefined && pattern.test(text);
-  const inFields = (fields) => fields?.some(([, text]) => has(text));
-  const inStep = (step) => has(step.name) || has(step.speech) || has(step.patch) || inFields(step.fields);
-  const inReply = (reply) =>
-    has(reply.output) ||
-    has(reply.error) ||
-    reply.checks?.some((check) => has(check.reason)) ||
-    reply.trace?.some(inStep);
-  return (
-    has(row.id) ||
-    row.tags.some(has) ||
-    inFields(row.values) ||
-    row.replies.some((reply) => (!arm || reply.column === arm.number) && inReply(reply))
-  );
+/**
+ * How much better column `a` did than `b` on a case: by the page's metric, or else by the share of
+ * trials passed, or else before the pairwise judge. An error takes no side, and gives NaN.
+ */
+function lead(row, a, b) {
+  const first = row.cells[a.number];
+  const second = row.cells[b.number];
+  const gap = first?.merit - second?.merit || first?.share - second?.share;
+  if (gap || !a.rival) return gap;
+  // The judge may weigh one reply differently on two occasions, which sets no two arms apart.
+  const theirs = trialsOf(row, b);
+  const gaveTheSame = trialsOf(row, a).every((reply, place) => reply.output === theirs[place]?.output);
+  return gaveTheSame ? 0 : duelMargin(row, a) - duelMargin(row, b);
 }
 
-/** The rows that the address asks for, and how many each of SHOWS would give in their place. */
+/** The mean result of a column against the pairwise judge's reference arm, from -1 to 1. */
+function duelMargin(row, column) {
+  if (column.arm === column.rival) return 0;
+  const duels = trialsOf(row, column).filter((reply) => reply.duel !== undefined);
+  return duels.reduce((sum, reply) => sum + reply.duel, 0) / duels.length;
+}
+
+/** Whether a check took one class for another. The class tables link to this filter. */
+function hasConfusion(row, { ours }, { check: name, missed, extra }) {
+  const fits = (check) =>
+    check.name === name && (!missed || check.missed?.includes(missed)) && (!extra || check.extra?.includes(extra));
+  return ours.some((column) => trialsOf(row, column).some((reply) => reply.checks?.some(fits)));
+}
+
+/** The chosen `arm` and its `other`, if any, and the columns that they stand for. */
+function askedColumns({ columns, columnNamed }, state) {
+  let arm = columnNamed(state.arm);
+  let other;
+  if (state.show === "disagreements" && columns.length === 2) {
+    arm ??= columns[0];
+    other = columns.find((column) => column !== arm);
+  } else if (state.show === "disagreements" && arm && state.other !== arm.name) {
+    other = columnNamed(state.other);
+  }
+  return { arm, other, ours: arm ? [arm] : columns, theirs: other ? [other] : columns };
+}
+
+/** The chosen arm comes first, beside what it is held against, so that a narrow screen shows it. */
+function columnsToShow({ columns }, { arm, other }) {
+  if (other) return [arm, other];
+  const isFirst = (column) => arm && (column === arm || column.name === arm.before);
+  return [...columns.filter(isFirst), ...columns.filter((column) => !isFirst(column))];
+}
+
+/**
+ * Gives the `rows` and `columns` to show. For the toolbar it also gives the rows that each choice
+ * of `show` would keep (`matches`), and those of each side of a disagreement (`directions`).
+ */
 function filterRows(data, state) {
   const show = Object.hasOwn(SHOWS, state.show) ? state.show : "all";
-  const arm = data.columnNamed(state.arm);
-  const other = show === "disagreements" ? data.columnNamed(state.other) : undefined;
-  const asked = { arm, other, numbers: (arm ? [arm] : data.columns).map((column) => column.number) };
-  const pattern = searchPattern(state.q);
+  const asked = askedColumns(data, state);
+  const columns = columnsToShow(data, asked);
+  const search = Search.for(state.q);
   const found = data.rows.filter(
-    (row) => (!state.tag || row.tags.includes(state.tag)) && (!pattern || mentions(row, pattern, asked)),
+    (row) =>
+      (!state.tag || row.tags.includes(state.tag)) &&
+      (!state.check || hasConfusion(row, asked, state)) &&
+      (!search || search.matches(row, columns)),
   );
+  // A pair is chosen for its disagreements alone, so the other counts do not depend on it.
+  const alone = askedColumns(data, { arm: state.arm });
   const matches = {};
-  for (const [name, { test }] of Object.entries(SHOWS)) matches[name] = found.filter((row) => test(row, asked));
-  const columns = arm && other && arm !== other ? [arm, other] : data.columns;
-  return { rows: matches[show], columns, matches, show, arm, other, pattern };
-}
-
-class Toolbar {
-  constructor(data) {
-    this.hasManyArms = data.columns.length > 1;
-    this.buttons = Object.entries(SHOWS).map(([name, { label }]) => {
-      const onclick = () => address.change({ show: name === "all" ? "" : name });
-      return h("button", { name, onclick }, label, " ", h("span.count"));
-    });
-    byId("show").append(...this.buttons);
-    const arms = data.columns.map((column) => column.name);
-    const tags = [...new Set(data.rows.flatMap((row) => row.tags))].sort();
-    this.offer("arm", "Any arm", arms);
-    this.offer("other", "against any other", arms, (name) => `against ${name}`);
-    this.offer("tag", "Any tag", tags);
-    byId("arm").hidden = !this.hasManyArms;
-    byId("tag").hidden = !tags.length;
-    byId("search").oninput = ({ target }) => address.change({ q: target.value }, { replace: true });
-    const { matches } = filterRows(data, {});
-    this.isUseless = (name) => !matches[name].length;
+  for (const [name, { test }] of Object.entries(SHOWS)) {
+    matches[name] = found.filter((row) => test(row, name === show ? asked : alone));
   }
-
-  offer(key, anything, values, label = (value) => value) {
-    byId(key).append(option("", anything));
-    for (const value of values) byId(key).append(option(value, label(value)));
-    byId(key).onchange = ({ target }) => address.change({ [key]: target.value });
+  let rows = matches[show];
+  let directions;
+  if (show === "disagreements" && asked.arm) {
+    directions = new Map([
+      ["arm", rows.filter((row) => isAhead(row, asked))],
+      ["other", rows.filter((row) => isBehind(row, asked))],
+    ]);
+    rows = directions.get(state.ahead) ?? rows;
   }
-
-  show(state, { matches, show, arm, other }) {
-    for (const button of this.buttons) {
-      button.ariaPressed = button.name === show;
-      button.hidden = button.name !== show && this.isUseless(button.name);
-      button.lastChild.textContent = matches[button.name].length.toLocaleString("en");
-    }
-    byId("arm").value = arm?.name ?? "";
-    byId("other").value = other?.name ?? "";
-    byId("other").hidden = show !== "disagreements" || !this.hasManyArms;
-    byId("tag").value = state.tag ?? "";
-    if (byId("search").value !== (state.q ?? "")) byId("search").value = state.q ?? "";
-  }
+  return { rows, columns, matches, directions, show, search, arm: asked.arm, other: asked.other };
 }

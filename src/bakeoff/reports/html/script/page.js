@@ -35,6 +35,7 @@ switchPanels(
   (name) => document.querySelector(`figure[data-plot=${name}]`),
   (button, isChosen) => (button.ariaPressed = isChosen),
 );
+for (const table of document.querySelectorAll(".figures, .ranking")) makeSortable(table);
 if (byId("records")) {
   explore(byId("records")).catch((error) => {
     byId("tally").textContent = "The cases cannot be shown: the file is damaged, or the browser is from before 2024.";

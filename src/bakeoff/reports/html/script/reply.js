@@ -1,24 +1,17 @@
-// One reply: its text or word diff, its checks, and the trace that led to it.
+// Draws one reply: its text or word diff, its checks, and the trace that led to it.
 
 const STEP_TONES = { failed: "bad", blocked: "warning", faked: "quiet" };
 
-const part = (title, ...content) => h("section.part", h("h4", title), content);
-
-const fold = (title, ...content) => h("details.part", h("summary", title), content);
-
-function drawPrompt(numbers, messages) {
-  return fieldList(numbers.map((number) => [messages[number].role, messages[number].content]));
-}
-
+/** `before` is the text to diff against, if the reader asked for that. */
 function drawOutput(output, before) {
   if (output === undefined) return null;
-  const text = before === undefined || !output ? output : wordDiff(before, output);
-  return h("div.output.text", { tabIndex: 0 }, text || h("em", "An empty reply"));
+  if (!output) return h("div.output", h("em", "An empty reply"));
+  return h("div.output.text", before === undefined ? formatText(output) : wordDiff(before, output));
 }
 
-function drawCheck({ name, status, score, reason }) {
-  const title = h("p", h("b", name), score && h("span.score", score));
-  return h("li", mark(status), h("div", title, reason && h("p.reason.text", reason)));
+function drawCheck({ name, status, score, reason, basis }) {
+  const title = h("p", h("b", name), score && [" ", h("span.score", score)]);
+  return h("li", mark(status), h("div", title, reason && foldedText("div.reason", reason), basis && fieldList(basis)));
 }
 
 function drawStep({ kind, depth = 0, status, name, speech, gist, fields, patch }) {
@@ -30,23 +23,29 @@ function drawStep({ kind, depth = 0, status, name, speech, gist, fields, patch }
   const detail = patch ? drawPatch(patch) : fields && fieldList(fields);
   const step = detail
     ? h("li", h("details", h("summary", title, h("span.gist", gist)), detail))
-    : h("li", h("p.title", title), speech && h("p.text", speech));
+    : h("li", h("p.title", title), speech && foldedText("div", speech));
   step.classList.toggle("speech", speech !== undefined);
   step.style.setProperty("--depth", depth);
   return step;
 }
 
-/** `before` is the text to diff against. `messages` is null where the prompt is shown elsewhere. */
-function drawReply(reply, before, messages) {
+const drawTrace = (steps) => h("ol.trace", steps.map(drawStep));
+
+/**
+ * `before` is the text to diff against, if any. `checksFirst` is for long replies, which would
+ * push the checks out of sight.
+ */
+function drawReply(reply, { before, checksFirst }) {
+  const checks = reply.checks && h("ul.checks", reply.checks.map(drawCheck));
   return h(
     "div.reply",
     reply.error && h("p.problem.text", reply.error),
+    checksFirst && checks,
     drawOutput(reply.output, before),
-    reply.notes?.map((note) => h("p.problem.text", note)),
-    reply.checks && h("ul.checks", reply.checks.map(drawCheck)),
-    reply.trace && part("Trace", h("ol.trace", reply.trace.map(drawStep))),
-    messages && reply.prompt && fold("Prompt", drawPrompt(reply.prompt, messages)),
-    reply.reasoning && fold("The model's reasoning", h("p.text", reply.reasoning)),
+    reply.notes?.map((note) => h("p.problem.text", withBreaks(note))),
+    !checksFirst && checks,
+    reply.trace && part("Trace", drawTrace(reply.trace)),
+    reply.reasoning && fold("The model's reasoning", h("div.text", formatText(reply.reasoning))),
     reply.judgeReplies && fold("The judge's whole reply", fieldList(reply.judgeReplies)),
     reply.facts && h("p.facts", reply.facts.map((fact) => h("span", fact))),
   );
