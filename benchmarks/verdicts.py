@@ -88,7 +88,7 @@ def show(*cells):
 def ranges(models, scale):
     """How often a 95% range holds the truth."""
     show("cases", "trials", "pass rate", "difference")
-    rows, draws = [], round(500 * scale)
+    rows, draws = [], round(300 * scale)
     for cases, trials in [(n, k) for n in (10, 50, 200) for k in (1, 3, 10)]:
         rates = gaps = 0
         for _ in range(draws):
@@ -192,8 +192,21 @@ def gate(models, scale):
         show(cases, trials, *row)
 
 
+def plain_diff(models, scale):
+    """Unchanged builds that a plain diff of two one-trial runs would fail."""
+    show("cases", "builds", "failed")
+    builds = round(300 * scale)
+    for cases in (50, 200, 800):
+        failed = 0
+        for number in range(builds):
+            chances = rng.sample(models[number % len(models)], cases)
+            before, after = (simulated_run({"a": chances}, 1).snapshot for _ in range(2))
+            failed += any(change.is_regression for change in Diff(before, after, 0).changes)
+        show(cases, builds, failed / builds)
+
+
 def main():
-    parts = {part.__name__: part for part in (ranges, equal_arms, few_cases, gate)}
+    parts = {part.__name__: part for part in (ranges, equal_arms, few_cases, gate, plain_diff)}
     parser = argparse.ArgumentParser()
     parser.add_argument("files", nargs="*", type=Path)
     parser.add_argument("--only", choices=parts)
