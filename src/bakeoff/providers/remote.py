@@ -34,16 +34,24 @@ WRONG_SHAPE = (ValueError, LookupError, TypeError, AttributeError)
 class RemoteModel(Backend):
     """A model at a vendor's endpoint: its address, its credentials and its wire protocol.
 
-    `complete` is `body`, `send` and `read` in a row. A batch uses the three apart.
+    `complete` is `body`, `send` and `read` in a row. A batch uses the three apart. Without
+    `adapts`, a request is sent as it was written, even if the vendor is known to reject it.
     """
 
     uses_http = True
 
     def __init__(
-        self, vendor: Vendor, model: Model, *, is_free: bool = False, embeds: bool = False
+        self,
+        vendor: Vendor,
+        model: Model,
+        *,
+        is_free: bool = False,
+        embeds: bool = False,
+        adapts: bool = True,
     ) -> None:
         self.vendor, self._model = vendor, model
         self.is_free, self.embeds = is_free, embeds
+        self._adapts = adapts and not is_free  # a free server is the user's own, and less strict
         self.price_list, self.reports_cost = vendor.price_list, vendor.reports_cost
         self.takes_schemas = vendor.takes_schemas
         self._protocol = model.protocol or vendor.protocols[0]
@@ -89,7 +97,7 @@ class RemoteModel(Backend):
         else:
             remedy = "Remove it from this model."
         refuse_settings(settings, self.wire.cannot_carry, f"the {self._protocol} protocol", remedy)
-        if not self.is_free:
+        if self._adapts:
             self.wire.verify(settings)
 
     def require(self) -> None:
@@ -174,7 +182,7 @@ class RemoteModel(Backend):
         if not self.vendor.has_developer_role:
             messages = [replace(m, role="system") if m.role == "developer" else m for m in messages]
             request = replace(request, messages=messages)
-        body = self.wire.body(request if self.is_free else self.wire.adapt(request))
+        body = self.wire.body(self.wire.adapt(request) if self._adapts else request)
         if self._protocol == "openai-chat" and (names := self.vendor.chat_fields):
             body = {name: value for key, value in body.items() if (name := names.get(key, key))}
         return _merged(body, request.settings.extra) if request.settings.extra else body
