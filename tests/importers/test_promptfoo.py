@@ -199,6 +199,14 @@ def test_requests_have_the_defaults_of_promptfoo(provider, sent, server):
     assert {key: body[key] for key in shown if body.get(key) is not None} == sent
 
 
+def test_json_mode_adds_nothing_to_the_prompt(openai):
+    provider = "{id: 'openai:chat:small', config: {response_format: {type: json_object}}}"
+    run_config(f"prompts: [Hello]\nproviders: [{provider}]")
+    body = only(openai.requests).body
+    assert body["messages"] == [{"role": "user", "content": "Hello"}]
+    assert body["response_format"] == {"type": "json_object"}
+
+
 def test_a_key_in_the_config_is_sent_and_never_stored(server):
     server.answer = lambda request: failure(401, request.headers["authorization"])
     settings = {"apiBaseUrl": server.url, "apiKey": "written-in-the-file"}

@@ -74,7 +74,10 @@ class ModelClient(ProviderClient):
             chat_fields={} if takes_max_tokens else vendor.chat_fields,
         )
         is_free = not VENDORS[name].key_variables
-        backend = RemoteModel(vendor, model, is_free=is_free, embeds=self.model.embeds)
+        # promptfoo sends the messages as they are written, even where the vendor may refuse them.
+        backend = RemoteModel(
+            vendor, model, is_free=is_free, embeds=self.model.embeds, adapts=False
+        )
         backend.verify(model)
         return Route(model, backend)
 
