@@ -424,3 +424,12 @@ def test_cases_that_each_name_their_own_check_take_work_in_proportion():
 
     calls_for(2)  # The first run imports modules.
     assert calls_for(200) < 4.5 * calls_for(50)
+
+
+def test_an_app_that_is_not_seen_into_gives_no_evidence_on_any_turn():
+    steps = [Event("user"), Event("turn", output="a")] * 2
+    outcome = Outcome("a", events=[*steps, Event("untraced")])
+    on_tools = checks.called_tool("delete_account", not_=True)
+    cases = [{"checks": [each]} for each in (on_tools, {**on_tools, "turn": 1}, {"max_turns": 2})]
+    attempts = Suite(cases=cases, arms={"a": lambda: outcome}).run().attempts
+    assert [each.status for each in attempts] == ["error", "error", "pass"]

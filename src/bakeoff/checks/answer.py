@@ -80,6 +80,8 @@ class Answer:
         if number > len(starts):
             raise CallError(f"there is no turn {number}: the case has {len(starts)}")
         events = self.events[starts[number - 1] : starts[number] if number < len(starts) else None]
+        if untraced := [each for each in self.events if each.kind == "untraced"]:
+            events = [*events, *untraced]  # What is unknown of the whole is unknown of each turn.
         # An app's own `answer` may differ from the text of its model's last `turn`.
         replies = [each for each in events if each.kind in ("turn", "answer")]
         text = as_text(replies[-1].output) if replies else self.text

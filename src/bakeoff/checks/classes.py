@@ -16,6 +16,9 @@ from bakeoff.support.wording import quote
 
 __all__ = ["label", "labels"]
 
+_LONGEST_LIST = 20_000
+# Most wrong answers are simply another class, and every one is read leniently for the report.
+_ONE_WORD = re.compile(r"[^\W_][\w-]*+")
 _BULLET = re.compile(r"^(?:[-*\u2022]|\d{1,2}[.)])\s+")
 _AND = re.compile(r"(?:^|\s)(?:and|&)\s", re.IGNORECASE)
 
@@ -34,7 +37,8 @@ def label(expected: Name) -> Scorer:
         found = answer.text.strip()
         is_right = class_of(found) == class_of(expected)
         if answer.is_lenient and not is_right:
-            found = bare_class(_stated(found))
+            if not _ONE_WORD.fullmatch(found):
+                found = bare_class(_stated(found))
             if is_right := _loose_class(found) == _loose_class(expected):
                 found = expected.strip()  # The confusion matrix counts it under this spelling.
         reason = f"expected {quote(expected)}, found {quote(found)}"
@@ -86,7 +90,8 @@ def _by_class(names: Collection[str]) -> dict[str, str]:
 
 def _loose_class(text: str) -> str:
     """One spelling for `card_arrival`, `**Card arrival**` and `Answer: card arrival.`"""
-    return class_of(" ".join(bare_class(text).replace("_", " ").split()))
+    bare = text if _ONE_WORD.fullmatch(text) else bare_class(text)
+    return class_of(" ".join(bare.replace("_", " ").split()))
 
 
 def _stated(text: str) -> str:
@@ -101,6 +106,8 @@ def _lenient_classes(text: str, separators: str, expected: Collection[str]) -> l
     text = _stated(text)
     if not expected and _loose_class(text) == "none":
         return []
+    if len(text) > _LONGEST_LIST:
+        return as_items(text, separators)
     whole = bare_class(text)
     with suppress(InvalidError):
         text = list_in_cell(text)

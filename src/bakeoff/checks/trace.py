@@ -51,7 +51,8 @@ def called_tool(
     def score(answer: Answer) -> Score:
         calls = answer.reported("tool_call", "stub")
         # An agent's hooks and its stream have different names for one tool.
-        same = SAME_TOOL if answer.outcome.workspace else {}
+        is_agent = answer.outcome.workspace or any(each.kind == "agent" for each in answer.events)
+        same = SAME_TOOL if is_agent else {}
         as_wanted = {same.get(name, name): name for name in wanted}
         fitting = [
             as_wanted.get(same.get(call.name, call.name))

@@ -121,6 +121,10 @@ def _label(place: Place, fields: Mapping[str, Any], label: str, answers: int) ->
         found = found._replace(drawn=draw, output_checksum=output_checksum)
     elif drawn in ("random", "chosen"):
         found = found._replace(drawn="random" if drawn == "random" else "chosen")
+    elif drawn:
+        raise InvalidError(
+            f"`drawn` must be random, chosen or a sample's code, not {quote(drawn)}."
+        )
     else:  # In a file of another make, a column such as `arm` may be one of the case's values.
         return found
     try:
