@@ -420,3 +420,9 @@ def test_a_coding_agent_run_leads_with_the_narrower_test_on_each_figure():
     for row in ("pass rate 10% 100% -90", "cost $0.080 $0.040 +100%", "turns 8.5 4.5 +89%"):
         assert f"plain {row} p<0.001 worse" in report
     assert "plain tokens 804.5 404.5 +99% p<0.001 worse" in report
+
+
+def test_the_history_follows_the_metric():
+    graded(HIGH_AND_LOW).run()
+    run = only(cli_json("history", "--metric", "score:lower")["runs"])
+    assert (run["metric"], run["best_arm"], run["best_mean"]) == ("score", "a", pytest.approx(0.63))

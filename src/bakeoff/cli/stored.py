@@ -117,13 +117,16 @@ def view(runs: tuple[str, ...]) -> None:
     "--limit", type=click.IntRange(min=1), default=20, metavar="N", help="The newest N (20)."
 )
 @console.output_option(".html (plots of quality and cost), .csv or .json")
+@metric_option
 @console.json_option
-def history(suite: str | None, limit: int, outputs: tuple[str, ...], as_json: bool) -> None:
+def history(
+    suite: str | None, limit: int, outputs: tuple[str, ...], metric: str | None, as_json: bool
+) -> None:
     """List stored runs, newest first."""
     from bakeoff.api.history import recent_runs, save_history
     from bakeoff.reports import history_report
 
-    runs = recent_runs(suite, limit, with_arms=bool(outputs))
+    runs = recent_runs(suite, limit, with_arms=bool(outputs), metric=metric)
     for path in outputs:
         _say_written(save_history(runs, path))
     if as_json:

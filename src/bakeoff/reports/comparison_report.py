@@ -72,21 +72,12 @@ def interruptions(comparison: SideBySide) -> Iterator[Line]:
             yield Line(f"{run.name} is incomplete: {'; '.join(why).rstrip('.')}.", "warning")
 
 
-def arm_section(arm: ArmChange, first: str, run: RunChange | None = None) -> Section:
+def arm_section(arm: ArmChange, first: str, run: RunChange) -> Section:
     """Every figure of one arm, before and after, on the cases that the runs share."""
-    run = run or _bare(arm)
     names = arm.a if arm.a == arm.b else f"{arm.b} to {arm.a}"
     notes = [Line(f"{said[0].upper()}{said[1:]}.", "warning") for said in arm.setup]
     table = _figures(arm, run)
     return Section(f"{arm.run} against {first}: {names}", [*notes, table] if table.rows else notes)
-
-
-def _bare(arm: ArmChange) -> RunChange:
-    from bakeoff.core.metric import list_metrics
-
-    known = list_metrics(arm.checks, (), has_pairwise=True)
-    metrics = {n: known.get(n) or Metric(n, "measure", "number") for n in arm.metrics}
-    return RunChange(arm.run, [arm], [], {}, (), (), metrics.get(arm.metric or ""), metrics, [arm])
 
 
 def changes_section(

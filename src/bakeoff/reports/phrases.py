@@ -4,8 +4,7 @@ from bakeoff.analysis.calibration import OrderEffect
 from bakeoff.analysis.pairing import Difference, Finding, finding
 from bakeoff.analysis.results import Tally
 from bakeoff.analysis.stats.estimates import Interval
-from bakeoff.analysis.units import in_unit as in_unit
-from bakeoff.analysis.units import signed, with_points
+from bakeoff.analysis.units import in_unit, signed, with_points
 from bakeoff.core.metric import PASS_RATE, Metric
 from bakeoff.core.run import RunRecord
 from bakeoff.reports.blocks import Line

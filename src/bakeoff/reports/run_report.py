@@ -9,10 +9,8 @@ from bakeoff.reports.blocks import Line, Section
 from bakeoff.reports.changes import change_counts, change_lines
 from bakeoff.reports.run_failures import run_failures
 from bakeoff.reports.run_tables import run_tables
-from bakeoff.reports.run_verdict import advice, agent_section, headline, rivals, verdict_section
+from bakeoff.reports.run_verdict import agent_section, verdict_section
 from bakeoff.support.wording import counted, dollars
-
-__all__ = ["advice", "headline", "rivals", "verdict_section"]
 
 _CHANGES_OF_A_KIND = 10
 

@@ -30,15 +30,15 @@ def verdict_section(summary: Summary) -> Section:
     """The whole verdict, with a sentence for each test."""
     if summary.race:
         return race_report.verdict(summary.race, summary)
-    metric, lines = summary.metric, [headline(summary), *_scope(summary)]
+    metric, lines = summary.metric, [_headline(summary), *_scope(summary)]
     if metric and _has_a_contest(summary):
         lines += _tests(summary.comparisons, metric)
         if summary.comparisons[0].b != summary.verdict.best:
-            lines += rivals(summary)
+            lines += _rivals(summary)
     if summary.pairwise and metric != PREFERENCE:
         lines.append(Line("By the pairwise judge, in wins less losses:"))
         lines += _tests(summary.pairwise, PREFERENCE)
-    return Section("Verdict", [*lines, *advice(summary)])
+    return Section("Verdict", [*lines, *_advice(summary)])
 
 
 def brief(summary: Summary) -> list[Line]:
@@ -46,16 +46,16 @@ def brief(summary: Summary) -> list[Line]:
     if summary.race:
         parts = race_report.verdict(summary.race, summary).parts
         return [part for part in parts if isinstance(part, Line)]
-    metric, lines = summary.metric, [headline(summary), *_scope(summary)]
+    metric, lines = summary.metric, [_headline(summary), *_scope(summary)]
     if metric and _has_a_contest(summary):
-        lines += rivals(summary)
+        lines += _rivals(summary)
         narrower = [each for each in summary.comparisons if finding(each) != each.verdict]
         lines += [line._replace(indent=0) for line in _tests(narrower, metric)]
     if any(each.pairs for each in summary.pairwise):
         lines.append(Line(_preference(summary.pairwise)))
     elif summary.pairwise and metric != PREFERENCE:
         lines.append(Line("The pairwise judge gave no verdict: all its calls failed.", "warning"))
-    return [*lines, *advice(summary)]
+    return [*lines, *_advice(summary)]
 
 
 def _has_a_contest(summary: Summary) -> bool:
@@ -66,7 +66,7 @@ def _has_a_contest(summary: Summary) -> bool:
     return bool(ranking and summary.comparisons)
 
 
-def headline(summary: Summary, *_: object) -> Line:
+def _headline(summary: Summary) -> Line:
     """The verdict in one sentence."""
     metric, verdict = summary.metric, summary.verdict
     if metric is None or not verdict.ranking:
@@ -162,7 +162,7 @@ def _scope(summary: Summary) -> Iterator[Line]:
         yield Line(f"{name} stands apart and is not ranked: {scored}.", "warning")
 
 
-def rivals(summary: Summary) -> list[Line]:
+def _rivals(summary: Summary) -> list[Line]:
     names = [name for name in summary.verdict.tied_with_best if name != summary.verdict.best]
     return [Line(f"Cannot be told from the best: {', '.join(names)}.")] if names else []
 
@@ -224,7 +224,7 @@ def agent_section(summary: Summary) -> Section:
     return Section(f"On {scope}, against {reference}", [Table(header, rows, wordy=[1, 6]), note])
 
 
-def advice(summary: Summary) -> list[Line]:
+def _advice(summary: Summary) -> list[Line]:
     """What to choose, what else to look at, and what might mislead."""
     metric, lines = summary.metric, list[Line]()
     if metric and summary.verdict.best and len(summary.arms) > 1:
