@@ -1,4 +1,9 @@
+import asyncio
+import json
 import os
+import threading
+from concurrent.futures import ThreadPoolExecutor
+import bakeoff
 from pathlib import Path
 
 import pytest
@@ -134,3 +139,92 @@ def test_suites_that_share_a_file_keep_their_own_answers(server, names):
     for each in suites:
         each.run(record=CALLS, cache=False)
     assert [only(each.run(replay=CALLS).attempts).output for each in suites] == ["first", "second"]
+
+
+def lines():
+    return Path(CALLS).read_text().splitlines()
+
+
+def test_replaying_while_recording_pays_only_for_what_is_new(server):
+    both = {"replay": CALLS, "record": CALLS, "cache": False}
+    on_model(server, CASES, name="ours").run(**both)
+    before, more = lines(), on_model(server, [*CASES, {"id": "c", "q": "three"}], name="ours")
+    server.requests.clear()
+    server.script("another answer")
+    assert more.dry_run(**both).calls == 1
+    assert [each.output for each in more.run(**both).attempts] == ["two", "one", "another answer"]
+    assert only(server.requests).prompt == "three" and lines()[:-1] == before
+
+
+def test_a_recorded_error_is_replayed_as_one_and_tried_again_when_recording(server):
+    server.script(Reply("no good", 400), "fine")
+    own = on_model(server, gate={"max_error_rate": 1})
+    live, replayed = own.run(record=CALLS), own.run(replay=CALLS)
+    assert (live.gate.exit_code, replayed.gate.exit_code) == (0, 0)
+    assert "no good" in only(replayed.attempts).error
+    own.run(replay=CALLS, record=CALLS)
+    assert only(own.run(replay=CALLS).attempts).output == "fine"
+
+
+def test_a_recording_with_merge_conflicts_is_mended_without_a_call(server):
+    sides = []
+    for case in ("ours", "ancestor", "theirs"):
+        on_model(server, [*CASES, {"id": case, "q": case}], name="s").run(record=CALLS)
+        sides.append(next(line for line in lines() if f'"{case}"' in line))
+    conflict = ["<<<<<<< HEAD", sides[0], "||||||| base", sides[1], "=======", sides[2], ">>>>>>> b"]
+    write(CALLS, "\n".join([*lines()[:3], *conflict]))
+    merged = on_model(server, [*CASES, *({"id": q, "q": q} for q in ("ours", "theirs"))], name="s")
+    server.requests.clear()
+    with pytest.raises(UsageError, match="conflict.*--replay calls.jsonl --record calls.jsonl"):
+        merged.run(replay=CALLS)
+    merged.run(replay=CALLS, record=CALLS, cache=False)
+    assert (merged.run(replay=CALLS).status, server.requests, len(lines())) == ("complete", [], 5)
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [(("a", "one"), ("a", "two")), (("a", None), ("b", None)), (("a", None), ("a", "named"))],
+    ids=["name", "file", "first name"],
+)
+def test_renaming_a_suite_does_not_double_its_recording(server, before, after):
+    def record(file, name):
+        keys = {"name": name, "cases": CASES, "arms": {"app": {"http": server.url}}}
+        bakeoff.load(write(f"{file}.yaml", json.dumps(keys))).run(record=CALLS)
+
+    server.answer = lambda request: Reply(f"answer {len(server.requests)}")
+    record("neighbour", "neighbour")
+    record(*before)
+    Path("a.yaml").unlink()
+    record(*after)
+    suites = [json.loads(line)["suite"] for line in lines()[1:]]
+    assert sorted(suites) == sorted(["neighbour", after[1] or f"{after[0]}.yaml"] * 2)
+
+
+def test_renaming_a_suite_that_has_no_file_does_not_double_its_recording(server):
+    for name in ("before", "after"):
+        on_model(server, CASES, name=name).run(record=CALLS)
+    assert [json.loads(line)["suite"] for line in lines()[1:]] == ["after"] * 2
+
+
+def test_suites_that_record_into_one_file_at_once_lose_no_call():
+    together = threading.Barrier(4)
+
+    async def app(q):
+        if q == "149":
+            await asyncio.to_thread(together.wait, 30)
+        return q
+
+    def record(name):
+        cases = [{"q": str(n)} for n in range(150)]
+        Suite(name=name, cases=cases, arms={name: app}).run(record=CALLS)
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(record, "abcd"))
+    assert len(lines()) - 1 == 600
+
+
+def test_cases_that_ask_the_same_each_get_their_own_answer_back(server):
+    server.answer = lambda request: str(len(server.requests))
+    same = on_model(server, [{"id": n, "q": "same"} for n in range(5)], concurrency=1)
+    same.run(record=CALLS, cache=False)
+    assert [each.output for each in same.run(replay=CALLS).attempts] == list("12345")
