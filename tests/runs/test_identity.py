@@ -80,7 +80,11 @@ def test_compare_and_a_replay_name_a_changed_argument():
 
 def test_a_headers_variable_is_part_of_a_models_identity_and_a_key_is_not(server):
     headers = {"X-Deployment": "${DEPLOYMENT}", "X-Auth": "${GATE}", "X-Who": "${USER_TOKEN}"}
-    for deployment, key in [("blue", "key-number-1"), ("green", "key-number-1"), ("green", "key-number-2")]:
+    for deployment, key in [
+        ("blue", "key-number-1"),
+        ("green", "key-number-1"),
+        ("green", "key-number-2"),
+    ]:
         os.environ |= {"DEPLOYMENT": deployment, "GATE": key, "USER_TOKEN": key}
         on_model(server, settings={"headers": headers}).run()
     assert [request.headers["x-deployment"] for request in server.requests] == ["blue", "green"]
@@ -101,7 +105,9 @@ def test_a_cached_endpoint_is_known_by_its_address_and_its_headers_variables(ser
 def test_an_edited_provider_is_not_answered_from_the_cache():
     outputs = []
     for version in ("v1", "v2"):
-        write("mine.py", f"class P:\n    def complete(self, request):\n        return '{version}'\n")
+        write(
+            "mine.py", f"class P:\n    def complete(self, request):\n        return '{version}'\n"
+        )
         suite = Suite(
             cases=[{"q": "hi"}],
             providers={"mine": {"python": "mine.py:P"}},

@@ -49,7 +49,10 @@ def draw_suite(chance, server):
     values = [*ANSWERS, *["error"] * chance.randint(0, 1)]
     others = {
         "function": {"python": "app.py:answer", "cache": chance.random() < 0.5},
-        "service": {"http": {"url": f"{server.origin}/app", "json": {"q": "{{ q }}"}}, "cache": True},
+        "service": {
+            "http": {"url": f"{server.origin}/app", "json": {"q": "{{ q }}"}},
+            "cache": True,
+        },
         "column": {"recorded": "q"},
     }
     prompts = {"plain": "{{ q }}", "chat": {"turns": ["Hello.", "{{ q }}"]}}

@@ -1,12 +1,10 @@
 """Every run option arrives, from Python and from its flag."""
 
 import json
-import logging
 import threading
 from pathlib import Path
 
 import pytest
-from click.testing import CliRunner
 
 import bakeoff
 from bakeoff import UsageError
@@ -114,7 +112,9 @@ def test_progress_is_shown_only_when_asked_for(suite, capsys, monkeypatch):
 def given_by(*flags):
     """The options that `bakeoff run` hands to the library."""
     values = running.run.make_context("run", list(flags)).params
-    return {name: value for name, value in running.from_flags(values).items() if value not in (None, ())}
+    return {
+        name: value for name, value in running.from_flags(values).items() if value not in (None, ())
+    }
 
 
 @pytest.mark.parametrize("name", [name for name in OPTIONS if name != "progress"])

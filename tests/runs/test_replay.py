@@ -3,11 +3,11 @@ import json
 import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
-import bakeoff
 from pathlib import Path
 
 import pytest
 
+import bakeoff
 from bakeoff import Suite, UsageError, checks
 
 from support.helpers import on_model, only, write
@@ -171,7 +171,15 @@ def test_a_recording_with_merge_conflicts_is_mended_without_a_call(server):
     for case in ("ours", "ancestor", "theirs"):
         on_model(server, [*CASES, {"id": case, "q": case}], name="s").run(record=CALLS)
         sides.append(next(line for line in lines() if f'"{case}"' in line))
-    conflict = ["<<<<<<< HEAD", sides[0], "||||||| base", sides[1], "=======", sides[2], ">>>>>>> b"]
+    conflict = [
+        "<<<<<<< HEAD",
+        sides[0],
+        "||||||| base",
+        sides[1],
+        "=======",
+        sides[2],
+        ">>>>>>> b",
+    ]
     write(CALLS, "\n".join([*lines()[:3], *conflict]))
     merged = on_model(server, [*CASES, *({"id": q, "q": q} for q in ("ours", "theirs"))], name="s")
     server.requests.clear()

@@ -126,6 +126,10 @@ def test_a_key_in_a_pairwise_judges_reason_reaches_no_file(server):
 
 
 def test_an_ordinary_header_is_not_taken_for_a_secret(server):
-    headers = {"X-Team": "platform", "X-Deployment": "gpt-large-2026-01", "Accept": "application/json"}
+    headers = {
+        "X-Team": "platform",
+        "X-Deployment": "gpt-large-2026-01",
+        "Accept": "application/json",
+    }
     server.script(answer := " ".join(headers.values()))
     assert only(on_model(server, settings={"headers": headers}).run().attempts).output == answer

@@ -142,6 +142,22 @@ def test_a_cap_falls_evenly_even_when_one_vendor_is_slow(server):
     assert [arm.attempts for arm in suite.run(max_cost_usd=0.6).arms.values()] == [30, 30]
 
 
+@pytest.mark.parametrize("cases", [16, 60])
+def test_half_the_budget_finishes_half_the_attempts_judges_included(server, cases):
+    server.answer = lambda request: f'{{"reason": "{len(server.requests)}", "score": 5}}'
+    judge = {"judge": "Is it right?", "model": {"model": "lab/judge", **A_CENT}}
+    suite = on_model(server, CASES[:cases], settings=A_CENT, checks=[judge])
+    run = suite.run(max_cost_usd=cases * 0.01)
+    assert (run.arms["m@p"].passed, run.spent_usd) == (cases / 2, pytest.approx(cases * 0.01))
+
+
+def test_a_reply_of_unknown_cost_is_charged_the_most_that_it_could_be(server):
+    server.script(completion("x", usage=None))
+    suite = on_model(server, CASES[:20], settings={**A_CENT, "max_tokens": 5})
+    assert suite.run(max_cost_usd=0.05).status == "incomplete"
+    assert len(server.requests) == 5
+
+
 def test_cached_answers_need_no_budget(server):
     suite = on_model(server, CASES[:5], settings=A_CENT)
     suite.run()

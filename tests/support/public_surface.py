@@ -15,7 +15,14 @@ from bakeoff.scaffolding.schema import suite_schema
 PLUMBING = {
     *(f"AgentError.{name}" for name in ("may_retry", "retries", "source", "transcript")),
     *(f"{kind}.as_received" for kind in ("Message", "Outcome")),
-    *("Outcome.workspace", "Price.of", "Tool.declaration"),
+    *("Gate.has_rules", "Outcome.bill", "Outcome.workspace", "Price.of", "Tool.declaration"),
+}
+
+# Users are given these and read their fields. How they are made is no promise.
+RESULTS = {
+    *("ArmChange", "ArmSummary", "Attempt", "Change", "CheckChange", "CheckSummary", "Difference"),
+    *("Estimate", "Forecast", "GateResult", "Latency", "Measure", "OnTheseCases", "PairwiseResult"),
+    *("Problem", "RaceResult", "Rate", "Shift", "Standing", "TriggerRate", "Verdict"),
 }
 
 
@@ -78,9 +85,9 @@ def python_names():
     ):
         for name in names:
             yield prefix + name
-            if callable(thing := getattr(module, name)):
+            if callable(thing := getattr(module, name)) and name not in RESULTS:
                 yield from parameters(prefix + name, thing)
-            if inspect.isclass(thing):
+            if inspect.isclass(thing) and not typing.is_typeddict(thing):
                 yield from members(thing, seen)
 
 

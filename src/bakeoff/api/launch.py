@@ -13,6 +13,7 @@ from bakeoff.analysis.summary import Summary
 from bakeoff.api.foreign import open_suite
 from bakeoff.api.models import look_up_prices
 from bakeoff.api.options import RunOptions
+from bakeoff.api.rerun import ids_to_rerun
 from bakeoff.api.run import Run, open_snapshot
 from bakeoff.api.selection import select, verify_options
 from bakeoff.core.forecast import Forecast
@@ -83,6 +84,8 @@ def plan_run(
 ) -> PlannedRun:
     """Verify a suite and its options, and show the warnings. Nothing is called or stored."""
     options, database = verify_options(options), Database()
+    if options.get("only") or options.get("from_run"):
+        options["ids"] = tuple(ids_to_rerun(options, suite_name(document), database))
     resumed = None
     if options.get("resume"):
         resumed = last_unfinished(database, suite_name(document), is_race=is_race)

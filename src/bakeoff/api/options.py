@@ -76,6 +76,14 @@ class RunOptions(TypedDict, total=False):
         Sequence[str], Option("--tag", "TAG", "Only cases with this tag.", is_repeatable=True)
     ]
     ids: Annotated[Sequence[str], Option("--id", "ID", "Only this case.", is_repeatable=True)]
+    only: Annotated[
+        Literal["failed", "errors"] | None,
+        Option("--only", "failed|errors", "Only the cases that went this way in the last run."),
+    ]
+    from_run: Annotated[
+        FilePath | None,
+        Option("--from", "RUN", "The run for --only, instead of the last.", is_stored=False),
+    ]
     arms: Annotated[Sequence[str], Option("--arm", "NAME", "Only this arm.", is_repeatable=True)]
     models: Annotated[
         Sequence[str],

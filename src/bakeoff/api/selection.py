@@ -29,6 +29,8 @@ def verify_options(given: Mapping[str, Any]) -> RunOptions:
     options = cast(RunOptions, verified)
     if options.get("name") == "latest":
         raise UsageError("`latest` always means the newest run. Choose another name.")
+    if options.get("only") and options.get("resume"):
+        raise UsageError("a resumed run keeps its cases. Leave out --only.")
     if options.get("record") and options.get("resume"):
         raise UsageError("--record needs a whole run, so it does not go with --resume.")
     return options

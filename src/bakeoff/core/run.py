@@ -33,6 +33,8 @@ class Selection(Struct, frozen=True, kw_only=True, omit_defaults=True):
     seed: int | None = None
     tags: tuple[str, ...] = ()
     ids: tuple[str, ...] = ()
+    only: str | None = None
+    """`failed` or `errors`, if that is how `ids` were chosen."""
     cases: str | None = None
     arms: tuple[str, ...] = ()
     models: tuple[str, ...] = ()
@@ -101,6 +103,7 @@ class Headline(Struct, frozen=True):
     metric_unit: str = "share"
     best_mean: float | None = None
     """The best arm's mean of the metric."""
+    exit_code: int | None = None
 
 
 class RunRecord(Struct, frozen=True, kw_only=True):

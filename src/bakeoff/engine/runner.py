@@ -73,9 +73,11 @@ async def complete_run(
         context.store_side_spend()
         await gateway.close()
     context.update_record(shortfalls=(*gateway.shortfalls(), *run.record.shortfalls))
-    is_incomplete = summary.gate_of(replace(run.record, status="complete")).exit_code == 3
-    status = "incomplete" if is_incomplete else "complete"
-    context.update_record(status=status, headline=summary.headline)
+    exit_code = summary.gate_of(replace(run.record, status="complete")).exit_code
+    context.update_record(
+        status="incomplete" if exit_code == 3 else "complete",
+        headline=replace(summary.headline, exit_code=exit_code),
+    )
     return summary
 
 

@@ -196,7 +196,7 @@ def _verify_race(suite: _ReadSuite) -> None:
         findings.add("a race needs every arm on every case, and some name `arms`.", "cases")
     if not loader.check_kinds and not findings.has_errors:
         findings.add("a race needs checks, since it goes by their scores.", "checks")
-    if replace(gate, max_error_rate=0.0) != Gate():
+    if gate.has_rules:
         findings.warn("a race applies only `max_error_rate`. The rest needs a run.", "gate")
 
 
