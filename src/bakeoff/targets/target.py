@@ -160,6 +160,9 @@ class OwnCodeTarget(Target):
             return separate_reasoning(await self.send(request(), http, session))
 
         options = self._options
+        if "id" in values and session.origin.former_case:
+            # The caches and recordings of release 0.1 hold the id that it derived.
+            values = {**values, "id": session.origin.former_case}
         key = program_recording_key(session.origin.arm, self.identity, values)
         is_cached = options.cache and not self.asks
         call = TargetCall(

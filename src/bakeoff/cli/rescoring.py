@@ -1,0 +1,31 @@
+"""The command `rescore`."""
+
+import sys
+from typing import Any, cast
+
+import click
+
+from bakeoff.api.options import OPTIONS, RESCORE_OPTIONS, RunOptions
+from bakeoff.cli import console
+from bakeoff.cli.running import from_flags, print_run, run_options, stop_on_signals
+
+
+@click.command()
+@click.argument("run")
+@click.argument("suite", default=".", type=click.Path())
+@run_options(leave_out=OPTIONS.keys() - RESCORE_OPTIONS)
+@console.verbose_option
+@console.json_option
+def rescore(run: str, suite: str, verbose: bool, as_json: bool, **flags: Any) -> None:
+    """Score a stored run's answers with today's checks.
+
+    RUN is a name, an id, `latest` or a results file. The result is a new run. No arm is called.
+    """
+    from bakeoff.api.rescoring import rescore_run
+    from bakeoff.api.suite import load
+
+    stop_on_signals()
+    with console.users_output_to_stderr():
+        finished = rescore_run(load(suite)._document, run, cast(RunOptions, from_flags(flags)))
+    print_run(finished, verbose, as_json)
+    sys.exit(finished.gate.exit_code)
