@@ -33,6 +33,7 @@ from bakeoff.store.database import Database
 from bakeoff.store.runs import StoredRun, last_unfinished
 from bakeoff.suite.document import Document
 from bakeoff.suite.planner import plan_suite, suite_name
+from bakeoff.suite.python_file import refuse_run_on_import
 from bakeoff.support import files
 from bakeoff.support.errors import StorageError, UsageError
 from bakeoff.support.wording import printable
@@ -83,6 +84,7 @@ def plan_run(
     document: Document, options: RunOptions, *, is_race: bool = False, will_call: bool = True
 ) -> PlannedRun:
     """Verify a suite and its options, and show the warnings. Nothing is called or stored."""
+    refuse_run_on_import()
     options, database = verify_options(options), Database()
     if options.get("only") or options.get("from_run"):
         options["ids"] = tuple(ids_to_rerun(options, suite_name(document), database))

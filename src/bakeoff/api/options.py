@@ -205,3 +205,19 @@ class RunOptions(TypedDict, total=False):
 OPTIONS: dict[str, Option] = {
     name: annotation.__metadata__[0] for name, annotation in RunOptions.__annotations__.items()
 }
+
+RESCORE_OPTIONS = (
+    "name",
+    "concurrency",
+    "tags",
+    "ids",
+    "arms",
+    "metric",
+    "margin",
+    "cache",
+    "max_cost_usd",
+    "baseline",
+    "save",
+    "progress",
+)
+"""The options that still mean something when a stored run's answers are scored again."""

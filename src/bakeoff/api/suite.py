@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self, Unpack
 
-from bakeoff.api.foreign import open_suite
+from bakeoff.api.foreign import find_suite, open_suite
 from bakeoff.api.launch import arun_suite, forecast_suite, run_suite
 from bakeoff.api.options import RunOptions
 from bakeoff.api.run import FilePath, Run
@@ -16,6 +16,7 @@ from bakeoff.core.model import Model
 from bakeoff.providers.custom import Provider
 from bakeoff.suite.document import Document
 from bakeoff.suite.planner import find_problems, suite_name
+from bakeoff.suite.python_file import read_python_suite
 from bakeoff.support.errors import Problem, SuiteError, UsageError
 from bakeoff.support.values import freeze
 from bakeoff.targets.prompt import Prompt
@@ -94,6 +95,15 @@ class Suite:
         """Find an arm within `margin` (0.02) of the best, with as few calls as it can."""
         return run_suite(self._document, options, is_race=True)
 
+    def rescore(self, run: Run | FilePath = "latest", **options: Unpack[RunOptions]) -> Run:
+        """Make a new run from a stored run's answers and this suite's checks. No arm is called.
+
+        `run` is a `Run`, a stored run's name or id, or a results file.
+        """
+        from bakeoff.api.rescoring import rescore_run
+
+        return rescore_run(self._document, run, options)
+
     def __repr__(self) -> str:
         return f"<Suite {self.name}>"
 
@@ -101,6 +111,13 @@ class Suite:
 def load(path: FilePath = ".") -> Suite:
     """The suite in a YAML file, or in a folder's bakeoff.yaml. Its paths are relative to it.
 
-    A promptfoo config or an evalblink benchmark will do as well.
+    A .py file that defines a `Suite`, a promptfoo config or an evalblink benchmark will do as well.
     """
-    return Suite._of(open_suite(Path(path)))
+    file = find_suite(Path(path))
+    return Suite._of(
+        read_python_suite(file, _document_of) if file.suffix == ".py" else open_suite(file)
+    )
+
+
+def _document_of(value: object) -> Document | None:
+    return value._document if isinstance(value, Suite) else None

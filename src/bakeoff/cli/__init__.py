@@ -6,7 +6,7 @@ Each command imports the library inside its body, so that `--help` and `--versio
 import click
 
 from bakeoff import __version__
-from bakeoff.cli import calibrating, completion, models, running, starting, store, stored
+from bakeoff.cli import calibrating, completion, models, rescoring, running, starting, store, stored
 from bakeoff.cli.console import Commands
 
 
@@ -24,6 +24,7 @@ def main() -> None:
 for command in (
     *starting.COMMANDS,
     *running.COMMANDS,
+    rescoring.rescore,
     calibrating.calibrate,
     *stored.COMMANDS,
     store.prune,

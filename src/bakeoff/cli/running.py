@@ -3,6 +3,7 @@
 import signal
 import sys
 from collections.abc import Callable, Collection
+from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
@@ -12,6 +13,7 @@ from bakeoff.cli import console
 
 if TYPE_CHECKING:
     from bakeoff.api.run import Run
+    from bakeoff.api.suite import Suite
 
 
 def suite_argument(command: console.Command) -> console.Command:
@@ -127,29 +129,36 @@ def _carry_out(
     as_json: bool,
     **flags: Any,
 ) -> NoReturn:
-    from bakeoff.api.suite import load
 
     stop_on_signals()
     options = from_flags(flags)
+    is_offline = bool(options.get("replay") and not options.get("record"))
     if dry_run:
         _dry_run(suite, options, as_json)
     with console.users_output_to_stderr():
-        finished = start(load(suite), **options)
+        finished = start(_load(suite, is_offline=is_offline), **options)
     print_run(finished, verbose, as_json)
     sys.exit(finished.gate.exit_code)
 
 
 def _dry_run(suite: str, options: dict[str, Any], as_json: bool) -> NoReturn:
-    from bakeoff.api.suite import load
     from bakeoff.reports import forecast_report
 
     with console.users_output_to_stderr():
-        forecast = load(suite).dry_run(**options)
+        forecast = _load(suite, is_offline=True).dry_run(**options)
     if as_json:
         console.print_json(forecast_report.document(forecast))
     else:
         console.print_sections(forecast_report.sections(forecast))
     sys.exit(int(forecast.is_over_budget))
+
+
+def _load(path: str, *, is_offline: bool) -> "Suite":
+    from bakeoff.api.suite import load
+    from bakeoff.suite.python_file import needing_no_keys
+
+    with needing_no_keys() if is_offline and path.endswith(".py") else nullcontext():
+        return load(path)
 
 
 def print_run(run: "Run", verbose: bool, as_json: bool) -> None:
@@ -169,14 +178,13 @@ def validate(suite: str, as_json: bool) -> None:
     from pathlib import Path
 
     from bakeoff.api.foreign import find_suite
-    from bakeoff.api.suite import load
     from bakeoff.support.errors import SuiteError
     from bakeoff.support.wording import counted, printable
 
     suite = str(find_suite(Path(suite)))
     try:
         with console.users_output_to_stderr():
-            problems = load(suite).validate()
+            problems = _load(suite, is_offline=True).validate()
     except SuiteError as error:
         problems = list(error.problems)
     errors = sum(problem.severity == "error" for problem in problems)

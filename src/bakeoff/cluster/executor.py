@@ -47,6 +47,8 @@ class RayExecutor(Executor):
         # These only wait for a server, or make model calls that must pass the driver's gateway.
         if isinstance(target, HttpTarget) or call.route or not call.is_billed:
             return call
+        if target.is_conversation:  # A worker's step is a whole case, not one turn of it.
+            return call
         step = RunTarget(caller, case)
         return call._replace(send=lambda http: self._batches.do(step), timeout=_WORKERS_KEEP_TIME)
 

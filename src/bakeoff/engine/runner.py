@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from bakeoff.analysis.summary import Summary
 from bakeoff.core.identity import changed_parts
+from bakeoff.engine.capturing import capturing
 from bakeoff.engine.confirmation import hold_to_baseline
 from bakeoff.engine.context import RunContext, RunResources
 from bakeoff.engine.duels import judge_pairs
@@ -62,13 +63,14 @@ async def complete_run(
     """
     run, gateway = context.run, context.gateway
     try:
-        if work:
-            summary = await work()
-        elif run.record.race:
-            await Race(run.record.race, context).run()
-            summary = Summary(run)
-        else:
-            summary = await try_every_case(context)
+        async with capturing(context):
+            if work:
+                summary = await work()
+            elif run.record.race:
+                await Race(run.record.race, context).run()
+                summary = Summary(run)
+            else:
+                summary = await try_every_case(context)
     finally:
         context.store_side_spend()
         await gateway.close()

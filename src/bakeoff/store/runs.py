@@ -117,7 +117,7 @@ def last_unfinished(database: Database, suite: str, *, is_race: bool) -> StoredR
     for run in list_runs(database, suite):
         if not isinstance(run, StoredRun) or bool(run.record.race) != is_race:
             continue
-        if run.record.status != "complete":
+        if run.record.status != "complete" and not run.record.rescored_from:
             return run
     kind = "race" if is_race else "run"
     raise UsageError(f"`{suite}` has no unfinished {kind} to resume. Run it without --resume.")

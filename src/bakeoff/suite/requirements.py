@@ -33,7 +33,8 @@ class Requirements:
             for path, arm in arms
             if not (selection.is_offline and arm.target.is_replayed)
         ]
-        self._helpers = {} if selection.is_offline else loader.helpers
+        users = {route: path for path, arm in arms for route in arm.target.helper_routes}
+        self._helpers = {} if selection.is_offline else users | loader.helpers
         self._cases, self._findings = loader.spool, findings
         self._skill = spec.trigger.skill if spec.trigger else None
         self.max_cost_usd = (
