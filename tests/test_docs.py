@@ -1,6 +1,7 @@
 """Every example in the manual runs. CONTRIBUTING.md gives the conventions."""
 
 import re
+import shutil
 import sys
 
 import pytest
@@ -25,6 +26,8 @@ def play_along(request):
     ids=lambda page: page.name,
 )
 def test_the_examples_run(page, server):
+    if page.name == "checks.md" and not shutil.which("bwrap"):
+        pytest.skip("this page runs a command in a sandbox, which needs bubblewrap")
     server.answer = play_along
     run_examples(page, server)
 

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from bakeoff.core.model import Model, Price, Request, Tool
     from bakeoff.core.outcome import Outcome, Usage
     from bakeoff.core.score import Score
+    from bakeoff.improve.result import Improvement
     from bakeoff.providers.custom import Provider
     from bakeoff.store.cache import Cache
     from bakeoff.support.errors import BakeoffError, Problem, StorageError, SuiteError, UsageError
@@ -58,6 +59,7 @@ __all__ = [
     "Forecast",
     "Gate",
     "GateResult",
+    "Improvement",
     "Invocation",
     "Job",
     "Latency",
@@ -121,6 +123,7 @@ _HOMES = {
     "core.model": ("Model", "Price", "Request", "Tool"),
     "core.outcome": ("Outcome", "Usage"),
     "core.score": ("Score",),
+    "improve.result": ("Improvement",),
     "providers.custom": ("Provider",),
     "store.cache": ("Cache",),
     "support.errors": ("BakeoffError", "Problem", "StorageError", "SuiteError", "UsageError"),

@@ -1,8 +1,9 @@
 """What a stored attempt keeps, however it ended."""
 
 import pytest
+from msgspec.structs import asdict
 
-from bakeoff import Event, Outcome, Suite, Usage
+from bakeoff import Event, Message, Outcome, Suite, Usage
 
 from support.exchanges import calling
 from support.helpers import on_model, only
@@ -12,10 +13,19 @@ A_CENT = {"price": {"input": 0, "output": 2000}}
 
 
 def test_an_attempt_gives_its_outcome_back():
-    given = Outcome("Lima", Usage(3, 1), 0.5, 20, [Event("tool_call", "map", {})], reasoning="Peru")
+    given = Outcome(
+        "Lima",
+        Usage(3, 1),
+        0.5,
+        20,
+        [Event("tool_call", "map", {})],
+        reasoning="Peru",
+        messages=[Message("user", "Capital?")],
+    )
     arms = {"answers": lambda: given, "breaks": lambda: 1 / 0}
     answered, broken = Suite(cases=[{}], arms=arms, checks=[{"equals": "Lima"}]).run().attempts
-    assert (answered.outcome(), broken.outcome()) == (given, None)
+    assert asdict(answered.outcome()) == asdict(given)
+    assert broken.outcome() is None
 
 
 def test_an_error_on_a_later_turn_keeps_the_turns_before_it(server):

@@ -74,7 +74,7 @@ def test_a_counter_in_a_closure_is_not_taken_for_a_setting():
 def test_compare_and_a_replay_name_a_changed_argument():
     before = cached_arm(partial(rag, k=1)).run(record="calls.jsonl")
     changed = cached_arm(partial(rag, k=3))
-    assert "the target changed" in str(bakeoff.compare(before, changed.run()))
+    assert "target changed" in str(bakeoff.compare(before, changed.run()))
     assert "`with` changed" in only(changed.run(replay="calls.jsonl").attempts).error
 
 

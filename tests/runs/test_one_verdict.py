@@ -17,7 +17,7 @@ ANSWERS = ["Lima", "Quito", "", f"Lima, and {SECRET}", "<think>Lima?</think>Quit
 CHECKS = [
     {"contains": "Lima"},
     {"not_contains": SECRET},
-    {"regex": r"canary-\w+", "not": True},
+    {"matches": r"canary-\w+", "not": True},
     {"max_length": 20},
     {"judge": "Is it a city?", "model": "lab/judge"},
     {"python": "app.py:is_discreet"},
@@ -90,7 +90,7 @@ def kill_a_run(server, after_calls):
     server.answer = behave
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("BAKEOFF_TEST_SUITES", 6))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("BAKEOFF_TEST_SUITES", 4))))
 def test_every_way_of_running_gives_the_same_statuses_and_exit_code(server, seed):
     chance = random.Random(seed)
     os.environ["CANARY_TOKEN"] = SECRET

@@ -70,7 +70,7 @@ EFFECTS = {
     "record": lambda s: s.run(record="calls.jsonl") and Path("calls.jsonl").exists(),
     "replay": lambda s: "gone.jsonl" in refused(s, replay="gone.jsonl"),
     "resume": lambda s: s.run(max_cost_usd=0).id == s.run(resume=True, max_cost_usd=1).id,
-    "batch": lambda s: stored(s.run(batch=True))["selection"]["batch"],
+    "batch": lambda s: s.run(batch=True, wait=False).status == "complete",
     "wait": lambda s: "--no-wait" in refused(s, wait=False),
     "cancel": lambda s: "--cancel" in refused(s, cancel=True),
     "ray": lambda s: any(word in refused(s, ray="nowhere") for word in ("`nowhere`", "`ray`")),

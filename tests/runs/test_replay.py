@@ -158,12 +158,12 @@ def test_replaying_while_recording_pays_only_for_what_is_new(server):
 
 def test_a_recorded_error_is_replayed_as_one_and_tried_again_when_recording(server):
     server.script(Reply("no good", 400), "fine")
-    own = on_model(server, gate={"max_error_rate": 1})
+    own = on_model(server, CASES, gate={"max_error_rate": 0.5}, concurrency=1)
     live, replayed = own.run(record=CALLS), own.run(replay=CALLS)
     assert (live.gate.exit_code, replayed.gate.exit_code) == (0, 0)
-    assert "no good" in only(replayed.attempts).error
+    assert "no good" in replayed.attempts[0].error
     own.run(replay=CALLS, record=CALLS)
-    assert only(own.run(replay=CALLS).attempts).output == "fine"
+    assert own.run(replay=CALLS).attempts[0].output == "fine"
 
 
 def test_a_recording_with_merge_conflicts_is_mended_without_a_call(server):
@@ -183,7 +183,7 @@ def test_a_recording_with_merge_conflicts_is_mended_without_a_call(server):
     write(CALLS, "\n".join([*lines()[:3], *conflict]))
     merged = on_model(server, [*CASES, *({"id": q, "q": q} for q in ("ours", "theirs"))], name="s")
     server.requests.clear()
-    with pytest.raises(UsageError, match="conflict.*--replay calls.jsonl --record calls.jsonl"):
+    with pytest.raises(UsageError, match=r"conflict.*--replay calls.jsonl --record calls.jsonl"):
         merged.run(replay=CALLS)
     merged.run(replay=CALLS, record=CALLS, cache=False)
     assert (merged.run(replay=CALLS).status, server.requests, len(lines())) == ("complete", [], 5)

@@ -53,7 +53,7 @@ def test_a_replay_without_the_secret_keeps_its_scores_or_says_that_it_cannot(ser
     live, _ = verdicts("--record", "calls.jsonl", env={"CANARY_TOKEN": CANARY})
     assert CANARY not in everything_written()
     assert verdicts("--replay", "calls.jsonl")[0] == live == {"not_contains": 0, "contains": 1}
-    write_suite("{regex: canary-, not: true}")
+    write_suite("{matches: canary-, not: true}")
     _, run = verdicts("--replay", "calls.jsonl", code=3)
     assert "held a secret (CANARY_TOKEN)" in run["arms"][0]["last_error"]
 

@@ -98,9 +98,15 @@ def plan_run(
         name=options.get("name"),
         concurrency=options.get("concurrency"),
         will_call=will_call,
+        former_ids=resumed is not None and resumed.record.has_former_ids,
     )
     for warning in plan.warnings:
         log.warning("%s", printable(str(warning)))
+    if plan.selection.batch:
+        from bakeoff.engine.batching import live_notes
+
+        for note in live_notes(plan):
+            log.warning("%s", printable(note))
     return PlannedRun(plan, document, options, database, resumed)
 
 

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Self, Unpack
+from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from bakeoff.api.foreign import find_suite, open_suite
 from bakeoff.api.launch import arun_suite, forecast_suite, run_suite
@@ -20,6 +20,9 @@ from bakeoff.suite.python_file import read_python_suite
 from bakeoff.support.errors import Problem, SuiteError, UsageError
 from bakeoff.support.values import freeze
 from bakeoff.targets.prompt import Prompt
+
+if TYPE_CHECKING:
+    from bakeoff.improve.result import Improvement
 
 Entry = Mapping[str, Any]
 """Written as in a suite file."""
@@ -72,12 +75,24 @@ class Suite:
     def name(self) -> str:
         return suite_name(self._document)
 
-    def validate(self) -> list[Problem]:
-        """Every error and warning, with no call."""
+    def validate(self, *, live: bool = False) -> list[Problem]:
+        """Every error and warning in the suite, each with its file and line. It raises for none.
+
+        It makes no call unless `live` is true. A valid suite then sends one small real request to
+        each model and judge, to find a refused key, an unknown name or a rejected setting.
+
+            for problem in suite.validate():
+                print(problem.severity, problem)
+        """
         try:
-            return find_problems(self._document)
+            problems = find_problems(self._document)
         except SuiteError as error:
             return list(error.problems)
+        if live and not any(problem.severity == "error" for problem in problems):
+            from bakeoff.api.live_check import check_models
+
+            problems += [each for model in check_models(self._document) for each in model.problems]
+        return problems
 
     def dry_run(self, **options: Unpack[RunOptions]) -> Forecast:
         """What `run` would call and likely cost. It needs no key."""
@@ -103,6 +118,47 @@ class Suite:
         from bakeoff.api.rescoring import rescore_run
 
         return rescore_run(self._document, run, options)
+
+    def improve(
+        self,
+        *,
+        writer: str | Model | None = None,
+        examples: int | None = None,
+        arm: str | None = None,
+        max_calls: int | None = None,
+        holdout: float | FilePath | None = None,
+        check: str | None = None,
+        truth: str | None = None,
+        labels: FilePath | Sequence[FilePath] = (),
+        dry_run: bool = False,
+        **options: Unpack[RunOptions],
+    ) -> "Improvement":
+        """Search for a better prompt, and test it on cases that the search never saw.
+
+        `writer` is the model that proposes edits, and `examples` is how many few-shot examples to
+        choose from the cases. Give either or both. `max_calls` limits the attempts, the final test
+        included. `holdout` is the share of the cases that is kept for that test, or a file of them.
+
+        With `check`, that judge's rubric is improved instead, by its agreement with the labels in
+        column `truth` or in the files `labels`. With `dry_run`, only the result's `plan` is made.
+
+            found = suite.improve(writer="openai/gpt-6-luna", max_calls=600, max_cost_usd=2)
+            if found.test.verdict == "better":
+                found.save("better.txt")
+        """
+        from bakeoff.api.improvement import improve_suite
+
+        arguments = {
+            "writer": writer,
+            "examples": examples,
+            "arm": arm,
+            "max_calls": max_calls,
+            "holdout": holdout,
+            "check": check,
+            "truth": truth,
+            "labels": labels,
+        }
+        return improve_suite(self._document, arguments, options, dry_run=dry_run)
 
     def __repr__(self) -> str:
         return f"<Suite {self.name}>"

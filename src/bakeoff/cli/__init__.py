@@ -6,7 +6,17 @@ Each command imports the library inside its body, so that `--help` and `--versio
 import click
 
 from bakeoff import __version__
-from bakeoff.cli import calibrating, completion, models, rescoring, running, starting, store, stored
+from bakeoff.cli import (
+    calibrating,
+    completion,
+    improving,
+    models,
+    rescoring,
+    running,
+    starting,
+    store,
+    stored,
+)
 from bakeoff.cli.console import Commands
 
 
@@ -26,6 +36,7 @@ for command in (
     *running.COMMANDS,
     rescoring.rescore,
     calibrating.calibrate,
+    improving.improve,
     *stored.COMMANDS,
     store.prune,
     models.models,

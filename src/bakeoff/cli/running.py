@@ -172,29 +172,40 @@ def print_run(run: "Run", verbose: bool, as_json: bool) -> None:
 
 @click.command()
 @suite_argument
+@click.option("--live", is_flag=True, help="Also make one small real call to each model and judge.")
 @console.json_option
-def validate(suite: str, as_json: bool) -> None:
-    """List every error and warning in a suite, with no call."""
+def validate(suite: str, live: bool, as_json: bool) -> None:
+    """List every error and warning in a suite. It makes no call without --live."""
     from pathlib import Path
 
     from bakeoff.api.foreign import find_suite
     from bakeoff.support.errors import SuiteError
     from bakeoff.support.wording import counted, printable
 
-    suite = str(find_suite(Path(suite)))
+    suite, models = str(find_suite(Path(suite))), []
     try:
         with console.users_output_to_stderr():
-            problems = _load(suite, is_offline=True).validate()
+            loaded = _load(suite, is_offline=not live)
+            problems = loaded.validate()
+            if live and not any(problem.severity == "error" for problem in problems):
+                from bakeoff.api.live_check import check_models
+
+                models = check_models(loaded._document)
+                problems += [each for model in models for each in model.problems]
     except SuiteError as error:
         problems = list(error.problems)
     errors = sum(problem.severity == "error" for problem in problems)
     if as_json:
-        console.print_json({"valid": not errors, "problems": problems})
+        document = {"valid": not errors, "problems": problems}
+        console.print_json(document | {"models": models} if live else document)
     else:
+        for model in models:
+            if model.summary:
+                console.say(f"ok: {model.model}: {model.summary}")
         for problem in problems:
             console.say(f"{problem.severity}: {problem}")
         counts = f"{counted(errors, 'error')}, {counted(len(problems) - errors, 'warning')}"
-        click.echo(printable(f"{suite} is {'not ' * bool(errors)}valid: {counts}."))
+        click.echo(printable(f"{suite} is {'not valid' if errors else 'valid'}: {counts}."))
     sys.exit(2 if errors else 0)
 
 

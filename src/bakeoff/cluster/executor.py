@@ -53,8 +53,7 @@ class RayExecutor(Executor):
         return call._replace(send=lambda http: self._batches.do(step), timeout=_WORKERS_KEEP_TIME)
 
     def score(self, check: Check, answer: Answer) -> Awaitable[Score]:
-        runs_code = check.function or check.kind.name == "command"
-        if check.calls_models or not runs_code:
+        if check.calls_models or not check.runs_code:
             return check.score(answer)
         step = ScoreCheck(answer.session.origin, answer.case, answer.outcome, check.name)
         return self._batches.do(step)

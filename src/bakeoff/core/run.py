@@ -14,6 +14,7 @@ from bakeoff.core.duel import Duel
 from bakeoff.core.gate import Gate
 from bakeoff.core.metric import MetricChoice
 from bakeoff.core.race import RaceRecord, RaceRules
+from bakeoff.core.score import JudgeDetails
 
 Status = Literal["complete", "incomplete", "interrupted"]
 
@@ -146,6 +147,7 @@ class RunRecord(Struct, frozen=True, kw_only=True):
     race: RaceRecord | None = None
     duels: tuple[Duel, ...] = ()
     pairwise_reference: str | None = None
+    pairwise_judge: JudgeDetails | None = None
     against_baseline: BaselineReport | None = None
     headline: Headline | None = None
 

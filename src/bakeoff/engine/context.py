@@ -68,9 +68,7 @@ class RunContext:
         # A byte for each attempt keeps a resumed run of millions small.
         self._is_stored = bytearray()
         for arm, position, trial in run.finished():
-            index = self._index(arm, position, trial)
-            self._is_stored.extend(bytes(max(0, index + 1 - len(self._is_stored))))
-            self._is_stored[index] = 1
+            self._mark_stored(arm, position, trial)
         self.progress.done = self._is_stored.count(1)
 
     async def make_attempts(
@@ -102,7 +100,7 @@ class RunContext:
         finally:
             self.gateway.slots.give()
             self._unstored_spend += session.spent_usd or 0
-        self.progress.count(is_error=False, is_cached=session.spent_usd == 0)
+        self.progress.count(is_error=False, is_cached=session.is_cached)
 
     def flush(self) -> None:
         """Commit the attempts and cached answers that are still only in memory."""
@@ -137,6 +135,11 @@ class RunContext:
     def _index(self, arm: int, position: int, trial: int) -> int:
         return (position * self.plan.record.trials + trial - 1) * len(self.plan.arms) + arm
 
+    def _mark_stored(self, arm: int, position: int, trial: int) -> None:
+        index = self._index(arm, position, trial)
+        self._is_stored.extend(bytes(max(0, index + 1 - len(self._is_stored))))
+        self._is_stored[index] = 1
+
     async def _make_and_store(
         self, on_attempt: OnAttempt | None, pending: PendingAttempt
     ) -> Attempt:
@@ -151,6 +154,9 @@ class RunContext:
             self._unstored_spend += session.spent_usd or 0
             raise
         self.run.add_attempt(self._writer, pending.arm, pending.position, attempt)
+        if self.gateway.batcher:
+            # A batched run passes over its cases again in each round.
+            self._mark_stored(pending.arm, pending.position, pending.trial)
         self.progress.count(is_error=attempt.status == "error", is_cached=attempt.cached)
         if on_attempt:
             on_attempt(attempt)

@@ -16,7 +16,7 @@ from bakeoff.store.cache import Cache
 
 async def forecast(plan: Plan, cache: Cache | None, replay: Replay | None) -> Forecast:
     """What a run of `plan` would call and cost, given what the cache and a recording hold."""
-    forecaster = Forecaster(cache, replay)
+    forecaster = Forecaster(cache, replay, is_batch=plan.selection.batch)
     for item in plan.cases.items() if not plan.selection.is_offline else ():
         for trial in range(1, plan.trials + 1):
             answers = {

@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -87,17 +88,32 @@ async def try_every_case(context: RunContext) -> Summary:
     """Try each arm on each case. Then judge pairs, and hold the run to its baseline."""
     plan = context.plan
     arms = [arm.name for arm in plan.arms]
-    is_whole = await context.make_attempts(lambda: enumerate(plan.cases.items()), arms)
+    make_attempts = partial(context.make_attempts, lambda: enumerate(plan.cases.items()), arms)
+    is_whole = await _finish_step(context, "attempts", make_attempts)
     summary = Summary(context.run)
     if not is_whole:
-        # Cases that the budget kept from running have not gone missing, nor lost to another arm.
+        # Cases that have not run yet have not gone missing, nor lost to another arm.
         return summary
     with suppress(OverBudgetError):
         if plan.pairwise:
-            await judge_pairs(plan.pairwise, summary, context)
-        if context.baseline:
+            judge = partial(judge_pairs, plan.pairwise, summary, context)
+            is_whole = await _finish_step(context, "pairs", judge)
+        if context.baseline and is_whole:
             await hold_to_baseline(context.baseline, summary, context)
     return summary
+
+
+async def _finish_step(
+    context: RunContext, name: str, step: Callable[[], Awaitable[object]]
+) -> bool:
+    """Make a step's calls, live or in batches. False if the budget or a batch left some unmade."""
+    if context.plan.selection.batch:
+        from bakeoff.engine.batching import in_batches
+
+        return await in_batches(context, name, step)
+    await step()
+    budget = context.gateway.budget
+    return not (budget and budget.is_exhausted)
 
 
 def _make_gateway(

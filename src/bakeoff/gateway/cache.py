@@ -4,7 +4,9 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from bakeoff.core.identity import cache_key, model_cache_identity
 from bakeoff.core.outcome import Outcome, decode_outcome
+from bakeoff.gateway.calls import Call, ModelCall
 from bakeoff.gateway.concealment import conceal, reveal, was_masked
 from bakeoff.store.cache import Cache
 from bakeoff.support.jsondata import encode, to_builtins
@@ -24,6 +26,15 @@ class OutcomeCache:
 
     def __init__(self, cache: Cache) -> None:
         self._cache = cache
+
+    def find(self, key: str, call: Call, trial: int) -> Outcome | None:
+        """The outcome under `key`, or under the one that an older release gave the same call."""
+        if outcome := self.get(key):
+            return outcome
+        if isinstance(call, ModelCall) and (former := call.route.former_fingerprint):
+            identity = model_cache_identity(former, call.messages, call.repeat)
+            return self.get(cache_key(identity, trial))
+        return None
 
     def get(self, key: str) -> Outcome | None:
         """The outcome, or `None` if it is absent, damaged, or held a secret unknown here."""

@@ -76,8 +76,8 @@ class Forecaster:
     is_dry = True
     recorded_scores: RecordedScores | None = None
 
-    def __init__(self, cache: Cache | None, replay: Replay | None) -> None:
-        self._replay = replay
+    def __init__(self, cache: Cache | None, replay: Replay | None, *, is_batch: bool) -> None:
+        self._replay, self._is_batch = replay, is_batch
         self._answers = None if cache is None else OutcomeCache(cache)
         self._arms: dict[str, _Tally] = {}
         self._judges: dict[str, _Tally] = {}
@@ -85,6 +85,8 @@ class Forecaster:
         self._made_up = 0
 
     async def answer(self, call: Call, origin: CallOrigin) -> Outcome:
+        if self._is_batch and isinstance(call, ModelCall) and not call.route.why_not_batched:
+            call = call._replace(route=call.route.batched)
         route = call.route if isinstance(call, ModelCall) else None
         if origin.check and route:
             count = self._judges.setdefault(f"{origin.check}: {route.model.model}", _Tally(route))
@@ -116,7 +118,7 @@ class Forecaster:
             recorded = self._replay.find(origin, question)
             if recorded:
                 return self._replay.play(origin, recorded)
-        return self._answers.get(key) if key and self._answers else None
+        return self._answers.find(key, call, origin.trial) if key and self._answers else None
 
     def _key(self, call: Call, origin: CallOrigin) -> str | None:
         with suppress(InvalidError):  # its address is in a variable that is not set here

@@ -29,10 +29,11 @@ class Gateway:
     1. Replay: a recording may hold it (`_through_recording`, which also records).
     2. Cache: it may have been paid for before, or be in flight right now (`cached_or_made`).
        With `--batch`, one that is not cached is put off here until its batch has filled the cache.
-    3. Budget: it reserves the most that it may cost, and waits or is refused (`Budget.call`).
-    4. Throttle and retry: it waits for its model's turn, and is tried again (`CallPolicy.call`).
-    5. Time-out: each try has its own (`policy.timed`).
-    6. Price: the reply is read and priced (`_ask_model`).
+    3. The vendor's prompt cache: it may wait for the call that warms a long shared prefix.
+    4. Budget: it reserves the most that it may cost, and waits or is refused (`Budget.call`).
+    5. Throttle and retry: it waits for its model's turn, and is tried again (`CallPolicy.call`).
+    6. Time-out: each try has its own (`policy.timed`).
+    7. Price: the reply is read and priced (`_ask_model`).
 
     The budget is on both sides of the retries: it admits a call once, and is charged for each try.
     """
@@ -104,7 +105,7 @@ class Gateway:
         key = cache_key(identity, origin.trial)
         while key in self._in_flight:
             await self.slots.lent_during(self._in_flight[key].wait())
-        if outcome := self._cache.get(key):
+        if outcome := self._cache.find(key, call, origin.trial):
             return outcome
         self._in_flight[key] = answered = asyncio.Event()
         try:
@@ -119,7 +120,7 @@ class Gateway:
         """The call's outcome if the cache has it. Nothing is called."""
         if self._cache is None or (identity := call.cache_identity) is None:
             return None
-        return self._cache.get(cache_key(identity, origin.trial))
+        return self._cache.find(cache_key(identity, origin.trial), call, origin.trial)
 
     def _make(self, call: Call, origin: CallOrigin) -> Awaitable[Outcome]:
         while self.warm_ups:
@@ -135,6 +136,16 @@ class Gateway:
             route.backend.require()
             route.backend.prepare()
             self._ready.add(route.backend)
+        if route.prompt_cache and route.prompt_cache.is_worth_it(call.messages):
+            return route.prompt_cache.call(
+                call.messages,
+                self.slots,
+                lambda marked: self._within_limits(call._replace(messages=marked)),
+            )
+        return self._within_limits(call)
+
+    def _within_limits(self, call: ModelCall) -> Awaitable[Outcome]:
+        route = call.route
         policy, one_try = self._policies.for_model(route), partial(self._ask_model, call)
         if self.budget:
             return self.budget.call(policy, one_try, lambda: route.ceiling(call.messages) or 0)

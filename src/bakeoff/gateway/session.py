@@ -74,6 +74,12 @@ class CallSession:
             raise min(halts, key=lambda halt: isinstance(halt, DeferredError))
 
     @property
+    def is_cached(self) -> bool:
+        """Whether it made calls, and all of them were answered from the cache or a recording."""
+        outcomes = [each for session in (self, *self.check_sessions) for each in session.outcomes]
+        return bool(outcomes) and all(each.cached for each in outcomes)
+
+    @property
     def spent_usd(self) -> float | None:
         return add_costs(
             [

@@ -20,7 +20,7 @@ from bakeoff.suite.code import CodeLoader
 from bakeoff.suite.document import Document, ProblemCollector
 from bakeoff.suite.environment import load_environment
 from bakeoff.suite.inputs import Inputs
-from bakeoff.suite.metrics import read_metric
+from bakeoff.suite.metrics import read_margin, read_metric
 from bakeoff.suite.models import Models
 from bakeoff.suite.requirements import Requirements
 from bakeoff.suite.spec import Spec, read_spec
@@ -40,13 +40,15 @@ def plan_suite(
     concurrency: int | None = None,
     will_call: bool = False,
     reads_cases: bool = True,
+    former_ids: bool = False,
 ) -> Plan:
     """The plan for one run of a suite, or a `SuiteError` that lists all its mistakes.
 
     With `will_call`, a key or program that this machine lacks is a mistake too. A Ray worker is
-    sent its cases one by one, and so plans without `reads_cases`.
+    sent its cases one by one, and so plans without `reads_cases`. `former_ids` is for resuming a
+    run whose cases got their ids by the rule of release 0.1.
     """
-    suite = _read_suite(document, selection, reads_cases=reads_cases)
+    suite = _read_suite(document, selection, reads_cases=reads_cases, former_ids=former_ids)
     findings, loader = suite.findings, suite.loader
     if will_call:
         suite.requirements.verify("error")
@@ -76,7 +78,8 @@ def find_problems(document: Document) -> list[Problem]:
 
     A key or program that only this machine lacks is a warning, since the suite itself is sound.
     """
-    suite = _read_suite(document, Selection(), reads_cases=True)
+    suite = _read_suite(document, Selection())
+    suite.loader.audit()
     suite.requirements.verify("warning")
     baseline = suite.spec.gate.baseline
     if baseline and not (document.folder / baseline).exists():
@@ -112,7 +115,9 @@ class _ReadSuite:
     save: Sequence[Template]
 
 
-def _read_suite(document: Document, selection: Selection, *, reads_cases: bool) -> _ReadSuite:
+def _read_suite(
+    document: Document, selection: Selection, *, reads_cases: bool = True, former_ids: bool = False
+) -> _ReadSuite:
     load_environment()
     document = document.for_run(selection)
     findings = ProblemCollector(document)
@@ -125,7 +130,7 @@ def _read_suite(document: Document, selection: Selection, *, reads_cases: bool) 
     chosen = [(path, arm) for path, arm in arms.usable if arm.name in wanted]
     loader = CaseLoader(spec, arms, models, code, findings)
     if reads_cases and (spec.cases or "trigger" not in document.data):
-        loader.read(selection, wanted)
+        loader.read(selection, wanted, former_ids=former_ids)
     suite = _ReadSuite(
         spec=spec,
         selection=selection,
@@ -211,7 +216,7 @@ def _new_record(suite: _ReadSuite, name: str | None, *, will_call: bool) -> RunR
     title = suite_name(suite.findings.document)
     run_id, started_at = new_run_id()
     trials = selection.trials or spec.trials
-    margin = spec.margin if selection.margin is None else selection.margin
+    margin = read_margin(spec, selection, loader)
     definitions = {check.name: check.spec for check in loader.checks}
     scoring = identity.scoring_fingerprints(definitions, spec.vars, spec.pass_score)
     race = None
@@ -240,11 +245,13 @@ def _new_record(suite: _ReadSuite, name: str | None, *, will_call: bool) -> RunR
         fingerprints=_resume_fingerprints(suite, scoring, trials) if will_call else {},
         input_files=tuple(sorted({path.name for path in suite.findings.files_read})),
         left_out_arms=_left_out_arms(suite),
-        left_out_cases=len(loader.left_out),
+        left_out_cases=loader.left_out_count,
         reference_arm=spec.reference_arm,
         cluster_by=spec.cluster_by,
         answer_columns=tuple(sorted(answer_columns)),
         has_derived_ids=loader.has_derived_ids,
+        has_former_ids=False,
+        pairwise_judge=loader.pairwise.details if loader.pairwise else None,
         race=race,
     )
 
@@ -277,7 +284,7 @@ def _resume_fingerprints(suite: _ReadSuite, scoring: Scoring, trials: int) -> di
         model_addresses=[_address(route) for _, route in suite.requirements.routes()],
         cases=loader.fingerprint,
         case_files=_case_file_checksums(suite),
-        case_check_code=(),
+        case_check_code=loader.case_check_files,
         scoring=scoring,
         measures=list(suite.spec.measures),
         scoring_code=[function.files for function in functions],

@@ -35,6 +35,7 @@ class Requirements:
         ]
         users = {route: path for path, arm in arms for route in arm.target.helper_routes}
         self._helpers = {} if selection.is_offline else users | loader.helpers
+        self._checks = loader.checks
         self._cases, self._findings = loader.spool, findings
         self._skill = spec.trigger.skill if spec.trigger else None
         self.max_cost_usd = (
@@ -54,6 +55,9 @@ class Requirements:
         for path, route in self.routes():
             with self._findings.at(*path, severity=severity):
                 route.backend.require()
+        for check in self._checks:
+            with self._findings.at("checks", severity=severity):
+                check.require()
         if self.max_cost_usd is not None:
             self._verify_prices()
 

@@ -32,6 +32,7 @@ _HARMLESS_NAME = re.compile(
     re.IGNORECASE,
 )
 _LIKE_A_TOKEN = re.compile(r"(?=.*\d)\S{12,}|\S{20,}|(?i:bearer|basic|token) .*")
+_SCHEME = re.compile(r"^(bearer|basic|token) ", re.IGNORECASE)
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 
 
@@ -88,7 +89,7 @@ def remember_header_keys(headers: Mapping[str, str]) -> None:
         if _SENSITIVE_NAME.search(name) or _LIKE_A_TOKEN.fullmatch(value):
             # A server may echo one part alone, such as a single cookie or a token with no scheme.
             parts = [part for part in re.split(r"[\s;,=\"]+", value) if not part.isalpha()]
-            for each in (re.sub(r"^[A-Za-z]+ ", "", value), *parts):
+            for each in (_SCHEME.sub("", value), *parts):
                 remember(each, is_credential=False)
 
 
