@@ -116,7 +116,7 @@ class Check:
             elif key not in self.kind.defaults:
                 mistakes.add(f"`{self.kind.name}` needs `{key}`.")
         mistakes.raise_any()
-        self._scorer = None if self._templated else self.kind.make_scorer(self._constant)
+        self._scorer = None if self._templated else self.kind.make_scorer(dict(self._constant))
 
     def require(self) -> None:
         """Raise `InvalidError` if this machine lacks something that the check needs."""

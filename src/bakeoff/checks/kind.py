@@ -130,9 +130,11 @@ class Kind:
         prose = [key for key, each in self.resources.items() if each is Resource.PROSE]
         return self.types | dict.fromkeys(prose, Name | FromFile)
 
-    def make_scorer(self, values: Mapping[str, Any]) -> Scorer:
-        """Call the declaration with `values`, which go by their suite keys."""
-        return self.declaration(**{self.parameters[key].name: each for key, each in values.items()})
+    def make_scorer(self, values: dict[str, Any]) -> Scorer:
+        """Call the declaration with `values`, which go by their suite keys and are used up."""
+        if "with" in values:
+            values["with_"] = values.pop("with")
+        return self.declaration(values.pop(self.name), **values)
 
     def __call__(self, argument: Any = None, /, **options: Any) -> Mapping[str, Any]:
         if argument is None and not self.needs_argument:
