@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from bakeoff import Suite, checks
 
-from support.helpers import refusal
+from support.helpers import public_data, refusal
 
 OBJECT = '{"n": 1}'
 
@@ -157,3 +157,13 @@ def test_a_json_number_has_a_decimal_point_whatever_the_language():
         [checks.number("1,234", decimal=",", field="n")], ['{"n": 1.234}', '{"n": "1,234"}']
     )
     assert [score.passed for [score] in found] == [True, True]
+
+
+def test_on_recorded_working_it_passes_exactly_what_the_published_rules_pass():
+    systems = {"6b_finetuning": 286, "175b_verification": 742}
+    run = Suite(
+        cases=public_data("gsm8k/solutions.jsonl"),
+        arms={name: {"recorded": f"{name}.solution"} for name in systems},
+        checks=[checks.number("{{ ground_truth }}", lenient=True)],
+    ).run()
+    assert {name: arm.passed for name, arm in run.arms.items()} == systems

@@ -77,7 +77,9 @@ def test_the_code_has_no_network_no_keys_and_none_of_the_users_files():
 def test_a_missing_sandbox_is_known_before_any_call():
     os.environ["PATH"] = ""
     check = checks.command([sys.executable, "a.py"], answer_file="a.py")
-    assert "needs bubblewrap" in refusal(Suite(cases=[{}], arms={"a": lambda: ""}, checks=[check]))
+    suite = Suite(cases=[{}], arms={"a": lambda: ""}, checks=[check])
+    assert "needs bubblewrap" in refusal(suite)
+    assert only(suite.validate()).severity == "warning"
 
 
 @pytest.mark.parametrize(

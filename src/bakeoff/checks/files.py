@@ -71,7 +71,6 @@ def command(
 
         checks.command(["python", "t.py"], answer_file="answer.py", files={"t.py": "{{ test }}"})
     """
-    from bakeoff.workspace.sandbox import require_sandbox
     from bakeoff.workspace.untrusted import run_untrusted
     from bakeoff.workspace.workspace import opened
 
@@ -92,8 +91,6 @@ def command(
     path, seconds = trees.inner_path(answer_file), timeout or _ANSWER_SECONDS
     if path in trees.of_texts(files or {}):
         raise InvalidError("is also in `files`. Give it a name of its own.", "answer_file")
-    if sandbox is not False:
-        require_sandbox()
 
     async def score_code(answer: Answer) -> Score:
         tree: Tree = trees.layered(given_files, trees.of_texts({path: _code_in(answer.text)}))
