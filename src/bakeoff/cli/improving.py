@@ -81,5 +81,5 @@ def improve(suite: str, output: str | None, dry_run: bool, as_json: bool, **flag
     else:
         console.print_sections(report.sections(found))
     if file:
-        console.say(f"Wrote {file}. To use it, name it in the suite as {{file: {file.name}}}.")
+        console.say(f"Wrote {file}, which can take the place of {found.plan.subject}.")
     sys.exit(3 if found.problems else 0)

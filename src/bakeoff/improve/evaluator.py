@@ -58,10 +58,15 @@ class Evaluator:
         if attempts > self.calls_left:
             return "max_calls"
         if self._budget:
-            to_pay_for = attempts + self._job.plan.test_calls * _COST_MARGIN
-            if to_pay_for * self._cost_of_an_attempt() + other_cost > self._budget.left:
+            cost = attempts * self._cost_of_an_attempt() + other_cost
+            if cost + self.cost_of_the_test > self._budget.left:
                 return "max_cost"
         return None
+
+    @property
+    def cost_of_the_test(self) -> float:
+        """What is kept back for the final test, going by the attempts so far."""
+        return self._job.plan.test_calls * self._cost_of_an_attempt() * _COST_MARGIN
 
     def require(self, attempts: int, other_cost: float = 0) -> None:
         """Raise `SearchStoppedError` unless there is room for so many more attempts."""

@@ -167,7 +167,7 @@ def plan_job(
     return ImprovementJob(
         plan=ImprovementPlan(
             arm=arm.name,
-            subject=subject.title if writer else f"prompt `{subject.name}`",
+            subject=f"prompt `{subject.name}`" if request.examples else subject.title,
             metric=AGREEMENT if request.check else metric.name,
             search_cases=len(split.search),
             held_out_cases=len(split.held_out),

@@ -1,6 +1,7 @@
 """What `improve` plans, and what it returns."""
 
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher, unified_diff
@@ -125,8 +126,8 @@ class Improvement:
 
 
 def describe_edit(before: str, after: str) -> str:
-    """Say on one line which words an edit removes and adds."""
-    old, new = before.split(), after.split()
+    """Say on one line which sentences an edit removes and adds."""
+    old, new = _sentences(before), _sentences(after)
     removed, added = [], []
     for kind, old_start, old_end, start, end in SequenceMatcher(None, old, new).get_opcodes():
         if kind != "equal":
@@ -138,3 +139,7 @@ def describe_edit(before: str, after: str) -> str:
         for verb, pieces in parts.items()
         if any(pieces)
     )
+
+
+def _sentences(text: str) -> list[str]:
+    return [each.strip() for each in re.split(r"(?<=[.!?])\s+|\n", text) if each.strip()]

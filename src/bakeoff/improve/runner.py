@@ -17,6 +17,7 @@ from bakeoff.improve.job import NEW, ORIGINAL, ImprovementJob, with_new_arm
 from bakeoff.improve.result import BeforeAndAfter, Ending, Improvement, SearchStep
 from bakeoff.improve.search import Search
 from bakeoff.improve.subject import Draft, Subject
+from bakeoff.support.wording import dollars
 
 
 def unchanged(job: ImprovementJob, ending: Ending) -> Improvement:
@@ -65,12 +66,28 @@ async def carry_out(
         calls=evaluator.calls + summary.attempts,
         writer_calls=evaluator.writer_calls,
         spent_usd=None if evaluator.has_unknown_spend else summary.spent_usd,
-        problems=(f"the search stopped at errors, such as: {error}",) if error else (),
+        problems=_search_problems(ending, error, search, evaluator),
     )
     if search.best is job.subject.original or ending == "errors":
         context.update_record(planned_attempts=0)
         return found
     return _with_test(found, job, search.best, summary)
+
+
+def _search_problems(
+    ending: Ending, error: str | None, search: Search, evaluator: Evaluator
+) -> tuple[str, ...]:
+    """Say why the search counts as incomplete. Reaching a limit after some drafts is normal."""
+    if error:
+        return (f"the search stopped at errors, such as: {error}",)
+    if search.steps or ending not in ("max_calls", "max_cost"):
+        return ()
+    if ending == "max_calls":
+        return ("--max-calls ran out before any draft was tried. Raise it",)
+    return (
+        "--max-cost left no room to try a draft, as the final test alone needs about "
+        f"{dollars(evaluator.cost_of_the_test)}. Raise it, or hold out fewer cases",
+    )
 
 
 async def _test(

@@ -148,7 +148,7 @@ class Search:
         before = [self._results[item.case.id] for item in failures]
         if sum(await self._evaluator.gaps(failures, attempts, before)) <= 0:
             self._note(
-                "dropped", change, "it did no better on the failures that it was written for"
+                "dropped", change, "it mended no failure"
             )
             return
         challenge = _Challenge(draft, attempts)
