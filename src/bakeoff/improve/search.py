@@ -147,9 +147,7 @@ class Search:
         attempts = await self._evaluator.attempt(draft, failures)
         before = [self._results[item.case.id] for item in failures]
         if sum(await self._evaluator.gaps(failures, attempts, before)) <= 0:
-            self._note(
-                "dropped", change, "it mended no failure"
-            )
+            self._note("dropped", change, "it mended no failure")
             return
         challenge = _Challenge(draft, attempts)
         others = [item for case, item in self._items.items() if case not in challenge.attempts]
