@@ -52,7 +52,7 @@ def test_from_a_csv_to_a_verdict_by_taking_each_suggestion(server):
     write(".env", f"OPENROUTER_API_KEY=not-a-real-key\nOPENROUTER_BASE_URL={server.url}\n")
     done = cli("init", stdin="\n\n{{ customer_message }}\n\n\n\n")
     assert "Its columns: customer_message, category_true." in done.stderr
-    assert "Next: bakeoff run" in done.stdout
+    assert "bakeoff validate --live\nNext: bakeoff run" in done.stdout
     assert written() == {
         "cases": "tickets.csv",
         "models": ["openrouter/openai/gpt-6-luna"],
@@ -120,7 +120,7 @@ def test_flags_alone_write_a_suite_whose_paths_hold_from_its_folder():
         *("my evals/one", "--cases", "data/cases.jsonl", "--model", "ollama/a"),
         *("--prompt", "careful.txt", "--prompt", "{{ q }}: yes # or no", "--rubric", "Is kind."),
     )
-    assert "Next: bakeoff run 'my evals/one'" in done.stdout
+    assert "Next: bakeoff run 'my evals/one'" in done.stdout and "--live" not in done.stdout
     assert written("my evals/one") == {
         "cases": "../../data/cases.jsonl",
         "models": ["ollama/a"],

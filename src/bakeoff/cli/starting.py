@@ -42,7 +42,7 @@ def init(folder: Path, example: str | None, yes: bool, **flags: Any) -> None:
     if example is not None:
         if has_flags:
             raise click.UsageError("an example is written as it is: give --example alone.")
-        written, lines = write_example(example, folder), []
+        written, lines, advice = write_example(example, folder), [], []
     else:
         asks = not yes and (sys.stdin.isatty() or not has_flags)
         interview = Interview(folder, Flags(**flags), _ask if asks else None, console.say)
@@ -50,9 +50,17 @@ def init(folder: Path, example: str | None, yes: bool, **flags: Any) -> None:
         for problem in warnings:
             console.say(f"warning: {problem}")
         written, lines = draft.write(folder), ["", draft.text(folder)]
-    first = "Put your own cases in cases.csv. " if example is None and not draft.cases else ""
-    command = shlex.join(["bakeoff", "run", *([] if folder == Path() else [str(folder)])])
-    _print([*lines, f"Wrote {', '.join(map(str, written))}.", f"{first}Next: {command}"])
+        advice = [] if draft.cases else ["Put your own cases in cases.csv."]
+        if draft.calls_a_vendor():
+            check = _command(folder, "validate", "--live")
+            advice.append(f"To try each key and model with one small call: {check}")
+    wrote = f"Wrote {', '.join(map(str, written))}."
+    _print([*lines, wrote, *advice, f"Next: {_command(folder, 'run')}"])
+
+
+def _command(folder: Path, *words: str) -> str:
+    place = [] if folder == Path() else [str(folder)]
+    return shlex.join(["bakeoff", *words, *place])
 
 
 def _ask(question: str, default: str) -> str:

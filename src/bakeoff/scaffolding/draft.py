@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from bakeoff.providers.suggested import LOCAL_MODEL, models_with_keys
+from bakeoff.providers.vendors import VENDORS
 from bakeoff.scaffolding.new_files import SUITE_FILE, write_suite
 from bakeoff.scaffolding.sample import Sample
 from bakeoff.suite.casefiles.row import loosely
@@ -76,6 +77,12 @@ class SuiteDraft:
         if not (self.sample and self.expected) or self.check in (None, "labels"):
             return 0
         return self.sample.rows - self.sample.columns[self.expected].filled
+
+    def calls_a_vendor(self) -> bool:
+        """Say whether a model or the judge is hosted, and so needs a key that works."""
+        models = [*self.models, self._judge()] if self.check == "judge" else self.models
+        vendors = (VENDORS.get(model.partition("/")[0]) for model in models)
+        return any(vendor and vendor.key_variables for vendor in vendors)
 
     def write(self, folder: Path) -> list[Path]:
         """Write the suite and its files into `folder`, and return their paths."""

@@ -1,0 +1,69 @@
+"""What `validate` says of cases that would run, but mislead."""
+
+import pytest
+
+from bakeoff import Suite
+
+from support.helpers import write
+
+
+def warnings(table, prompt="{{ q }}", check=None):
+    suite = Suite(
+        cases=write("a.csv", table),
+        models=["ollama/small"],
+        prompts={"p": prompt},
+        checks=[check or {"label": "{{ truth }}"}],
+    )
+    return [str(problem) for problem in suite.validate()]
+
+
+def test_equal_inputs_with_different_answers():
+    table = "q,truth,note\nRefund?,billing,a\nRefund? ,Billing,b\nRefund?,sales,c\n"
+    assert warnings(table) == [
+        "a.csv:4: this case has the same input as a.csv:2, but another right answer."
+    ]
+    assert not warnings(table, "{{ q }} {{ note }}")
+    assert not warnings("q,truth\na,x;y\na,y; x\n", check={"labels": "{{ truth }}"})
+
+
+def test_an_empty_input():
+    table = "q,note,truth\n ,a,x\nb,,y\n"
+    assert warnings(table) == ["a.csv:2: the input is empty (`q`). Fill it in, or remove the case."]
+    assert not warnings(table, "{{ q }} {{ note }}")
+
+
+def labelled(*labels):
+    return "q,truth\n" + "".join(f"question {n},{label}\n" for n, label in enumerate(labels))
+
+
+@pytest.mark.parametrize("typo", ["biling", "billign"])
+def test_a_rare_label_one_letter_from_a_common_one(typo):
+    assert warnings(labelled(*["billing"] * 5, "sales", typo)) == [
+        f'a.csv:8: the label "{typo}" (1 case) is one letter from "billing" (5 cases). '
+        "Is it misspelt?"
+    ]
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [["A"] * 9 + ["B"], ["level 1"] * 9 + ["level 2"], ["card"] * 5 + ["cart"] * 4],
+)
+def test_labels_that_are_alike_on_purpose(labels):
+    assert not warnings(labelled(*labels))
+
+
+QUIZ = "q,answer,copy,truth\nPeru?,It is Lima.,Lima,Lima\nNorway?,It is Oslo.,oslo,Oslo\n"
+
+
+@pytest.mark.parametrize("column", ["truth", "copy", "answer"])
+def test_a_prompt_that_shows_the_answers_column_or_a_copy_of_it(column):
+    [warning] = warnings(QUIZ, f"{{{{ q }}}} {{{{ {column} }}}}")
+    assert f"prompts.p: `{column}` holds what the check `label` expects, in 2 of 2 cases" in warning
+
+
+def test_a_prompt_that_lists_the_classes_misleads_only_contains():
+    prompt = "Lima or Oslo? {{ q }}"
+    assert not warnings(QUIZ, prompt)
+    assert not warnings(QUIZ, prompt, {"contains": "{{ truth }}", "not": True})
+    [warning] = warnings(QUIZ, prompt, {"contains": "{{ truth }}"})
+    assert "a model that only echoes it passes" in warning
