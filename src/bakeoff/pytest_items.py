@@ -11,7 +11,7 @@ import pytest
 from bakeoff.api.run import Run, open_run
 from bakeoff.api.suite import Suite, load
 from bakeoff.core.run import Selection
-from bakeoff.reports.junit import case_status
+from bakeoff.reports.files.junit import case_status
 from bakeoff.store.database import Database
 from bakeoff.suite.planner import plan_suite
 from bakeoff.support.errors import BakeoffError, UsageError

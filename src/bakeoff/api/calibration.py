@@ -31,7 +31,7 @@ from bakeoff.api.suite import Suite, load
 from bakeoff.checks.resources import Example, ExampleSet
 from bakeoff.engine.plan import Plan
 from bakeoff.reports import calibration_report
-from bakeoff.reports.spreadsheet import write_rows
+from bakeoff.reports.files.spreadsheet import write_rows
 from bakeoff.suite.casefiles.row import loosely
 from bakeoff.suite.document import Document
 from bakeoff.suite.labels import (

@@ -9,8 +9,9 @@ from bakeoff.analysis.case_matching import match_cases
 from bakeoff.analysis.comparison import ArmChange, compare_runs
 from bakeoff.api.run import FilePath, Run, open_snapshot
 from bakeoff.core.change import Change
-from bakeoff.reports import comparison_report, formats, spreadsheet
+from bakeoff.reports import comparison_report, formats
 from bakeoff.reports.comparison_report import SideBySide
+from bakeoff.reports.files import spreadsheet
 from bakeoff.support.errors import UsageError
 
 

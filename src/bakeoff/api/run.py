@@ -20,9 +20,11 @@ from bakeoff.api.foreign import foreign_run
 from bakeoff.core.attempt import Attempt
 from bakeoff.core.change import Change
 from bakeoff.core.run import Status
-from bakeoff.reports import formats, run_report, spreadsheet
-from bakeoff.reports.baseline_file import read_baseline, write_baseline
-from bakeoff.reports.results_file import ResultsFile
+from bakeoff.reports import formats
+from bakeoff.reports.files import spreadsheet
+from bakeoff.reports.files.baseline_file import read_baseline, write_baseline
+from bakeoff.reports.files.results_file import ResultsFile
+from bakeoff.reports.run import run_report
 from bakeoff.store.database import Database
 from bakeoff.store.runs import find_run
 from bakeoff.support import files

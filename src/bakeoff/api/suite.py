@@ -25,12 +25,28 @@ if TYPE_CHECKING:
     from bakeoff.improve.result import Improvement
 
 Entry = Mapping[str, Any]
-"""Written as in a suite file."""
+"""A mapping that is written as it would be in a suite file."""
 Function = Callable[..., Any]
 
 
 class Suite:
-    """Takes the keys of a suite file. `run` raises its mistakes, all at once, before any call."""
+    """Cases, the arms to try on them, and the checks that score the answers.
+
+    The arguments are the keys of a suite file, and any plain function can be an arm or a check:
+
+        suite = Suite(
+            cases="questions.csv",
+            models=["openai/gpt-6-luna", "ollama/llama3.2"],
+            prompts={"plain": "{{ question }}"},
+            arms={"my_app": answer},
+            checks=[checks.contains("{{ answer }}")],
+        )
+        run = suite.run(trials=3)
+        print(run.verdict.best)
+
+    Making one reads no file and verifies nothing. `validate` lists its mistakes, and `run` raises
+    them all in one `SuiteError` before any call. `load` reads a suite from a file.
+    """
 
     def __init__(
         self,
@@ -73,6 +89,7 @@ class Suite:
 
     @property
     def name(self) -> str:
+        """What `history` and `resume` know the suite by: its `name`, or else its file's."""
         return suite_name(self._document)
 
     def validate(self, *, live: bool = False) -> list[Problem]:
@@ -95,19 +112,41 @@ class Suite:
         return problems
 
     def dry_run(self, **options: Unpack[RunOptions]) -> Forecast:
-        """What `run` would call and likely cost. It needs no key."""
+        """What `run` would call and probably cost. It needs no key, and calls no model.
+
+        forecast = suite.dry_run(trials=5)
+        print(forecast.calls, forecast.cost_usd, forecast.ceiling_usd)
+        """
         return forecast_suite(self._document, options)
 
     def run(self, **options: Unpack[RunOptions]) -> Run:
-        """Run it and wait. This works inside a notebook too."""
+        """Try every arm on every case, and wait for the result. This works in a notebook too.
+
+        Answers are cached and the run is stored, so running it again costs nothing, and
+        `resume=True` completes one that was stopped. `RunOptions` lists the options.
+
+            run = suite.run(tags=["billing"], max_cost_usd=2)
+            assert run.gate.passed, run.gate.reasons
+
+        A call that fails becomes that attempt's error, and a failed gate raises nothing. A mistake
+        in the suite raises `SuiteError`, and one in the options `UsageError`, before any call.
+        """
         return run_suite(self._document, options)
 
     async def arun(self, **options: Unpack[RunOptions]) -> Run:
-        """Run it on the caller's event loop, for async functions that are tied to that loop."""
+        """The same as `run`, but on the caller's event loop, for functions that are tied to it.
+
+        run = await suite.arun()
+        """
         return await arun_suite(self._document, options)
 
     def race(self, **options: Unpack[RunOptions]) -> Run:
-        """Find an arm within `margin` (0.02) of the best, with as few calls as it can."""
+        """Find an arm within `margin` (0.02) of the best, with as few calls as it can.
+
+        Arms meet the cases in an order that `seed` sets, and drop out as the evidence comes in.
+
+            print(suite.race(margin=0.03).race.winner)
+        """
         return run_suite(self._document, options, is_race=True)
 
     def rescore(self, run: Run | FilePath = "latest", **options: Unpack[RunOptions]) -> Run:
@@ -168,6 +207,10 @@ def load(path: FilePath = ".") -> Suite:
     """The suite in a YAML file, or in a folder's bakeoff.yaml. Its paths are relative to it.
 
     A .py file that defines a `Suite`, a promptfoo config or an evalblink benchmark will do as well.
+
+        run = bakeoff.load("evals/support.yaml").run()
+
+    Raises `UsageError` if there is no such file, and `SuiteError` if it cannot be parsed.
     """
     file = find_suite(Path(path))
     return Suite._of(

@@ -142,7 +142,7 @@ def users_output_to_stderr() -> Iterator[None]:
 
 
 def print_json(document: Any) -> None:
-    from bakeoff.reports.results_file import pretty
+    from bakeoff.reports.files.results_file import pretty
     from bakeoff.support.wording import printable_json
 
     # JSON is UTF-8 whatever the stream's own encoding is, so it is written as bytes.

@@ -162,7 +162,8 @@ def _load(path: str, *, is_offline: bool) -> "Suite":
 
 
 def print_run(run: "Run", verbose: bool, as_json: bool) -> None:
-    from bakeoff.reports import results_file, run_report
+    from bakeoff.reports.files import results_file
+    from bakeoff.reports.run import run_report
 
     if as_json:
         console.print_json(results_file.figures(run._summary))

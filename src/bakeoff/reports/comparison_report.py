@@ -13,6 +13,7 @@ from bakeoff.analysis.snapshot import Snapshot
 from bakeoff.core.metric import PASS_RATE, SCORE, Metric
 from bakeoff.reports.blocks import Line, Section, Table
 from bakeoff.reports.changes import change_counts, change_lines
+from bakeoff.reports.files.spreadsheet import Sheet
 from bakeoff.reports.phrases import (
     amount,
     change,
@@ -23,7 +24,6 @@ from bakeoff.reports.phrases import (
     verdict_sentence,
     verdict_word,
 )
-from bakeoff.reports.spreadsheet import Sheet
 from bakeoff.support import files
 from bakeoff.support.wording import counted
 

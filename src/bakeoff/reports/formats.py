@@ -6,17 +6,11 @@ from pkgutil import resolve_name
 from typing import Any, BinaryIO, Generic, NamedTuple, TypeVar
 
 from bakeoff.analysis.summary import Summary
-from bakeoff.reports import (
-    comparison_report,
-    history_report,
-    junit,
-    markdown,
-    results_file,
-    run_report,
-    spreadsheet,
-)
+from bakeoff.reports import comparison_report, history_report
 from bakeoff.reports.comparison_report import SideBySide
+from bakeoff.reports.files import junit, markdown, results_file, spreadsheet
 from bakeoff.reports.history_report import Runs
+from bakeoff.reports.run import run_report
 from bakeoff.support import files
 from bakeoff.support.errors import UsageError
 

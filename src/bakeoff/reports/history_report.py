@@ -12,8 +12,8 @@ from bakeoff.analysis.verdict import Standing
 from bakeoff.core.metric import PASS_RATE, Metric
 from bakeoff.core.run import Headline, RunRecord, Scoring
 from bakeoff.reports.blocks import Line, Section, Table, Tone
+from bakeoff.reports.files.spreadsheet import Sheet
 from bakeoff.reports.phrases import started
-from bakeoff.reports.spreadsheet import Sheet
 from bakeoff.support.wording import UNDEFINED, clip, counted, dollars, percent
 
 _RUN_KEYS = ("id", "name", "suite", "status", "started_at")

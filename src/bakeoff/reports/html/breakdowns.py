@@ -4,11 +4,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from bakeoff.analysis.summary import Summary
-from bakeoff.reports import comparison_report, run_report
+from bakeoff.reports import comparison_report
 from bakeoff.reports.blocks import Line, Section, Table
 from bakeoff.reports.comparison_report import SideBySide
 from bakeoff.reports.html.columns import Column
 from bakeoff.reports.html.latency import Spread, spread
+from bakeoff.reports.run import run_report
 from bakeoff.support.wording import percent
 
 _MOST_NESTED_ROWS = 16

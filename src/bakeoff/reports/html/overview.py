@@ -8,13 +8,14 @@ from bakeoff.analysis.pairing import Difference, finding
 from bakeoff.analysis.summary import Summary
 from bakeoff.analysis.trigger import trigger_rates
 from bakeoff.core.metric import PREFERENCE, Metric
-from bakeoff.reports import check_tables, comparison_report, run_report, run_verdict
+from bakeoff.reports import comparison_report
 from bakeoff.reports.blocks import Line, Section, Table
 from bakeoff.reports.comparison_report import SideBySide
 from bakeoff.reports.html.columns import Column
 from bakeoff.reports.phrases import gap, gap_range, more_to_tell, p_value, verdict_word
-from bakeoff.reports.run_failures import run_failures
-from bakeoff.reports.trigger_report import trigger_sections
+from bakeoff.reports.run import check_tables, run_report, run_verdict
+from bakeoff.reports.run.run_failures import run_failures
+from bakeoff.reports.run.trigger_report import trigger_sections
 from bakeoff.support.wording import UNDEFINED, counted, percent
 
 _WHERE_ALL_ARE = "see Cases"

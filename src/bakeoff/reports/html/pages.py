@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import BinaryIO
 
 from bakeoff.analysis.summary import Summary
-from bakeoff.reports import comparison_report, history_report, run_report
+from bakeoff.reports import comparison_report, history_report
 from bakeoff.reports.blocks import Section
 from bakeoff.reports.comparison_report import SideBySide
 from bakeoff.reports.history_report import Runs
@@ -22,6 +22,7 @@ from bakeoff.reports.html.ranking import ranking
 from bakeoff.reports.html.tradeoff import tradeoffs
 from bakeoff.reports.html.trends import trends
 from bakeoff.reports.phrases import started
+from bakeoff.reports.run import run_report
 from bakeoff.support.wording import counted
 
 

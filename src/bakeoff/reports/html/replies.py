@@ -9,12 +9,12 @@ from bakeoff.core.duel import Duel
 from bakeoff.core.message import Message
 from bakeoff.core.run import RunRecord
 from bakeoff.core.score import Score
-from bakeoff.reports.class_tables import NO_CLASS
 from bakeoff.reports.html.columns import Column
 from bakeoff.reports.html.texts import LONGEST_GIST, LONGEST_TEXT, Fields, TextTable, text
 from bakeoff.reports.html.timeline import TimelineStep, steps
 from bakeoff.reports.phrases import score
-from bakeoff.reports.run_failures import endings
+from bakeoff.reports.run.class_tables import NO_CLASS
+from bakeoff.reports.run.run_failures import endings
 from bakeoff.support.values import as_text, class_of
 from bakeoff.support.wording import counted, dollars, duration
 

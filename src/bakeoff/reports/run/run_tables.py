@@ -8,10 +8,10 @@ from bakeoff.analysis.trigger import trigger_rates
 from bakeoff.analysis.units import in_unit
 from bakeoff.core.change import first_few
 from bakeoff.reports.blocks import MOST_ROWS, Line, Section, Table
-from bakeoff.reports.check_tables import check_sections, tag_section
-from bakeoff.reports.class_tables import class_sections
 from bakeoff.reports.phrases import rate_range, score
-from bakeoff.reports.trigger_report import trigger_sections
+from bakeoff.reports.run.check_tables import check_sections, tag_section
+from bakeoff.reports.run.class_tables import class_sections
+from bakeoff.reports.run.trigger_report import trigger_sections
 from bakeoff.support.wording import UNDEFINED, UNKNOWN, clip, counted, dollars, duration, percent
 
 

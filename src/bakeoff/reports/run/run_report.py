@@ -4,12 +4,12 @@ import shlex
 from collections.abc import Iterable, Iterator
 
 from bakeoff.analysis.summary import Summary
-from bakeoff.reports import race_report
 from bakeoff.reports.blocks import Line, Section
 from bakeoff.reports.changes import change_counts, change_lines
-from bakeoff.reports.run_failures import run_failures
-from bakeoff.reports.run_tables import run_tables
-from bakeoff.reports.run_verdict import agent_section, verdict_section
+from bakeoff.reports.run import race_report
+from bakeoff.reports.run.run_failures import run_failures
+from bakeoff.reports.run.run_tables import run_tables
+from bakeoff.reports.run.run_verdict import agent_section, verdict_section
 from bakeoff.support.wording import counted, dollars
 
 _CHANGES_OF_A_KIND = 10

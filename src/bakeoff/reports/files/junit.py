@@ -8,7 +8,7 @@ from xml.etree import ElementTree as xml  # noqa: N813
 
 from bakeoff.analysis.summary import Summary
 from bakeoff.core.attempt import Attempt
-from bakeoff.reports.run_failures import reasons
+from bakeoff.reports.run.run_failures import reasons
 
 # XML 1.0 forbids these characters, even escaped.
 _FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")

@@ -7,7 +7,6 @@ from bakeoff.analysis.stats.estimates import wilson
 from bakeoff.analysis.summary import Summary
 from bakeoff.analysis.units import size_of
 from bakeoff.core.metric import COST, PASS_RATE, PREFERENCE, SCORE, TOKENS, TURNS, Metric
-from bakeoff.reports import race_report
 from bakeoff.reports.blocks import Line, Section, Table
 from bakeoff.reports.phrases import (
     amount,
@@ -20,6 +19,7 @@ from bakeoff.reports.phrases import (
     verdict_sentence,
     verdict_word,
 )
+from bakeoff.reports.run import race_report
 from bakeoff.support.wording import counted, percent
 
 _ERRORS_THAT_BIAS = 0.05

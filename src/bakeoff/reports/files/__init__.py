@@ -1,0 +1,1 @@
+"""The formats of the files that bakeoff writes, apart from HTML and recordings."""

@@ -1,0 +1,1 @@
+"""What a person reads about one run or race. `run_report` puts the other parts together."""
