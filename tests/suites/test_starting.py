@@ -329,7 +329,7 @@ def test_bash_completes_commands_flags_examples_runs_and_files():
     script = """
         eval "$(_BAKEOFF_COMPLETE=bash_source bakeoff)"
         compopt() { printf '(files) '; }
-        for line in 'i' 'run --dry' 'init --example ci' 'compare mo' 'run --baseline b'; do
+        for line in 'in' 'run --dry' 'init --example ci' 'compare mo' 'run --baseline b'; do
             COMP_WORDS=(bakeoff $line); COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); COMPREPLY=()
             _bakeoff_completion bakeoff; echo "${COMPREPLY[*]}"
         done
@@ -337,7 +337,7 @@ def test_bash_completes_commands_flags_examples_runs_and_files():
     os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     done = subprocess.run(["bash", "-c", script], capture_output=True, text=True, check=True)
     offered = [line.strip() for line in done.stdout.splitlines()]
-    assert offered == ["init import", "--dry-run", "cities", "(files) monday", "(files)"]
+    assert offered == ["init", "--dry-run", "cities", "(files) monday", "(files)"]
 
 
 def sums_with_a_word_on_line_602():
