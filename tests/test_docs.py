@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from support.batch_vendor import BatchVendor
 from support.helpers import PROJECT
 from support.manual import PAGES, run, run_examples
 from support.stand_in import Reply
@@ -28,7 +29,7 @@ def play_along(request):
 def test_the_examples_run(page, server):
     if page.name == "checks.md" and not shutil.which("bwrap"):
         pytest.skip("this page runs a command in a sandbox, which needs bubblewrap")
-    server.answer = play_along
+    server.answer = BatchVendor(server) if page.name == "batches.md" else play_along
     run_examples(page, server)
 
 

@@ -43,7 +43,8 @@ class ModelCheck(Struct, frozen=True):
 def check_models(document: Document) -> list[ModelCheck]:
     """Call each of a valid suite's models once. Nothing is cached, stored or retried."""
     plan = plan_suite(document, Selection())
-    distinct = {digest([each.description, each.model.headers]): each for each in plan.routes}
+    routes = [each for route in plan.routes for each in route.variants or [route]]
+    distinct = {digest([each.description, each.model.headers]): each for each in routes}
     return run_blocking(lambda: _check_all(list(distinct.values())))
 
 

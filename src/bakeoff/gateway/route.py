@@ -73,6 +73,11 @@ class Route:
         return self._variants[key]
 
     @property
+    def variants(self) -> list["Route"]:
+        """The variants made so far. A judge is called through one, with a judge's settings."""
+        return list(self._variants.values())
+
+    @property
     def maker(self) -> str:
         """Who made the model: its vendor or, behind a router or a cloud, the vendor behind that."""
         if self.vendor == "vertex":
