@@ -9,6 +9,8 @@ from click.types import StringParamType
 
 
 class _Offered(StringParamType):
+    """A text parameter for which the shell offers known names, files or both."""
+
     def __init__(self, names: Callable[[], Iterable[str]] = tuple, *, files: bool) -> None:
         self._names, self._files = names, files
 

@@ -6,22 +6,26 @@ from collections.abc import Awaitable, Callable, Hashable, Sequence
 from typing import Any, NamedTuple
 
 from bakeoff.cluster.steps import Step
-from bakeoff.cluster.worker import Done
+from bakeoff.cluster.worker import StepResult
 from bakeoff.core.outcome import CallError
 
-# Short, since what a batch has finished is not in the store until all of it has.
+# A batch is kept short, since none of its results is stored until all have come back.
 _BATCH_SECONDS = 0.1
 
-Submit = Callable[[Sequence[Step]], Awaitable[Sequence[Done]]]
+Submit = Callable[[Sequence[Step]], Awaitable[Sequence[StepResult]]]
 """Raises `CallError` if the batch was lost for good."""
 
 
 class _Waiting(NamedTuple):
+    """A step that has not been sent yet, with the future that gets its result."""
+
     step: Step
     done: asyncio.Future[Any]
 
 
-class Batches:
+class StepSender:
+    """Sends steps to workers in groups, whose size follows how long such steps have taken."""
+
     def __init__(self, submit: Submit, largest: int) -> None:
         self._submit, self._largest = submit, largest
         self._waiting: list[_Waiting] = []
@@ -62,7 +66,7 @@ class Batches:
                 for each in batch:
                     self._start([each])
                 return
-            results = [Done(error, math.inf)]
+            results = [StepResult(error, math.inf)]
         for (step, done), (result, seconds) in zip(batch, results, strict=True):
             self._seconds[step.likeness] = seconds
             if not done.cancelled():

@@ -10,10 +10,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from bakeoff.cluster.batches import Batches
+from bakeoff.cluster.batches import StepSender
 from bakeoff.cluster.executor import RayExecutor
 from bakeoff.cluster.steps import Step
-from bakeoff.cluster.worker import Done, Order, work
+from bakeoff.cluster.worker import StepResult, WorkerSetup, work
 from bakeoff.cluster.worker_state import Reopen
 from bakeoff.core.outcome import CallError
 from bakeoff.engine.plan import Plan
@@ -43,8 +43,8 @@ def joined(
         if cores > plan.concurrency:
             log.warning("the cluster has %d cores. Raise --concurrency to use them all.", cores)
         try:
-            order = Order(_reopener(document, project, open_file), plan.selection)
-            send = partial(task.remote, secrets.token_hex(8), ray.put(order))
+            setup = WorkerSetup(_reopener(document, project, open_file), plan.selection)
+            send = partial(task.remote, secrets.token_hex(8), ray.put(setup))
             ray.get(send([]))
         except (ray.exceptions.RayError, TypeError) as error:
             raise UsageError(
@@ -53,15 +53,15 @@ def joined(
                 f"It is sent the files under {project}, apart from those that git ignores."
             ) from None
 
-        async def submit(steps: Sequence[Step]) -> Sequence[Done]:
+        async def submit(steps: Sequence[Step]) -> Sequence[StepResult]:
             try:
-                results: Sequence[Done] = await send(steps)
+                results: Sequence[StepResult] = await send(steps)
             except Exception as error:
                 raise CallError(f"Ray could not finish it: {_cause(error)}") from None
             return results
 
         # Small enough that every core has a batch in hand and another waiting.
-        yield RayExecutor(Batches(submit, largest=max(1, plan.concurrency // (2 * cores))))
+        yield RayExecutor(StepSender(submit, largest=max(1, plan.concurrency // (2 * cores))))
 
 
 def _cause(error: Exception) -> str:

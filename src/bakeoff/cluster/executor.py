@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from bakeoff.checks.answer import Answer
 from bakeoff.checks.check import Check
 from bakeoff.checks.measure import MeasureFunction
-from bakeoff.cluster.batches import Batches
+from bakeoff.cluster.batches import StepSender
 from bakeoff.cluster.steps import AskLocalModel, RunTarget, ScoreCheck, TakeMeasure
 from bakeoff.core.attempt import MeasureValue
 from bakeoff.core.case import Case
@@ -30,9 +30,11 @@ _WORKERS_KEEP_TIME = math.inf  # waiting in Ray's queue must not count towards a
 
 
 class RayExecutor(Executor):
-    def __init__(self, batches: Batches) -> None:
+    """An executor that runs the user's code and local models on Ray's workers."""
+
+    def __init__(self, batches: StepSender) -> None:
         self._batches = batches
-        self._far_route = cache(partial(_far_route, batches))
+        self._worker_route = cache(partial(_worker_route, batches))
 
     def run(self, target: Target, case: Case, session: CallSession) -> Awaitable[Outcome]:
         session.divert = partial(self._divert, target, case, session.origin)
@@ -43,7 +45,7 @@ class RayExecutor(Executor):
     ) -> ModelCall | TargetCall:
         if isinstance(call, ModelCall):
             is_local = call.route.backend.in_process
-            return call._replace(route=self._far_route(call.route)) if is_local else call
+            return call._replace(route=self._worker_route(call.route)) if is_local else call
         # These only wait for a server, or make model calls that must pass the driver's gateway.
         if isinstance(target, HttpTarget) or call.route or not call.is_billed:
             return call
@@ -67,17 +69,17 @@ class RayExecutor(Executor):
         return self._batches.do(step)
 
 
-def _far_route(batches: Batches, route: Route) -> Route:
+def _worker_route(batches: StepSender, route: Route) -> Route:
     model = replace(route.model, timeout=_WORKERS_KEEP_TIME, retries=0)
-    return Route(model, _FarModel(route, batches))
+    return Route(model, _WorkerModel(route, batches))
 
 
-class _FarModel(Backend):
+class _WorkerModel(Backend):
     """A local model, on whichever worker is free."""
 
     is_free = True
 
-    def __init__(self, route: Route, batches: Batches) -> None:
+    def __init__(self, route: Route, batches: StepSender) -> None:
         self._route, self._batches = route, batches
 
     def identity(self) -> Any:

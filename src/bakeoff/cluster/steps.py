@@ -20,6 +20,8 @@ from bakeoff.gateway.session import CallSession
 
 
 class Step(ABC):
+    """One piece of an attempt that is sent to a worker."""
+
     @property
     @abstractmethod
     def likeness(self) -> Hashable:
@@ -44,6 +46,8 @@ class _WorkerHandler:
 
 @dataclass
 class RunTarget(Step):
+    """A step that runs an arm's function, command or agent on one case."""
+
     origin: CallOrigin
     case: Case
 
@@ -60,6 +64,8 @@ class RunTarget(Step):
 
 @dataclass
 class AskLocalModel(Step):
+    """A step that has a `local/` model answer one request."""
+
     model: str
     embeds: bool
     request: Request
@@ -76,6 +82,8 @@ class AskLocalModel(Step):
 
 @dataclass
 class _OnAnswer(Step):
+    """A step that applies the check or measure with this `name` to an outcome."""
+
     origin: CallOrigin
     case: Case
     outcome: Outcome
@@ -99,12 +107,16 @@ class _OnAnswer(Step):
 
 
 class ScoreCheck(_OnAnswer):
+    """A step that scores an outcome with one check."""
+
     async def do(self, state: WorkerState) -> Score:
         [check] = (c for c in state.plan.cases.checks_for(self.case) if c.name == self.name)
         return await check.score(await self.answer(state))
 
 
 class TakeMeasure(_OnAnswer):
+    """A step that takes one measure of an outcome."""
+
     async def do(self, state: WorkerState) -> Mapping[str, MeasureValue]:
         [measure] = (each for each in state.plan.measures if each.name == self.name)
         return await measure.take(await self.answer(state))

@@ -1,4 +1,4 @@
-"""The function that Ray runs. It keeps nothing but a workshop, so it can be run again anywhere."""
+"""The function that Ray runs. It stores nothing, so it can be run again on any worker."""
 
 import asyncio
 import time
@@ -12,30 +12,32 @@ from bakeoff.core.run import Selection
 from bakeoff.support.errors import BakeoffError, InvalidError, describe
 
 
-class Order(NamedTuple):
-    """The same for all of one run's batches."""
+class WorkerSetup(NamedTuple):
+    """What a worker needs in order to build the suite. It is the same for a whole run."""
 
     reopen: Reopen
     selection: Selection
 
 
-class Done(NamedTuple):
+class StepResult(NamedTuple):
+    """The result or the error of one step, and how long it took."""
+
     result: Any
-    """Or the `CallError` that stood in its way."""
+    """What the step gave, or its `CallError`."""
     seconds: float
 
 
-_orders: dict[str, tuple[WorkerState, asyncio.Runner]] = {}
+_workers: dict[str, tuple[WorkerState, asyncio.Runner]] = {}
 
 
-def work(run: str, order: Order, steps: Sequence[Step]) -> list[Done]:
-    if run not in _orders:
-        _orders[run] = WorkerState(*order), asyncio.Runner()
-    state, runner = _orders[run]
+def work(run: str, setup: WorkerSetup, steps: Sequence[Step]) -> list[StepResult]:
+    if run not in _workers:
+        _workers[run] = WorkerState(*setup), asyncio.Runner()
+    state, runner = _workers[run]
     return [runner.run(_do(step, state)) for step in steps]
 
 
-async def _do(step: Step, state: WorkerState) -> Done:
+async def _do(step: Step, state: WorkerState) -> StepResult:
     started = time.perf_counter()
     try:
         result = await step.do(state)
@@ -45,4 +47,4 @@ async def _do(step: Step, state: WorkerState) -> Done:
         result = CallError(f"on a Ray worker: {error}")
     except Exception as error:
         result = CallError(describe(error))
-    return Done(result, time.perf_counter() - started)
+    return StepResult(result, time.perf_counter() - started)

@@ -17,6 +17,8 @@ Reopen = Callable[[], Document]
 
 
 class WorkerState:
+    """The plan, targets and local models that a worker builds once and keeps between steps."""
+
     def __init__(self, reopen: Reopen, selection: Selection) -> None:
         document = reopen()
         self.plan = plan_suite(document, selection, reads_cases=False)

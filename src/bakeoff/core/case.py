@@ -11,8 +11,10 @@ from bakeoff.support.values import freeze_fields
 class Case(Struct, frozen=True):
     """One input. Every entry of `values` is a variable for templates and functions.
 
-    Without an `id`, a run derives one from the values that its targets read. `checks` are added
+    Without an `id`, a run derives one from its values. `checks` are added
     to the suite's, and `arms`, when given, are the only ones that run this case.
+
+        Case({"question": "Capital of Peru?", "answer": "Lima"}, id="peru", tags=["geo"])
     """
 
     values: Mapping[str, Any]

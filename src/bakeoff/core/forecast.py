@@ -6,7 +6,7 @@ from msgspec import Struct
 
 
 class Estimate(Struct, frozen=True):
-    """For the calls of one arm or judge that are still to be made. `None` is unknown."""
+    """The calls that one arm or judge has still to make, and their cost. `None` is unknown."""
 
     name: str
     model: str | None
@@ -17,10 +17,16 @@ class Estimate(Struct, frozen=True):
     cost_usd: float | None
     """A likely figure."""
     ceiling_usd: float | None
-    """If every reply ran to `max_tokens`."""
+    """The cost if every reply ran to `max_tokens`."""
 
 
 class Forecast(Struct, frozen=True):
+    """What a run would call and cost, from `Suite.dry_run`, for each arm and judge.
+
+    `cost_usd` is a likely figure, and `ceiling_usd` the most that it can come to. Each is `None`
+    if some part is unknown, and `unpriced` then names the models that have no price.
+    """
+
     arms: Mapping[str, Estimate]
     judges: Mapping[str, Estimate]
     max_cost_usd: float | None

@@ -20,8 +20,9 @@ class OverBudgetError(Exception):
 
 
 class Budget:
-    """A call reserves the most that it may cost, and goes ahead only if that fits.
+    """A run's cap on spending.
 
+    A call reserves the most that it may cost, and goes ahead only if that fits.
     Calls are admitted in the order they ask, so the cap falls on all arms alike. When no worst
     case fits they go one at a time, which uses the cap up and passes it by one call at most.
     """
@@ -41,7 +42,7 @@ class Budget:
         return self.cap - self.spent + _ROUNDING
 
     async def call(self, policy: CallPolicy, send: Send, ceiling: Callable[[], float]) -> Outcome:
-        """`ceiling` gives the most that the call is now thought to cost; 0 if unknown."""
+        """Make a call once it fits. `ceiling` gives the most that it may cost, or 0 if unknown."""
         reserved: float | None = None
 
         async def admit() -> None:
@@ -77,7 +78,7 @@ class Budget:
         return not self._in_flight.total() or self._reserved + most <= left
 
     async def _charged(self, policy: CallPolicy, send: Send, reserved: float) -> Outcome:
-        """One try. After a failure that was billed, the next must fit as well."""
+        """Make one try and charge it. After a billed failure, the next must fit as well."""
         try:
             outcome = await send()
         except CallError as error:

@@ -66,5 +66,5 @@ def _as_data(outcome: Outcome) -> Any:
 
 @cache
 def _checksum(secret: str) -> str:
-    """It is short and slow to compute, so that it is of little help in guessing the secret."""
+    """A checksum that is short and slow to compute, and so of little help in guessing."""
     return hashlib.pbkdf2_hmac("sha256", encode(secret), b"bakeoff", 50_000, 4).hex()

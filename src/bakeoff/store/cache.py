@@ -10,7 +10,14 @@ from bakeoff.support.wording import counted
 
 
 class Cache(Protocol):
-    """Anywhere to keep answers. Both methods are called on the event loop, so keep them quick."""
+    """A place to keep answers, in place of the built-in one: `suite.run(cache=InMemory())`.
+
+        class InMemory(dict):
+            put = dict.__setitem__
+
+    Keys are hexadecimal text, and `get` gives `None` for a miss. Both methods are called on the
+    event loop, so keep them quick.
+    """
 
     def get(self, key: str) -> bytes | None: ...
 
@@ -18,6 +25,8 @@ class Cache(Protocol):
 
 
 class _SqliteCache:
+    """The built-in cache: a table in the store, and the entries that are on their way to it."""
+
     def __init__(self, reader: sqlite3.Connection, writer: Writer | None) -> None:
         self._reader, self._writer = reader, writer
         self._unflushed: dict[str, tuple[int, bytes]] = {}
@@ -51,7 +60,7 @@ class _SqliteCache:
 
 @contextmanager
 def open_cache(database: Database, writer: Writer | None) -> Iterator[Cache]:
-    """Without a `writer` it only reads, and creates no store."""
+    """The store's cache. Without a `writer` it only reads, and creates no store."""
     with database.explained():
         reader = database.open() if database.path.exists() else sqlite3.connect(":memory:")
     with closing(reader):
@@ -59,6 +68,8 @@ def open_cache(database: Database, writer: Writer | None) -> Iterator[Cache]:
 
 
 class CacheStats(NamedTuple):
+    """How many answers the cache holds, and their size."""
+
     entries: int
     bytes: int
 

@@ -47,7 +47,7 @@ def find_home() -> Path:
 
 
 class Database:
-    """Holds no connection of its own, so a run can be read from any thread, at any later time."""
+    """The store's file. It holds no connection, so a run can be read later, from any thread."""
 
     def __init__(self, home: Path | None = None) -> None:
         self.home = home or find_home()

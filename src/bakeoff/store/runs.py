@@ -35,7 +35,7 @@ class StoredRun:
         return self._read("attempts where run = ? order by arm, position, trial", Attempt)
 
     def spent_usd(self) -> float:
-        """As far as it is known."""
+        """What the run has paid so far, leaving out calls of unknown cost."""
         return self.record.other_spend_usd + sum(each.spent_usd or 0 for each in self.attempts())
 
     def _read(self, source: str, kind: type[T]) -> Iterator[T]:

@@ -79,6 +79,8 @@ class ErrorCollector:
 
 
 class _Catcher:
+    """The context manager behind `ErrorCollector.at`. A generator would be slower for each case."""
+
     def __init__(self, mistakes: ErrorCollector, path: KeyPath) -> None:
         self._mistakes, self._path = mistakes, path
 
