@@ -144,6 +144,12 @@ def test_it_improves_a_rubric_by_agreement_with_labels():
     assert found.save().read_text() == f"{found.prompt}\n"
 
 
+def test_a_rubric_that_the_check_would_refuse_is_rejected():
+    lab = Lab(judge=strict_if_told, writer=lambda request: fenced("correctness"))
+    found = judged_suite(lab).improve(writer=WRITER, check="tone", truth="human", max_calls=60)
+    assert found.steps[0].result == "rejected" and "`reference`" in found.steps[0].reason
+
+
 def test_a_label_in_a_file_counts_only_for_the_answer_that_it_is_about():
     rows = [f"c{n},{'rude,fail' if n % 2 else 'kind,pass'}" for n in range(30)]
     lab = Lab(judge=strict_if_told, writer=lambda r: fenced(f"{current_text(r)} Rudeness fails."))

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from statistics import fmean
 
 from bakeoff.checks.shown import show_values
@@ -117,7 +118,8 @@ class Evaluator:
 
     async def passes(self, item: PlannedCase, answer: str) -> bool:
         """Whether `answer` passes those of the case's checks that call no model."""
-        plan, arm = self._context.plan, self._arm(self._job.subject.original)
+        plan = replace(self._context.plan, measures=())
+        arm = self._arm(self._job.subject.original)
         free = item._replace(checks=[check for check in item.checks if not check.calls_models])
         origin = CallOrigin(arm.name, item.case.id, 1)
         session = CallSession(self._context.gateway, origin, plan.find_model)

@@ -20,6 +20,7 @@ from bakeoff.improve.objective import could_be_better, lead, merit
 from bakeoff.improve.result import Ending, SearchStep, StepResult, describe_edit
 from bakeoff.improve.subject import Draft, WorkedExample
 from bakeoff.improve.writer import EditWriter, read_edit
+from bakeoff.support.errors import InvalidError
 
 _FAILURES_SHOWN = 2
 _DROPPED_EDITS_SHOWN = 4
@@ -74,7 +75,9 @@ class Search:
         reserved = self._evaluator.calls_left // 2 if self._job.writer else 0
         for number in range(self._job.plan.example_sets):
             if number and self._evaluator.calls_left - size < reserved:
-                break
+                if self._job.writer:
+                    break
+                raise SearchStoppedError("max_calls")
             draft = Draft(self.best.text, draw_examples(pool, count, self._chance))
             challenge = _Challenge(draft)
             await self._race(challenge, panel, _DROP_SET_WHEN_BEHIND, keep_at=None)
@@ -144,7 +147,11 @@ class Search:
         self, draft: Draft, change: str, failures: Sequence[PlannedCase], race_size: int
     ) -> None:
         """Keep an edit that mends a failure that it was written for, and harms no other cases."""
-        attempts = await self._evaluator.attempt(draft, failures)
+        try:
+            attempts = await self._evaluator.attempt(draft, failures)
+        except InvalidError as error:
+            self._note("rejected", change, f"the suite could not use it: {str(error).rstrip('.')}")
+            return
         before = [self._results[item.case.id] for item in failures]
         if sum(await self._evaluator.gaps(failures, attempts, before)) <= 0:
             self._note("dropped", change, "it mended no failure")
