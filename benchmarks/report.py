@@ -98,6 +98,7 @@ def time_steps(browser, large_report, huge_word_report):
         yield "start labelling", timed("document.querySelector('[data-view=label]').click()")
     browser.visit(huge_word_report, "view=cases")
     yield "open two replies of 40,000 As", timed(OPEN_A_CASE)
+    yield "the same, in two directions", timed("document.getElementById('next').click()")
 
 
 def main():
@@ -111,11 +112,14 @@ def main():
 
     with tempfile.TemporaryDirectory() as folder:
         reports = {}
-        huge_word = {"id": "one", "a": "A" * 40_000, "b": "A" * 40_000 + "B"}
+        huge_words = [
+            {"id": "plain", "a": "A" * 40_000, "b": "A" * 40_000 + "B"},
+            {"id": "mixed", "a": "\u05d0a" * 20_000, "b": "a\u05d0" * 20_000},
+        ]
         for version, variables in versions.items():
             own = Path(folder, version)
             large, used = write_report(own / "large", many_cases(options.attempts), ARMS, variables)
-            small, _ = write_report(own / "small", [huge_word], ["a", "b"], variables)
+            small, _ = write_report(own / "small", huge_words, ["a", "b"], variables)
             reports[version] = large, small
             print(
                 f"{version}: {options.attempts:,} attempts, {large.stat().st_size / 1e6:.1f} MB, "

@@ -67,7 +67,7 @@ def test_where_lower_is_better_the_lowest_leads_and_is_on_the_front():
 
 
 def test_cost_as_the_metric_is_not_plotted_against_itself():
-    arms = {"dear": priced(19, 0.02), "cheap": priced(8, 0.001)}
+    arms = {"dear": priced(19, 0.02), "cheap": priced(8, 0.001, latency=300)}
     page = page_of(priced_suite(arms, metric="cost").run())
     assert re.search(r"1 cheap \$0.0010 .* 40% .* 2 dear \$0.020 .* 95% ", ranking_of(page))
     assert re.findall(r'<figure data-plot="(\w+)"', page) == ["latency"]
@@ -91,7 +91,7 @@ def test_a_pairwise_judge_alone_ranks_by_its_preference_and_shows_no_pass_rate(s
         return kindness_contest(server, cases, reference="a").run(name=name)
 
     old, new = run("v1", 10), run("v2", 1)
-    assert re.search(r"preference .* 1 b \+100% .* better 2 a 0% ", ranking_of(page_of(old)))
+    assert re.search(r"preference .* 1 b \+100% .* better 2 a 0% - ", ranking_of(page_of(old)))
     page = page_of(bakeoff.compare(old, new))
     assert re.search(r"1 b in v1 \+100% .* 2 b in v2 -80% .* worse$", ranking_of(page))
     assert "Pass rate" not in words_of(page) + words_of(page_of(old))

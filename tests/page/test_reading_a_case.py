@@ -169,8 +169,9 @@ def test_a_long_reply_is_shown_whole_under_its_checks(show):
 
 def test_a_huge_word_wraps_copies_and_diffs(show):
     page = show(replies(a="A" * 40_000, b="A" * 39_999 + "B"), "view=cases&case=one")
-    # Without places to break, laying it out takes seconds. benchmarks/report.py times it.
-    assert page.evaluate("document.querySelectorAll('#case .output wbr').length") == 2 * 199
+    # Only its start is laid out at first, which is what keeps it quick. benchmarks/ times that.
+    assert page.texts("#case .output .text") == ["A" * 8000] * 2
+    page.click(f"{reply(1)} button", "Show all 40,000 characters")
     assert page.copy(f"{reply(1)} .output") == "A" * 40_000
     assert page.box(f"{reply(2)} .output")["right"] <= 1440
     page.press("d")

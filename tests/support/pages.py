@@ -34,9 +34,9 @@ def records_of(page, kind):
     return [record for record in records if isinstance(record, dict) and record["type"] == kind]
 
 
-def priced(passes, cost):
+def priced(passes, cost, latency=100):
     def target(n: int):
-        return Outcome(str(int(n < passes)), cost_usd=cost, latency_ms=100)
+        return Outcome(str(int(n < passes)), cost_usd=cost, latency_ms=latency)
 
     return target
 

@@ -4,6 +4,8 @@ import math
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from bakeoff.analysis.comparison import ArmChange
 from bakeoff.analysis.figures import ArmSummary
 from bakeoff.analysis.results import Results, Values
@@ -74,7 +76,11 @@ class Column(NamedTuple):
 
 def run_columns(summary: Summary) -> list[Column]:
     """A column for each arm, in suite order."""
-    metric, ranking = summary.metric, summary.verdict.ranking
+    metric, ranking = summary.metric, dict(summary.verdict.ranking)
+    rival = summary.record.pairwise_reference
+    if metric and metric.kind == "preference" and rival in ranking:
+        # The judge's reference arm is at 0 by definition, with nothing uncertain about it.
+        ranking[rival] = replace(ranking[rival], interval=None)
     verdicts = {each.b: Line("reference", "quiet") for each in summary.comparisons}
     verdicts |= {each.a: verdict_word(each) for each in summary.comparisons}
     return [

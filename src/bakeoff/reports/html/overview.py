@@ -19,7 +19,7 @@ from bakeoff.reports.run.trigger_report import trigger_sections
 from bakeoff.support.wording import UNDEFINED, counted, percent
 
 _WHERE_ALL_ARE = "see Cases"
-_CHANGES_OF_A_KIND = 6
+_CHANGES_OF_A_KIND = 3
 _MOST_CHECKS = 12
 _ALARMS_BY_EXIT_CODE = {1: "gate failed", 3: "incomplete"}
 

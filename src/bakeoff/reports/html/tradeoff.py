@@ -58,7 +58,7 @@ _PRICES = (
 
 
 def tradeoffs(metric: Metric, columns: Sequence[Column]) -> Iterator[Plot]:
-    """A plot for each price that is known for two ranked columns or more, given in rank order."""
+    """A plot for each price that differs among the ranked columns, given in rank order."""
     for price in _PRICES:
         arms, unknown = [], []
         for number, column in enumerate(columns, 1):
@@ -68,7 +68,8 @@ def tradeoffs(metric: Metric, columns: Sequence[Column]) -> Iterator[Plot]:
                 unknown.append(column.name)
             else:
                 arms.append(_PricedArm(number, column.name, column.standing, paid))
-        is_worth_plotting = len(arms) > 1 and max(arm.paid for arm in arms) > price.negligible
+        amounts = {price.said(arm.paid) for arm in arms}
+        is_worth_plotting = len(amounts) > 1 and max(arm.paid for arm in arms) > price.negligible
         if is_worth_plotting and price.name.lower() != metric.kind:
             yield _plot(metric, price, arms, unknown)
 

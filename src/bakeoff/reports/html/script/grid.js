@@ -1,6 +1,8 @@
 // The grid of cases by arms. Rows are drawn a page at a time, as the reader nears the end.
 
 const ROWS_A_PAGE = 30;
+// A link can open a case thousands of rows down, and drawing them all would freeze the page.
+const MOST_ROWS_AT_ONCE = 500;
 const MOST_ROOMY_COLUMNS = 6;
 const MOST_COLUMNS_WITH_REASONS = 2;
 const ARROWS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
@@ -93,7 +95,9 @@ class Grid {
 
   /** Moves the focus to a case, if the grid lists it: to that column's cell, or else to its name. */
   focusCase(row, column) {
-    this.focusCell(this.rows.indexOf(row), this.columns.indexOf(column) + 1);
+    const place = this.rows.indexOf(row);
+    const isWithinReach = place < this.body.rows.length + MOST_ROWS_AT_ONCE;
+    if (isWithinReach && !byId("cases").hidden) this.focusCell(place, this.columns.indexOf(column) + 1);
   }
 
   focusCell(rowIndex, cellIndex) {

@@ -1,12 +1,15 @@
 // Draws one reply: its text or word diff, its checks, and the trace that led to it.
 
+const LONGEST_WHOLE_OUTPUT = 8000;
 const STEP_TONES = { failed: "bad", blocked: "warning", faked: "quiet" };
 
 /** `before` is the text to diff against, if the reader asked for that. */
 function drawOutput(output, before) {
   if (output === undefined) return null;
   if (!output) return h("div.output", h("em", "An empty reply"));
-  return h("div.output.text", before === undefined ? formatText(output) : wordDiff(before, output));
+  if (before !== undefined) return h("div.output.text", wordDiff(before, output));
+  if (output.length > LONGEST_WHOLE_OUTPUT) return startOfText("div.output", output, LONGEST_WHOLE_OUTPUT);
+  return h("div.output.text", formatText(output));
 }
 
 function drawCheck({ name, status, score, reason, basis }) {

@@ -54,6 +54,9 @@ class Search {
 
   /** Marks the phrase in the text under `root`, and unfolds whatever would hide a mark. */
   highlight(root) {
+    for (const folded of root.querySelectorAll(".folded")) {
+      if (this.isIn(folded.wholeText)) unfoldText(folded);
+    }
     const walker = document.createTreeWalker(root, NodeFilter.SHOW_TEXT);
     const marks = [];
     while (marks.length < MOST_MARKS && walker.nextNode()) {
@@ -68,10 +71,6 @@ class Search {
       walker.currentNode = found;
       marks.push(marked);
     }
-    for (const marked of marks) {
-      marked.closest("details")?.setAttribute("open", "");
-      const folded = marked.closest(".folded");
-      if (folded) unfoldText(folded);
-    }
+    for (const marked of marks) marked.closest("details")?.setAttribute("open", "");
   }
 }

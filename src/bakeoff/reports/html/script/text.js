@@ -16,7 +16,7 @@ function looksLikeCode(text) {
   return lines.length > 1 && codeLines.length * 2 >= lines.length;
 }
 
-/** Offers places to break inside a huge word. Without them a browser takes seconds to wrap it. */
+/** Offers places to break inside a huge word, which a browser is slow to wrap by itself. */
 function withBreaks(text) {
   const pieces = [];
   let start = 0;
@@ -40,20 +40,28 @@ function formatText(text) {
   return pieces.map((piece, place) => (place % 2 ? asCode(piece) : withBreaks(piece)));
 }
 
-/** A text that shows only its first lines, if it is long, until the reader asks for all. */
-function foldedText(selector, text) {
-  if (!isLong(text)) return h(`${selector}.text`, formatText(text));
-  const onclick = ({ target }) => unfoldText(target.parentElement);
+/**
+ * An element that shows the first `length` characters of a text, until the reader asks for all. The
+ * rest is not merely hidden, because laying out a huge text can freeze a browser.
+ */
+function startOfText(selector, text, length) {
+  const element = h(`${selector}.folded`, { wholeText: text });
+  const onclick = () => unfoldText(element);
   const button = h("button.unfold", { onclick }, `Show all ${formatCount(text.length)} characters`);
-  return h(`${selector}.folded`, h("div.text", formatText(text)), button);
+  element.append(h("div.text", formatText(text.slice(0, length))), button);
+  return element;
 }
 
 function unfoldText(element) {
+  const hadFocus = element.contains(document.activeElement);
   element.classList.remove("folded");
-  // The focus would otherwise be lost with the button.
-  const hadFocus = element.lastChild === document.activeElement;
-  element.lastChild.remove();
+  element.replaceChildren(h("div.text", formatText(element.wholeText)));
   if (hadFocus) Object.assign(element, { tabIndex: -1 }).focus({ preventScroll: true });
+}
+
+/** A value, prompt or reason. If it is long, the styles show only its first lines. */
+function foldedText(selector, text) {
+  return isLong(text) ? startOfText(selector, text, LONG_TEXT.characters) : h(`${selector}.text`, formatText(text));
 }
 
 /** Named texts, from pairs. */
