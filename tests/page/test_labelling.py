@@ -84,6 +84,7 @@ def test_which_of_two_hides_the_sides_and_calibrates_the_pairwise_judge(show, se
     suite = kindness_contest(server, [*cases, {"a": "Nope", "b": "Nope"}], reference="a")
     page = show(suite.run(), "view=label")
     assert page.text("#label-place") == "1 of 24"  # Two equal answers need no label.
+    assert "Which is kinder?" in page.text("#label-task")
     for _ in cases:
         page.press(str(page.texts("#label .output").index("Gladly") + 1))
     assert "That was the last one." in page.text("#label-task")

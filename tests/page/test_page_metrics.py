@@ -9,7 +9,7 @@ import bakeoff
 from bakeoff import Outcome, Score, Suite
 from bakeoff.api.history import recent_runs, save_history
 
-from support.helpers import marks_suite, only
+from support.helpers import cli, flat, marks_suite, only
 from support.pages import kindness_contest, page_of, priced, priced_suite, records_of, words_of
 
 
@@ -129,3 +129,13 @@ def test_history_measures_every_run_by_the_newest_one_s_metric_or_by_the_one_ask
     )
     with pytest.raises(bakeoff.UsageError, match="Did you mean `words`"):
         history_page(metric="wrods")
+
+
+def test_the_list_of_runs_marks_partial_runs_and_failed_gates_and_says_where_it_stops():
+    suite = priced_suite({"a": priced(10, 0), "b": priced(5, 0)}, gate={"min_pass_rate": 0.9})
+    suite.run(name="old")
+    suite.run(name="whole")
+    suite.run(name="part", tags=["easy"], arms=["b"])
+    printed = flat(cli("history", "--limit", 2, env={"COLUMNS": "120"}).stdout)
+    assert "part complete 100% only --tag easy; without 1 arm" in printed
+    assert "whole gate failed 50%" in printed and "only the newest 2 runs" in printed

@@ -94,7 +94,10 @@ def test_a_pairwise_judge_s_choices_and_reasons(show, server):
     go_to(page, "Cases")
     page.click("#show button", "Disagreements 8")
     page.click("#grid button", "won")
-    assert page.text(f"{reply(2)} .checks").startswith("Won against a Shown first: It is kinder.")
+    assert page.text(f"{reply(2)} .checks") == (
+        "Won against a Shown first: It is kinder. Shown second: It is kinder. "
+        "Rubric Which is kinder? Judge lab/judge"
+    )
 
 
 def test_a_conversation_with_a_tool_and_a_measure(show, server):

@@ -3,6 +3,8 @@
 import logging
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from bakeoff.analysis.summary import Summary
 from bakeoff.reports import formats
 from bakeoff.reports.history_report import PastRun, Runs
@@ -63,9 +65,8 @@ class _RunReader:
         }
         if metric and ranked:
             self._newest_metrics.setdefault(record.suite, f"{metric.name}:{metric.better}")
-        return PastRun(
-            record, summary.headline, summary.arms, metric, ranked, summary.gate.exit_code
-        )
+        headline = replace(summary.headline, exit_code=summary.gate.exit_code)
+        return PastRun(record, headline, summary.arms, metric, ranked)
 
 
 def save_history(history: Runs, path: str) -> list[Path]:

@@ -11,14 +11,15 @@ from bakeoff.support.jsondata import digest
 
 
 def write_view(runs: Sequence[str]) -> Path:
-    """The report of one run or the comparison of several, kept in the store's folder."""
+    """Write the report of one run, or the comparison of several, into the store's folder."""
     subject = compare(*runs) if len(runs) > 1 else open_run(*runs)
     database = Database()
     database.create()
-    # Named for what was asked, so that viewing `latest` again replaces a file and adds none.
+    # The file is named for what was asked, so that viewing `latest` again replaces it.
     [path] = subject.save(database.home / "views" / f"{digest(runs)[:12]}.html")
     return path
 
 
 def open_in_browser(path: Path) -> bool:
+    """Show a file in the user's browser, and say whether one was found."""
     return webbrowser.open(path.as_uri())

@@ -30,11 +30,10 @@ class PastRun(NamedTuple):
     metric: Metric | None = None
     standings: Mapping[str, Standing] = {}
     """Each ranked arm's mean of the metric. A race ranks none."""
-    exit_code: int | None = None
 
     @property
     def has_failed_gate(self) -> bool:
-        return self.exit_code == 1
+        return self.headline.exit_code == 1
 
     @property
     def status(self) -> str:

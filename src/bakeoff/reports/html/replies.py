@@ -1,6 +1,6 @@
 """One attempt as the page shows it. `script/reply.js` draws these records."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec import Struct
 
@@ -8,7 +8,7 @@ from bakeoff.core.attempt import Attempt
 from bakeoff.core.duel import Duel
 from bakeoff.core.message import Message
 from bakeoff.core.run import RunRecord
-from bakeoff.core.score import Score
+from bakeoff.core.score import JudgeDetails, Score
 from bakeoff.reports.html.columns import Column
 from bakeoff.reports.html.texts import LONGEST_GIST, LONGEST_TEXT, Fields, TextTable, text
 from bakeoff.reports.html.timeline import TimelineStep, steps
@@ -114,7 +114,7 @@ class ReplyMaker:
         )
         if judge := result.judge:
             shown.score = f"{score(result.value)}, pass mark {score(judge.pass_mark)}"
-            shown.basis = self._basis(judge.rubric, judge.models, result.expected)
+            shown.basis = self._basis(judge, result.expected)
         if not result.passed and (known := self._classes.get(result.check)):
             expected = _class_names(result.expected, known)
             found = [NO_CLASS] if result.found is None else _class_names(result.found, known)
@@ -134,15 +134,15 @@ class ReplyMaker:
             orders = zip(("Shown first", "Shown second"), duel.reasons, strict=False)
             reasons = "\n".join(f"{order}: {reason}" for order, reason in orders)
             reason = text(reasons or "The replies are the same.")
-        return ShownCheck(name, status, reason=reason, is_pairwise=True)
+        judge = self._record.pairwise_judge
+        basis = self._basis(judge) if judge else ()
+        return ShownCheck(name, status, reason=reason, basis=basis, is_pairwise=True)
 
-    def _basis(
-        self, rubric: str, models: Collection[str], reference: object = None
-    ) -> tuple[tuple[str, int], ...]:
+    def _basis(self, judge: JudgeDetails, reference: object = None) -> tuple[tuple[str, int], ...]:
         parts = {
-            "Rubric": rubric,
+            "Rubric": judge.rubric,
             "Reference": as_text(reference),
-            "Judges" if len(models) > 1 else "Judge": ", ".join(models),
+            "Judges" if len(judge.models) > 1 else "Judge": ", ".join(judge.models),
         }
         return tuple(
             (title, self._texts.number(text(said))) for title, said in parts.items() if said
