@@ -136,6 +136,6 @@ def test_the_list_of_runs_marks_partial_runs_and_failed_gates_and_says_where_it_
     suite.run(name="old")
     suite.run(name="whole")
     suite.run(name="part", tags=["easy"], arms=["b"])
-    printed = flat(cli("history", "--limit", 2, env={"COLUMNS": "120"}).stdout)
-    assert "part complete 100% only --tag easy; without 1 arm" in printed
+    printed = flat(cli("history", "--limit", 2).stdout)
+    assert "part: run with --tag easy; without 1 arm." in printed
     assert "whole gate failed 50%" in printed and "only the newest 2 runs" in printed

@@ -59,7 +59,7 @@ def test_history_has_no_false_fall_or_jump_and_says_what_it_left_out(show):
         "v3 complete 30% checks changed",
         "v2 gate failed 60%",
         "raced complete - a race",
-        "one-tag complete 100% only --tag easy",
-        "one-id complete 0% only --id c19",
+        "one-tag complete 100% run with --tag easy",
+        "one-id complete 0% run with --id c19",
         "v1 complete 50%",
     ]

@@ -2,17 +2,36 @@
 
 import logging
 from pathlib import Path
+from typing import Any
 
 from msgspec.structs import replace
 
 from bakeoff.analysis.summary import Summary
-from bakeoff.reports import formats
+from bakeoff.reports import formats, history_report
+from bakeoff.reports.files import spreadsheet
 from bakeoff.reports.history_report import PastRun, Runs
 from bakeoff.store.database import Database
 from bakeoff.store.runs import StoredRun, list_runs
 from bakeoff.support.errors import StorageError, UsageError
 
 log = logging.getLogger("bakeoff")
+
+
+def history(
+    suite: str | None = None, *, limit: int = 20, metric: str | None = None
+) -> list[dict[str, Any]]:
+    """The newest stored runs as rows for a data frame: one for each arm of each run, newest first.
+
+    The columns are those of `bakeoff history -o FILE.csv`. `suite` keeps one suite's runs, and
+    `metric` picks what the column `mean` is about.
+
+    ```python
+    for row in history("cities"):
+        print(row["started_at"], row["arm"], row["pass_rate"])
+    ```
+    """
+    runs = recent_runs(suite, limit, with_arms=True, metric=metric)
+    return spreadsheet.as_dicts(history_report.arm_sheet(runs))
 
 
 def recent_runs(
@@ -69,7 +88,7 @@ class _RunReader:
         return PastRun(record, headline, summary.arms, metric, ranked)
 
 
-def save_history(history: Runs, path: str) -> list[Path]:
+def save_history(runs: Runs, path: str) -> list[Path]:
     """Write the history in the format that the suffix of `path` names, and give the files made."""
-    inputs = {name for run in history.runs for name in run.record.input_files}
-    return formats.save(history, Path(path), formats.HISTORY_FORMATS, inputs)
+    inputs = {name for run in runs.runs for name in run.record.input_files}
+    return formats.save(runs, Path(path), formats.HISTORY_FORMATS, inputs)

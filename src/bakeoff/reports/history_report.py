@@ -60,6 +60,8 @@ def case_choice(record: RunRecord) -> str:
     flags = ["--cases", chosen.cases] if chosen.cases else []
     if not record.left_out_cases:
         return shlex.join(flags)
+    if chosen.only:
+        return shlex.join([*flags, "--only", chosen.only])
     for flag, values in {"--tag": chosen.tags, "--id": chosen.ids}.items():
         for value in values:
             flags += [flag, value]
@@ -76,10 +78,16 @@ def were_scored_alike(old: RunRecord, new: RunRecord) -> bool:
 
 
 def sections(history: Runs) -> list[Section]:
-    """What the terminal shows."""
+    """What the terminal shows. It has no room for a column of notes, so they go underneath."""
     if not history.runs:
         return [Section("", [Line("There are no stored runs here yet.")])]
-    return [Section("", [table(history.runs), *cut_lines(history)])]
+    runs = history.runs
+    notes = [
+        Line(f"{run.record.name}: {note}.", "warning")
+        for run, note in zip(runs, _notes(runs), strict=True)
+        if note
+    ]
+    return [Section("", [_table(runs), *notes, *cut_lines(history)])]
 
 
 def cut_lines(history: Runs) -> list[Line]:
@@ -89,8 +97,19 @@ def cut_lines(history: Runs) -> list[Line]:
     return [Line(f"This shows only {newest}. `--limit` shows more.", "quiet")]
 
 
-def table(runs: Sequence[PastRun]) -> Table:
-    """A row for each of `runs`, which come newest first."""
+def table_with_notes(runs: Sequence[PastRun]) -> Table:
+    """A row for each of `runs`, which come newest first, with any note beside its figure."""
+    table, notes = _table(runs), _notes(runs)
+    if not any(notes):
+        return table
+    rows = [
+        [*row[:3], Line(note, "warning"), *row[3:]]
+        for row, note in zip(table.rows, notes, strict=True)
+    ]
+    return Table([*table.header[:3], "Note", *table.header[3:]], rows, wordy=[1, 3, 6, 7])
+
+
+def _table(runs: Sequence[PastRun]) -> Table:
     rows: list[list[str | Line]] = [
         [
             run.record.name,
@@ -104,14 +123,7 @@ def table(runs: Sequence[PastRun]) -> Table:
         for run in runs
     ]
     header = ["Run", "Status", "Best", "Errors", "Spent", "Best arm", "Started (UTC)"]
-    notes = ["; ".join(_notes(run, runs[place + 1 :])) for place, run in enumerate(runs)]
-    if not any(notes):
-        return Table(header, rows, wordy=[1, 5, 6], optional=[6, 5])
-    # A note says how to read the figure, so it goes beside it.
-    header.insert(3, "Note")
-    for row, note in zip(rows, notes, strict=True):
-        row.insert(3, Line(note, "warning"))
-    return Table(header, rows, wordy=[1, 3, 6, 7], optional=[7, 6])
+    return Table(header, rows, wordy=[1, 5, 6], optional=[6, 5])
 
 
 def _status_tone(run: PastRun) -> Tone:
@@ -137,12 +149,17 @@ def _best_arm(run: PastRun) -> str:
     return (run.headline.best_arm or "") if is_scored else ""
 
 
-def _notes(run: PastRun, earlier: Sequence[PastRun]) -> Iterator[str]:
+def _notes(runs: Sequence[PastRun]) -> list[str]:
+    """For each run, why its figure cannot be held against its neighbours', or nothing."""
+    return ["; ".join(_caveats(run, runs[place + 1 :])) for place, run in enumerate(runs)]
+
+
+def _caveats(run: PastRun, earlier: Sequence[PastRun]) -> Iterator[str]:
     record = run.record
     if record.race:
         yield "a race"
     if choice := case_choice(record):
-        yield f"only {clip(choice, _LONGEST_CHOICE)}"
+        yield f"run with {clip(choice, _LONGEST_CHOICE)}"
     if record.left_out_arms:
         yield f"without {counted(len(record.left_out_arms), 'arm')}"
     # Cases may have checks of their own, so only a run of the same cases can show a change.

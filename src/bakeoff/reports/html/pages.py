@@ -93,7 +93,7 @@ def _write_report(
 def write_history(history: Runs, file: BinaryIO) -> None:
     """Write the page of the stored runs, with plots and a table for each suite."""
     suites = [
-        (name, list(trends(runs[::-1])), Section("", [history_report.table(runs)]))
+        (name, list(trends(runs[::-1])), Section("", [history_report.table_with_notes(runs)]))
         for name, runs in history.by_suite().items()
     ]
     write_page(

@@ -67,7 +67,8 @@ def _comparable(runs: Sequence[PastRun]) -> list[PastRun]:
 
     Those are the runs of the whole suite or, if there are not two, of the commonest choice.
     """
-    ranked = [run for run in runs if run.standings]  # A race has none.
+    # A race has no standings, and `--only` picks other cases each time.
+    ranked = [run for run in runs if run.standings and not run.record.selection.only]
     newest_metric = next((run.metric for run in reversed(ranked)), None)
     ranked = [run for run in ranked if run.metric == newest_metric]
     choices = Counter(case_choice(run.record) for run in reversed(ranked))
