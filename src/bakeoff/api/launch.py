@@ -8,6 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from msgspec import structs
+
 from bakeoff.analysis.snapshot import Snapshot
 from bakeoff.analysis.summary import Summary
 from bakeoff.api.foreign import open_suite
@@ -17,7 +19,7 @@ from bakeoff.api.rerun import ids_to_rerun
 from bakeoff.api.run import Run, open_snapshot
 from bakeoff.api.selection import select, verify_options
 from bakeoff.core.forecast import Forecast
-from bakeoff.core.run import RunRecord, slug
+from bakeoff.core.run import GitState, RunRecord, slug
 from bakeoff.engine.blocking import run_blocking
 from bakeoff.engine.context import RunContext, RunResources
 from bakeoff.engine.forecast import forecast
@@ -36,6 +38,7 @@ from bakeoff.suite.planner import plan_suite, suite_name
 from bakeoff.suite.python_file import refuse_run_on_import
 from bakeoff.support import files
 from bakeoff.support.errors import StorageError, UsageError
+from bakeoff.support.git import Checkout, DirtinessCheck, find_checkout
 from bakeoff.support.wording import printable
 
 log = logging.getLogger("bakeoff")
@@ -133,8 +136,12 @@ def started(planned: PlannedRun) -> Iterator[RunContext]:
 
             executor = stack.enter_context(joined(address, plan, document, open_suite))
             plan = replace(plan, executor=executor)
+        checkout = find_checkout(plan.folder)
+        plan = replace(plan, record=_placed(plan, document, checkout))
         stack.enter_context(_storage_errors_as_incomplete())
         context = stack.enter_context(start_run(plan, resources))
+        if checkout and not resumed:
+            stack.enter_context(_noting_dirtiness(context, checkout))
         stack.enter_context(_explaining_interruption(context))
         if options.get("progress"):
             stack.enter_context(showing(context.progress))
@@ -148,6 +155,27 @@ def saved(plan: Plan, summary: Summary) -> Run:
         for path in _outputs(plan, summary.record):
             log.info("Wrote %s.", " and ".join(map(str, run.save(path))))
     return run
+
+
+def _placed(plan: Plan, document: Document, checkout: Checkout | None) -> RunRecord:
+    """The run's record, with where its suite is."""
+    key = document.data.get("name")
+    if key is None and (file := document.file):
+        key = checkout.prefix + file.path.name if checkout else files.shown(file.path)
+    baseline = plan.selection.baseline or plan.gate.baseline
+    return structs.replace(
+        plan.record,
+        suite_key=None if key is None else str(key),
+        git=GitState(checkout.commit, checkout.branch) if checkout else None,
+        baseline_file=files.shown(plan.folder / baseline) if baseline else None,
+    )
+
+
+@contextmanager
+def _noting_dirtiness(context: RunContext, checkout: Checkout) -> Iterator[None]:
+    with DirtinessCheck(context.plan.folder) as check:
+        yield
+        context.update_record(git=GitState(checkout.commit, checkout.branch, check.result()))
 
 
 def _own_cache(options: RunOptions) -> Cache | None:

@@ -71,17 +71,38 @@ class Scoring(Struct, frozen=True):
     pass_score: float | None = None
 
 
+class GitState(Struct, frozen=True):
+    """Where a suite's git repository stood when a run started.
+
+    `str(state)` gives a short form such as `3f2a9c1 on main, with uncommitted changes`.
+    """
+
+    commit: str
+    branch: str | None = None
+    """`None` if no branch was checked out."""
+    is_dirty: bool | None = None
+    """Whether tracked files had uncommitted changes, or `None` if git took too long to say."""
+
+    def __str__(self) -> str:
+        place = f"{self.commit[:7]} on {self.branch}" if self.branch else self.commit[:7]
+        return f"{place}, with uncommitted changes" if self.is_dirty else place
+
+
 class ArmRecord(Struct, frozen=True):
+    """An arm as a stored run and a baseline describe it."""
+
     name: str
     model: str | None = None
     prompt: str | None = None
     settings: dict[str, Any] = {}
-    """Those of its model that can change an answer."""
+    """The model's settings that can change an answer."""
     fingerprint: str = ""
-    """Of its prompt's text, or of whatever other target it has."""
+    """A checksum of the prompt's text, or of the definition of any other target."""
 
 
 class CaseRecord(Struct, frozen=True, omit_defaults=True):
+    """A case as a stored run keeps it."""
+
     id: str
     tags: tuple[str, ...]
     values: Mapping[str, Any]
@@ -108,11 +129,18 @@ class Headline(Struct, frozen=True):
 
 
 class RunRecord(Struct, frozen=True, kw_only=True):
+    """All that is stored about a run, apart from its cases and attempts."""
+
     id: str
     name: str
     suite: str
-    status: Status = "interrupted"  # true until the run lives to say otherwise
+    suite_key: str | None = None
+    """What every clone knows the suite by: its `name`, or its file's path in the repository."""
+    status: Status = "interrupted"
+    """A run is stored as interrupted until it ends, so that one that is killed needs no update."""
     started_at: str
+    git: GitState | None = None
+    """`None` outside a git repository, and before its first commit."""
     arms: tuple[ArmRecord, ...]
     checks: dict[str, str]
     """The kind of each check, by name."""
@@ -125,12 +153,19 @@ class RunRecord(Struct, frozen=True, kw_only=True):
     scoring: Scoring = Scoring()
     selection: Selection = Selection()
     fingerprints: dict[str, str] = {}
-    """Of the parts that must be the same for it to be resumed."""
+    """Checksums of the parts that must be the same for the run to be resumed."""
+    definitions: dict[str, str] = {}
+    """The text of each prompt, check and other arm, so that a later run can show what was edited.
+
+    The keys are `prompt NAME`, `check NAME` and `arm NAME`.
+    """
     input_files: tuple[str, ...] = ()
-    """Their names, so that no report is written over one."""
+    """The names of the files that the suite read, so that no report is written over one."""
+    baseline_file: str | None = None
+    """The baseline that the suite or a flag named, even if this run set it aside."""
     left_out_arms: tuple[str, ...] = ()
     left_out_cases: int = 0
-    """In the suite, but not chosen for this run."""
+    """How many of the suite's cases were not chosen for this run."""
     reference_arm: str | None = None
     cluster_by: str | None = None
     answer_columns: tuple[str, ...] = ()
