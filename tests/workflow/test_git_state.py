@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import bakeoff
+
 from support.helpers import write
 from support.repositories import commit, git
 

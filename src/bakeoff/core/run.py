@@ -168,6 +168,8 @@ class RunRecord(Struct, frozen=True, kw_only=True):
     """How many of the suite's cases were not chosen for this run."""
     reference_arm: str | None = None
     cluster_by: str | None = None
+    input_columns: tuple[str, ...] = ()
+    """The case values that targets read, which reports show as a case's input."""
     answer_columns: tuple[str, ...] = ()
     """The case values that recorded arms give as their answers."""
     has_derived_ids: bool = False

@@ -225,9 +225,9 @@ def _new_record(suite: _ReadSuite, name: str | None, *, will_call: bool) -> RunR
             selection.race if margin is None else replace(selection.race, margin=min(margin, 0.5))
         )
         race = RaceRecord(rules, loader.cases)
-    answer_columns = {
-        name for each in suite.arms.consumers if each.reads_answers for name in each.variables
-    }
+    consumers = suite.arms.consumers
+    input_columns = {n for each in consumers if not each.reads_answers for n in each.variables}
+    answer_columns = {n for each in consumers if each.reads_answers for n in each.variables}
     return RunRecord(
         id=run_id,
         name=name or f"{slug(title)}-{run_id}",
@@ -248,6 +248,7 @@ def _new_record(suite: _ReadSuite, name: str | None, *, will_call: bool) -> RunR
         left_out_cases=loader.left_out_count,
         reference_arm=spec.reference_arm,
         cluster_by=spec.cluster_by,
+        input_columns=tuple(sorted(input_columns)),
         answer_columns=tuple(sorted(answer_columns)),
         has_derived_ids=loader.has_derived_ids,
         has_former_ids=False,

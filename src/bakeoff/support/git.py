@@ -28,7 +28,7 @@ class Checkout(NamedTuple):
 def find_checkout(folder: Path) -> Checkout | None:
     """What is checked out at `folder`, or `None` without git, a repository or a first commit."""
     folder = folder.resolve()
-    if not any(os.path.exists(each / ".git") for each in (folder, *folder.parents)):
+    if not any((each / ".git").exists() for each in (folder, *folder.parents)):
         return None
     output = _ask(folder, "rev-parse", "--show-prefix", "HEAD", "--abbrev-ref", "HEAD")
     if output is None:
