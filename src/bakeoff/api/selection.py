@@ -12,6 +12,7 @@ from bakeoff.api.options import OPTIONS, Option, RunOptions
 from bakeoff.core.race import RaceRules
 from bakeoff.core.run import Selection
 from bakeoff.support.errors import ErrorCollector, InvalidError, UsageError, suggest
+from bakeoff.support.system import relative_path
 from bakeoff.support.validation import Name, conform, given_fields
 
 
@@ -75,8 +76,8 @@ def select(
 def _from_folder(path: Any, folder: Path) -> Any:
     """A path, or each of several, as seen from the suite's folder."""
     if isinstance(path, tuple):
-        return tuple(os.path.relpath(each, folder) for each in path)
-    return os.path.relpath(path, folder)
+        return tuple(relative_path(each, folder).as_posix() for each in path)
+    return relative_path(path, folder).as_posix()
 
 
 def _race_rules(options: RunOptions, resumed: RaceRules | None) -> RaceRules:

@@ -1,6 +1,5 @@
 """The commands that make a suite."""
 
-import shlex
 import sys
 from pathlib import Path
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 import click
 
 from bakeoff.cli import console
+from bakeoff.support.system import command_line
 
 
 @click.command()
@@ -60,7 +60,7 @@ def init(folder: Path, example: str | None, yes: bool, **flags: Any) -> None:
 
 def _command(folder: Path, *words: str) -> str:
     place = [] if folder == Path() else [str(folder)]
-    return shlex.join(["bakeoff", *words, *place])
+    return command_line(["bakeoff", *words, *place])
 
 
 def _ask(question: str, default: str) -> str:
@@ -131,7 +131,7 @@ def _import_logs(logs: tuple[Path, ...], output: Path, as_json: bool) -> None:
     else:
         source = " and ".join(imported.formats)
         wrote = f"Wrote {counted(imported.cases, 'case')} to {output}, from {source} records."
-        command = shlex.join(["bakeoff", "init", "--cases", str(output)])
+        command = command_line(["bakeoff", "init", "--cases", str(output)])
         _print([wrote, *imported.notes(), f"Next: {command}"])
 
 

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -22,6 +21,7 @@ from bakeoff.suite.textfile import UserFile
 from bakeoff.suite.yaml_reader import read_data
 from bakeoff.suite.yaml_writer import write_yaml
 from bakeoff.support.errors import Problem, SuiteError
+from bakeoff.support.system import relative_path
 from bakeoff.support.values import is_blank
 
 STARTER_FILE = "cases.csv"
@@ -167,4 +167,4 @@ class SuiteDraft:
 
 
 def _seen_from(folder: Path, file: Path) -> str:
-    return Path(os.path.relpath(file.parent.resolve() / file.name, folder.resolve())).as_posix()
+    return relative_path(file.parent.resolve() / file.name, folder.resolve()).as_posix()

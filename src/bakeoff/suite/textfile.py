@@ -11,6 +11,7 @@ from typing import IO, Any, NamedTuple
 
 from bakeoff.support import limits
 from bakeoff.support.errors import InvalidError, Problem, SuiteError, suggest
+from bakeoff.support.system import relative_path
 from bakeoff.support.validation import FromFile, conform
 
 
@@ -23,10 +24,7 @@ class UserFile(NamedTuple):
     @property
     def name(self) -> str:
         """The path as the user would type it from where they stand."""
-        try:
-            return os.path.relpath(self.path)
-        except ValueError:  # on another drive
-            return str(self.path)
+        return str(relative_path(self.path))
 
     @property
     def is_compressed(self) -> bool:

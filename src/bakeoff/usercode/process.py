@@ -75,6 +75,19 @@ class Process(asyncio.SubprocessProtocol):
             else:
                 os.killpg(self.transport.get_pid(), signal.SIGKILL)
 
+    def require_utf8(self) -> None:
+        """Raise `CallError` if the output is in one of Windows' code pages.
+
+        Nothing says which of them a program used, and a wrong guess would fail a right answer.
+        """
+        if sys.platform == "win32":
+            try:
+                self._stdout.decode()
+            except UnicodeDecodeError as error:
+                cause = f"byte {self._stdout[error.start]:#04x} of the output is not valid UTF-8"
+                remedy = "Make the program print UTF-8 (in a .cmd file: `chcp 65001 >nul`)"
+                raise CallError(f"{cause}. {remedy}.") from None
+
     def result(self, *, timed_out: bool = False) -> Exit:
         """How the program ended. Raises `CallError` if its output passed the limit."""
         if len(self._stdout) > limits.TEXT_SIZE:

@@ -27,6 +27,7 @@ from bakeoff.suite.casefiles.row import CaseFile, Columns
 from bakeoff.suite.textfile import UserFile
 from bakeoff.suite.yaml_reader import read_data
 from bakeoff.support.errors import InvalidError, SuiteError
+from bakeoff.support.system import relative_path
 from bakeoff.support.validation import Name
 from bakeoff.support.wording import quote
 
@@ -109,7 +110,7 @@ def _read_entry(part: Part, scripts: ScriptLoader) -> Iterator[ConfigPrompt]:
     path = re.sub(r":\w+$", "", raw) if is_script_path(raw) else raw
     function = raw.removeprefix(path)
     for file in find_files(part, path):
-        relative = os.path.relpath(file.path, part.state.folder)
+        relative = relative_path(file.path, part.state.folder).as_posix()
         name = entry.label or file.path.stem + function
         prompt = replace(base, name=name, aliases=[*aliases, relative])
         if is_script_path(relative):

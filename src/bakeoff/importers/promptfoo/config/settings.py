@@ -1,6 +1,5 @@
 """A config's settings for the run as a whole: its name, trials, gate and output files."""
 
-import os
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,6 +10,7 @@ from bakeoff.importers.promptfoo.config.reader import PromptfooConfig
 from bakeoff.reports.formats import RUN_FORMATS
 from bakeoff.suite.document import Document
 from bakeoff.support.errors import InvalidError
+from bakeoff.support.system import relative_path
 from bakeoff.support.validation import conform
 from bakeoff.support.values import as_text
 from bakeoff.support.wording import clip
@@ -55,7 +55,7 @@ def _outputs(given: Part) -> list[str]:
     paths = []
     for part in given.each():
         if Path(name := as_text(part.value)).suffix.lower() in RUN_FORMATS.writers:
-            paths.append(os.path.relpath(name, part.state.folder))
+            paths.append(relative_path(name, part.state.folder).as_posix())
         else:
             part.warn(f"this file is not written. bakeoff writes {', '.join(RUN_FORMATS.writers)}.")
     return paths

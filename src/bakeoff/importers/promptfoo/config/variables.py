@@ -3,7 +3,6 @@
 import base64
 import itertools
 import mimetypes
-import os
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
@@ -14,6 +13,7 @@ from bakeoff.importers.parts import Part, UnsupportedError
 from bakeoff.importers.promptfoo.files import find_files, names_file, open_data
 from bakeoff.importers.promptfoo.javascript.values import SPACE, to_json, to_string
 from bakeoff.importers.promptfoo.scripts import ScriptLoader, UserScript, names_script
+from bakeoff.support.system import relative_path
 from bakeoff.support.wording import quote
 
 _NAME = re.compile(r"\{\{\s*(\w+)\s*\}\}")
@@ -26,7 +26,8 @@ def expanded(written: Mapping[str, Any], part: Part) -> list[dict[str, Any]]:
     for value in written.values():
         if names_file(value) and not names_script(value):
             files = find_files(part, value)
-            choices.append([f"file://{os.path.relpath(f.path, part.state.folder)}" for f in files])
+            paths = [relative_path(file.path, part.state.folder) for file in files]
+            choices.append([f"file://{path.as_posix()}" for path in paths])
         else:
             is_choice = isinstance(value, list) and value and isinstance(value[0], str)
             choices.append(value if is_choice else [value])

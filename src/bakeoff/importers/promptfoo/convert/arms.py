@@ -1,6 +1,5 @@
 """Providers as models and arms. A key is never written, only the variable that holds it."""
 
-import os
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -21,6 +20,7 @@ from bakeoff.importers.promptfoo.providers.models import ModelClient
 from bakeoff.importers.promptfoo.providers.reader import FROM_ENVIRONMENT, ConfigProvider
 from bakeoff.providers.catalogue import located
 from bakeoff.support.errors import InvalidError
+from bakeoff.support.system import relative_path
 from bakeoff.support.template import Template
 
 _ADDRESS = ("apiBaseUrl", "apiHost", "apiKey", "apiKeyEnvar", "apiKeyRequired")
@@ -86,7 +86,7 @@ class ArmWriter:
             return [{role: text} for role, text in turns]
         [(_, template)] = turns
         if prompt.file and prompt.file.text().replace("\r\n", "\n").rstrip("\n") == template:
-            return {"file": Path(os.path.relpath(prompt.file.path, self._folder)).as_posix()}
+            return {"file": relative_path(prompt.file.path, self._folder).as_posix()}
         return template
 
     def _added(self, provider: ConfigProvider, tests: Sequence[ConfigTest]) -> dict[str, Any]:

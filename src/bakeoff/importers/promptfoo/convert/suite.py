@@ -1,6 +1,5 @@
 """Puts the native suite together."""
 
-import os
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +14,7 @@ from bakeoff.importers.promptfoo.convert.prompts import CaseValues, blanks, writ
 from bakeoff.importers.promptfoo.javascript.values import with_one_kind_of_number
 from bakeoff.suite.document import Document
 from bakeoff.support import privacy
+from bakeoff.support.system import relative_path
 
 
 def to_native(document: Document, folder: Path) -> NativeSuite:
@@ -79,4 +79,5 @@ def _shared_values(values: CaseValues) -> dict[str, Any]:
 
 def _settings(config: PromptfooConfig, folder: Path) -> dict[str, Any]:
     settings, home = run_settings(config, has_baseline=False), config.root.state.folder
-    return settings | {"save": [os.path.relpath(home / name, folder) for name in settings["save"]]}
+    saved = [relative_path(home / name, folder).as_posix() for name in settings["save"]]
+    return settings | {"save": saved}
