@@ -68,7 +68,7 @@ def soak():
         while moments.total() < KILLS and kill_once(vendor, folder, flags):
             flags = ["--resume"]
         results = json.loads(measure([*BAKEOFF, "report", "--json"], folder).output)
-        if results["status"] != "complete":
+        if results["run"]["status"] != "complete":
             results = json.loads(measure([*BAKEOFF, "run", "--resume", "--json"], folder).output)
         vendor.end_all()
     assert [(arm["attempts"], arm["passed"]) for arm in results["arms"]] == [(CASES, CASES / 2)] * 3
@@ -78,7 +78,7 @@ def soak():
     answers, judge = (
         sum(arm[key] for arm in results["arms"]) for key in ("cost_usd", "judge_cost_usd")
     )
-    return results["spent_usd"], (answers + judge / 3) / 2
+    return results["run"]["headline"]["spent_usd"], (answers + judge / 3) / 2
 
 
 bills = []

@@ -61,6 +61,15 @@ def test_openais_regional_hosts_keep_its_defaults(server):
     assert sent.path.endswith("/chat/completions") and sent.body["max_completion_tokens"] == 9
 
 
+def test_what_was_cached_there_when_chat_was_the_default_still_serves(server):
+    os.environ |= {"OPENAI_BASE_URL": "http://eu.api.openai.com/v1", "OPENAI_API_KEY": "K"}
+    os.environ["http_proxy"] = server.origin
+    for model in ({"model": "openai/m", "protocol": "openai-chat"}, "openai/m"):
+        run = Suite(cases=[{}], models=[model], prompts={"p": "hi"}).run()
+        assert only(run.attempts).output == "hi"
+    assert only(server.requests).path.endswith("/chat/completions")
+
+
 def test_a_gateway_that_rejects_max_tokens_gets_advice(server):
     server.script(failure(400, "'max_tokens' is not supported. Use 'max_completion_tokens'."))
     assert "`protocol: openai-responses`" in only(on_model(server).run().attempts).error

@@ -60,9 +60,9 @@ class GeminiBatches(BatchApi):
         else:
             rows = iter((output.get("inlinedResponses") or {}).get("inlinedResponses") or ())
         for row in rows:
-            request_id = row.get("key") or row["metadata"]["key"]
+            request_id = row.get("key") or (row.get("metadata") or {}).get("key", "")
             if not (error := row.get("error")):
-                yield request_id, as_response(200, row["response"])
+                yield request_id, as_response(200, row.get("response"))
             elif error.get("code") in _UNANSWERED:
                 yield request_id, None
             else:
