@@ -1,6 +1,7 @@
 """The one HTTP client. aiohttp is imported by the first request, so a cached run never pays."""
 
 import codecs
+import ipaddress
 import os
 import socket
 import time
@@ -57,6 +58,13 @@ def verify_headers(headers: Mapping[str, str]) -> None:
 
 def host_of(url: str) -> str:
     return urlsplit(url).netloc.rpartition("@")[2]
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
 
 
 def _charset(response: "aiohttp.ClientResponse") -> str:
@@ -181,9 +189,11 @@ class Http:
         """Look up a host's proxy once. aiohttp's `trust_env` would do it on every call."""
         origin = "/".join(url.split("/", 3)[:3])
         if origin not in self._proxies:
-            from urllib.request import getproxies, proxy_bypass
+            from urllib.request import getproxies, getproxies_environment, proxy_bypass
 
-            is_direct = proxy_bypass(host_of(url))
+            # A system's "bypass for local addresses" covers `localhost`, but not 127.0.0.1.
+            is_local = not getproxies_environment() and _is_loopback(urlsplit(url).hostname or "")
+            is_direct = is_local or proxy_bypass(host_of(url))
             proxy = None if is_direct else getproxies().get(urlsplit(url).scheme)
             self._proxies[origin] = proxy if not proxy or "://" in proxy else f"http://{proxy}"
             privacy.remember((proxy or "").rpartition("@")[0].rpartition(":")[2])
