@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from bakeoff.analysis.verdict import Standing, Verdict
     from bakeoff.api.calibration import Calibration, calibrate
     from bakeoff.api.comparison import Comparison, compare
+    from bakeoff.api.history import history
     from bakeoff.api.options import RunOptions
     from bakeoff.api.run import Run, open_run
     from bakeoff.api.suite import Suite, load
@@ -94,6 +95,7 @@ __all__ = [
     "calibrate",
     "checks",
     "compare",
+    "history",
     "load",
     "open_run",
 ]
@@ -111,6 +113,7 @@ _HOMES = {
     "analysis.verdict": ("Standing", "Verdict"),
     "api.calibration": ("Calibration", "calibrate"),
     "api.comparison": ("Comparison", "compare"),
+    "api.history": ("history",),
     "api.options": ("RunOptions",),
     "api.run": ("Run", "open_run"),
     "api.suite": ("Suite", "load"),

@@ -15,6 +15,8 @@ import pytest
 import bakeoff
 from bakeoff import Suite, SuiteError
 
+from support.fork_server import can_fork, run_forked
+
 PROJECT = Path(__file__).parents[2]
 COMMAND = [sys.executable, "-m", "bakeoff"]
 
@@ -41,16 +43,20 @@ def write(name, content):
 
 
 def cli(*arguments, code=0, stdin="", env=None, **options):
-    done = subprocess.run(
-        [*COMMAND, *map(str, arguments)],
-        input=stdin,
-        capture_output=True,
-        encoding="utf-8",
-        errors="replace",
-        env={**os.environ, **(env or {})},
-        timeout=120,
-        **options,
-    )
+    arguments, environment = [*map(str, arguments)], {**os.environ, **(env or {})}
+    if not options and can_fork(environment):
+        done = run_forked(arguments, stdin, environment)
+    else:
+        done = subprocess.run(
+            [*COMMAND, *arguments],
+            input=stdin,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            env=environment,
+            timeout=120,
+            **options,
+        )
     assert "Traceback" not in done.stderr
     assert done.returncode == code, done.stdout + done.stderr
     return done

@@ -51,6 +51,8 @@ class Attempt(Struct, frozen=True, kw_only=True):
     cache_saving_usd: float | None = None
     """What the vendor's prompt cache took off the cost."""
     judge_cost_usd: float | None = 0.0
+    user_cost_usd: float | None = 0.0
+    """The part of `judge_cost_usd` that a simulated user cost."""
     spent_usd: float | None = 0.0
     """What this run paid for it, its judges included."""
     latency_ms: float | None = None

@@ -17,10 +17,11 @@ from bakeoff.core.outcome import CallError, Outcome, added_up
 from bakeoff.core.run import TRIGGER_CHECK
 from bakeoff.core.score import ROUNDING, Score
 from bakeoff.engine.plan import Arm, Plan, PlannedCase
-from bakeoff.gateway.session import CallSession
+from bakeoff.gateway.session import CallSession, add_costs
 from bakeoff.support.errors import describe
 from bakeoff.support.privacy import scrub, without_paths
 from bakeoff.support.wording import clip
+from bakeoff.targets.user import SIMULATED_USER
 
 Fields = dict[str, Any]
 """Some of the fields of an `Attempt`, by name."""
@@ -127,6 +128,10 @@ def _as_attempt(case: Case, session: CallSession, fields: Fields) -> Attempt:
     session.raise_if_halted()
     if session.check_sessions:
         fields["judge_cost_usd"] = session.judge_cost_usd
+        users = [each for each in session.check_sessions if each.origin.check == SIMULATED_USER]
+        fields["user_cost_usd"] = add_costs(
+            [reply.cost_usd for each in users for reply in each.outcomes]
+        )
         fields["judge_replies"] = [
             Event("judge", each.origin.check, output=reply.text)
             for each in session.check_sessions

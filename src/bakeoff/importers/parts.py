@@ -9,7 +9,7 @@ from typing import Any, Self, TypeVar
 from msgspec import Struct
 
 from bakeoff.suite.document import Document, Origin, ProblemCollector, Severity
-from bakeoff.support.errors import InvalidError, KeyPath, Problem, SuiteError, suggest
+from bakeoff.support.errors import InvalidError, KeyPath, Problem, SuiteError, did_you_mean
 from bakeoff.support.validation import conform
 
 S = TypeVar("S", bound=Struct)
@@ -21,7 +21,7 @@ class UnsupportedError(InvalidError):
 
 def hint(name: str, known: Collection[str]) -> str:
     """A "Did you mean" for the nearest known name, or "" if none is near."""
-    return nearest if (nearest := suggest(name, known)).startswith("Did you mean") else ""
+    return did_you_mean(name, known)
 
 
 class ImportState:

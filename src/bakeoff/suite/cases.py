@@ -1,5 +1,6 @@
 """Makes a case from a row: its reserved fields, and an id if it has none."""
 
+from array import array
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -33,11 +34,14 @@ class CaseMaker:
 
     def __init__(self, ids: CaseIds, arms: Collection[str]) -> None:
         self._ids, self._arms = ids, arms
-        self._places: dict[str, Place] = {}
+        # A `Place` for each id would be most of the memory of a large run, so its parts are kept.
+        self._numbers: dict[str, int] = {}
+        self._files: list[str | None] = []
+        self._lines = array("q")
 
     @property
     def given_ids(self) -> Collection[str]:
-        return self._places.keys()
+        return self._numbers.keys()
 
     def make(self, raw: RawCase) -> LoadedCase:
         """Make the case, or raise `InvalidError`. A derived id is not final until it is settled."""
@@ -52,14 +56,19 @@ class CaseMaker:
                     reserved[name] = self._read_reserved(name, value)
         mistakes.raise_any()
         if case_id := reserved.pop("id", None):
-            if case_id in self._places:
-                first = self._places[case_id]
-                raise InvalidError(f"{quote(case_id)} is also the id at {first}. Change one.", "id")
-            self._places[case_id] = raw.place
+            self._claim(case_id, raw.place)
             return LoadedCase(Case(values, case_id, **reserved), raw.place, None)
         scoring = {name: value for name, value in reserved.items() if name != "tags"}
         derived = self._ids.derive(values, scoring)
         return LoadedCase(Case(values, derived.candidates[0], **reserved), raw.place, derived)
+
+    def _claim(self, case_id: str, place: Place) -> None:
+        if (number := self._numbers.get(case_id)) is not None:
+            first = Place(self._files[number], self._lines[number])
+            raise InvalidError(f"{quote(case_id)} is also the id at {first}. Change one.", "id")
+        self._numbers[case_id] = len(self._lines)
+        self._files.append(place.file)
+        self._lines.append(place.line)
 
     def _read_reserved(self, name: str, value: Any) -> Any:
         match name:

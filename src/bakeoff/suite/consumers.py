@@ -10,7 +10,7 @@ from bakeoff.core.case import Case
 from bakeoff.suite.casefiles.row import Place, as_variable
 from bakeoff.suite.document import ProblemCollector
 from bakeoff.support.cells import spells_collection
-from bakeoff.support.errors import InvalidError, KeyPath, suggest
+from bakeoff.support.errors import InvalidError, KeyPath, did_you_mean
 from bakeoff.support.jsondata import show_path
 from bakeoff.support.template import MissingVariablesError, Template
 from bakeoff.support.wording import counted, quote
@@ -122,6 +122,6 @@ class CaseConsumer:
 def _remedy(name: str, case: Case) -> str:
     names = (key if key.isidentifier() else as_variable(key) for key in case.values)
     has = [name for name in names if name not in ("id", "tags")]
-    if (nearest := suggest(name, has)).startswith("Did you mean"):
+    if nearest := did_you_mean(name, has):
         return nearest
     return f"It has: {', '.join(has[:20]) or 'nothing'}. Add the field, or a default under `vars:`."

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from bakeoff.support import limits
-from bakeoff.support.errors import InvalidError, Problem, SuiteError, suggest
+from bakeoff.support.errors import InvalidError, Problem, SuiteError, did_you_mean
 from bakeoff.support.system import relative_path
 from bakeoff.support.validation import FromFile, conform
 
@@ -107,7 +107,7 @@ def find_file(folder: Path, name: str, encoding: str = "utf-8") -> UserFile:
     remedy = f"It was looked for in {UserFile(folder).name}{os.sep}"
     if os.path.isdir(path.parent):
         alike = sorted(each.name for each in path.parent.glob(f"*{glob.escape(path.suffix)}"))
-        if (guess := suggest(path.name, alike)).startswith("Did you mean"):
+        if guess := did_you_mean(path.name, alike):
             remedy = guess
     raise InvalidError(f"there is no file `{name}`. {remedy}")
 

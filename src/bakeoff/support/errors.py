@@ -94,12 +94,18 @@ class _Catcher:
         return True
 
 
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """A question that offers the known name nearest to `word`, or nothing if none is near."""
+    by_lower = {name.lower(): name for name in known}
+    nearest = get_close_matches(word.lower(), by_lower, n=1, cutoff=0.7)
+    return f"Did you mean `{by_lower[nearest[0]]}`?" if nearest else ""
+
+
 def suggest(word: str, known: Iterable[str]) -> str:
     """The remedy for an unknown name: the nearest known one, or else the choices."""
     names = list(known)
-    by_lower = {name.lower(): name for name in names}
-    if nearest := get_close_matches(word.lower(), by_lower, n=1, cutoff=0.7):
-        return f"Did you mean `{by_lower[nearest[0]]}`?"
+    if question := did_you_mean(word, names):
+        return question
     if not names:
         return "There are none."
     return f"Choose from: {', '.join(names[:30])}{', ...' if len(names) > 30 else ''}."
