@@ -66,7 +66,7 @@ class Arms:
     def _cross(self, spec: Spec, selection: Selection, models: Models) -> None:
         findings = self._findings
         routes = models.routes(selection.models)
-        prompts = read_prompts(spec.prompts, selection.prompts, findings)
+        prompts = read_prompts(spec.prompts, selection.prompts, findings, models.helper)
         given = findings.document.data
         if routes and not prompts and not given.get("prompts") and not spec.arms:
             findings.add("models need a prompt. Add `prompts:`, or pass --prompt FILE.", "models")
