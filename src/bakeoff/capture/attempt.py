@@ -11,9 +11,9 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from bakeoff.capture.pipe import REFUSED, ReplyPipe
-from bakeoff.capture.request import AppRequest, passed_on
+from bakeoff.capture.request import AppRequest
 from bakeoff.capture.trace import CallTrace
-from bakeoff.capture.upstream import Upstream, send_stored
+from bakeoff.capture.upstream import Upstream, overlap_ms
 from bakeoff.core.identity import RecordingKey, recording_digest
 from bakeoff.core.outcome import CallError, Outcome, Usage
 from bakeoff.gateway.budget import OverBudgetError
@@ -82,7 +82,7 @@ class AttemptCalls:
         try:
             request.remember_keys()
             route = self._capture.find_route(request)
-            upstream = Upstream(request, route, pipe)
+            upstream = Upstream(request, route, pipe, self._clock)
             outcome = await self._call(request, route, upstream)
         except OverBudgetError:
             pipe.fail("the run's budget is spent")
@@ -97,7 +97,7 @@ class AttemptCalls:
             self.trace.add_reply(events, request, outcome)
             if not self._is_failure_final:
                 self.failure = None  # The app tried again, or fell back on another model.
-            _send_reply(outcome, upstream, pipe)
+            upstream.deliver(outcome)
 
     async def _call(self, request: AppRequest, route: Route, upstream: Upstream) -> Outcome:
         key = request.key()
@@ -108,9 +108,8 @@ class AttemptCalls:
         if repeat:
             key = replace(key, to={**key.to, "repeat": repeat})
         try:
-            return await self._clock.timed(
-                self.session.call(self._as_call(request, key, route, upstream))
-            )
+            call = self.session.call(self._as_call(request, key, route, upstream))
+            return await self._clock.timed(call, overlap_ms)
         except CallError:
             taken.remove(repeat)  # The app's next try takes its place, so a rerun finds that.
             raise
@@ -150,26 +149,11 @@ async def _refuse_unpriced(route: Route, http: Http) -> Outcome:
     )
 
 
-def _send_reply(outcome: Outcome, upstream: Upstream, pipe: ReplyPipe) -> None:
-    if pipe.has_started:
-        pipe.end()
-    elif response := upstream.response:
-        pipe.send(response.status, passed_on(response.headers), response.body)
-    else:
-        send_stored(outcome, pipe)
-
-
 def _send_failure(error: CallError, upstream: Upstream | None, pipe: ReplyPipe) -> None:
-    response = upstream.response if upstream else None
-    if response is None:
+    # The gateway has tried again already, and the SDK's own retries would multiply its tries.
+    if not (upstream and upstream.deliver_live({"x-should-retry": "false"})):
         fallback = REFUSED if error.kind == "bad_request" else _BAD_GATEWAY
         pipe.fail(str(error), _status_in(error) or fallback)
-    elif pipe.has_started:
-        pipe.end()
-    else:
-        # The gateway has tried again already, and the SDK's own retries would multiply its tries.
-        headers = passed_on(response.headers) | {"x-should-retry": "false"}
-        pipe.send(response.status, headers, response.body)
 
 
 def _status_in(error: CallError) -> int | None:

@@ -42,8 +42,9 @@ class ReplyPipe:
         self.head.set_result(ReplyHead(status, headers))
 
     def write(self, chunk: bytes) -> None:
-        link, self._last = self._last, _pending()
-        link.set_result((chunk, self._last))
+        if chunk:
+            link, self._last = self._last, _pending()
+            link.set_result((chunk, self._last))
 
     def end(self) -> None:
         self._last.set_result(None)

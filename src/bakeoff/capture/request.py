@@ -30,6 +30,16 @@ _NOT_PASSED_ON = frozenset(
 _KEY_HEADERS = ("authorization", "api-key", "x-api-key")
 # The other headers hold keys, retry counts and trace ids, which must not cost a new call.
 _SHAPING_HEADERS = ("anthropic-beta", "anthropic-version", "openai-beta")
+# These cannot change an answer. Frameworks put random ids in some, and send others only to
+# the vendor's usual address.
+_HARMLESS_FIELDS = (
+    "metadata",
+    "prompt_cache_key",
+    "prompt_cache_retention",
+    "safety_identifier",
+    "stream_options",
+    "user",
+)
 _LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 
 
@@ -103,7 +113,7 @@ class AppRequest(NamedTuple):
 
     def key(self) -> RecordingKey:
         """What is asked, in terms that hold on any machine."""
-        settings = dict(self.fields)
+        settings = {k: v for k, v in self.fields.items() if k not in _HARMLESS_FIELDS}
         asked = {
             name: settings.pop(name)
             for name in ("system", "instructions", "messages", "input")

@@ -11,6 +11,7 @@ from bakeoff.capture.pipe import ReplyPipe
 from bakeoff.capture.request import Api, AppRequest, passed_on
 from bakeoff.core.model import Model, ProtocolName
 from bakeoff.core.outcome import CallError, Outcome, Usage, verified
+from bakeoff.gateway.clock import CallClock
 from bakeoff.gateway.route import Route
 from bakeoff.providers.failures import excerpt, failure
 from bakeoff.providers.http import Http, Response
@@ -27,23 +28,24 @@ _HAS_USAGE = re.compile(rb'"usage"\s*:\s*\{')
 class Upstream:
     """One call from an app, on its way to the vendor. The gateway may `send` it several times.
 
-    A stream goes into the pipe as it arrives. Any other reply is held in `response` until the
-    gateway has decided whether to try again.
+    A stream goes into the pipe as it arrives. Any other reply is held back until the gateway has
+    decided whether to try again.
     """
 
-    def __init__(self, request: AppRequest, route: Route, pipe: ReplyPipe) -> None:
-        self._request, self._route, self._pipe = request, route, pipe
+    def __init__(
+        self, request: AppRequest, route: Route, pipe: ReplyPipe, clock: CallClock
+    ) -> None:
+        self._request, self._route, self._pipe, self._clock = request, route, pipe, clock
         self._changed_body = request.body_asking_for_usage() if _takes_options(route) else None
-        self._streamed, self._partial_event = bytearray(), b""
-        self.response: Response | None = None
-        """What the vendor answered to the last try, if anything."""
+        self._partial_event = b""
+        self._response: Response | None = None
 
     async def send(self, http: Http) -> Outcome:
         """Make one try. The outcome's `as_received` holds the reply, for the cache to keep."""
         request, started = self._request, time.perf_counter()
-        self.response = None
+        self._response = None
         try:
-            self.response = response = await http.send(
+            self._response = response = await http.send(
                 "POST",
                 request.url,
                 request.headers,
@@ -51,44 +53,60 @@ class Upstream:
                 on_chunk=self._pass_on if request.is_stream else None,
             )
             latency_ms = round((time.perf_counter() - started) * 1000, 3)
-            if self._partial_event:
-                self._write(self._partial_event)
             outcome = _reader_for(request.api).read(response, is_stream=request.is_stream)
         except CallError as error:
             error.may_retry &= not self._pipe.has_started
             error.billed = error.billed and self._route.priced(error.billed)
             raise
-        body = self._streamed if self._pipe.has_started else response.body
         reply = {
             "status": response.status,
             "content_type": response.headers.get("content-type", "application/json"),
-            "body": body.decode(errors="replace"),
+            "body": response.body.decode(errors="replace"),
         }
-        return replace(
-            self._route.priced(outcome), latency_ms=latency_ms, raw=None, as_received=reply
-        )
+        if overlap := self._clock.note_live_call(started):
+            reply["overlap_ms"] = overlap
+        priced = self._route.priced(outcome)
+        return replace(priced, latency_ms=latency_ms, raw=None, as_received=reply)
+
+    def deliver(self, outcome: Outcome) -> None:
+        """Give the app the rest of its reply, be it live or from the cache or a recording."""
+        if not self.deliver_live({}):
+            reply = outcome.as_received
+            self._pipe.start(reply["status"], {"content-type": reply["content_type"]})
+            self._write(reply["body"].encode())
+            self._end()
+
+    def deliver_live(self, more_headers: Mapping[str, str]) -> bool:
+        """Give the app what the vendor answered to the last try. False if it answered nothing."""
+        if (response := self._response) is None:
+            return False
+        if not self._pipe.has_started:
+            self._pipe.start(response.status, {**passed_on(response.headers), **more_headers})
+            self._write(response.body)
+        self._end()
+        return True
 
     def _pass_on(self, status: int, headers: Mapping[str, str], chunk: bytes) -> None:
-        if status != 200:
-            return
-        if not self._pipe.has_started:
-            self._pipe.start(status, passed_on(headers))
+        if status == 200:
+            if not self._pipe.has_started:
+                self._pipe.start(status, passed_on(headers))
+            self._write(chunk)
+
+    def _write(self, chunk: bytes) -> None:
         if self._changed_body:
             # The app did not ask for the event with the usage, and may fail on its empty `choices`.
             *events, self._partial_event = _EVENT_END.split(self._partial_event + chunk)
             chunk = b"".join(each for each in events if not _is_usage_alone(each))
-        if chunk:
-            self._write(chunk)
-
-    def _write(self, chunk: bytes) -> None:
-        self._streamed += chunk
         self._pipe.write(chunk)
 
+    def _end(self) -> None:
+        self._pipe.write(self._partial_event)
+        self._pipe.end()
 
-def send_stored(outcome: Outcome, pipe: ReplyPipe) -> None:
-    """Give the app the reply that an outcome from the cache or a recording holds."""
-    reply = outcome.as_received
-    pipe.send(reply["status"], {"content-type": reply["content_type"]}, reply["body"].encode())
+
+def overlap_ms(outcome: Outcome) -> float:
+    """How much of a captured call's latency was spent beside other calls, when it was made."""
+    return float(outcome.as_received.get("overlap_ms", 0))
 
 
 def _takes_options(route: Route) -> bool:

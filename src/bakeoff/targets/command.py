@@ -1,7 +1,6 @@
 """A program, run with an argument list and no shell."""
 
 import os
-import shutil
 from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -12,6 +11,7 @@ from bakeoff.core.outcome import CallError, Outcome
 from bakeoff.gateway.session import CallSession
 from bakeoff.providers.http import Http
 from bakeoff.support.errors import ErrorCollector, InvalidError
+from bakeoff.support.system import find_program, is_batch_file, missing_program_remedy
 from bakeoff.support.template import Template, render_all
 from bakeoff.targets.target import AppOptions, TemplatedTarget
 from bakeoff.usercode.process import last_words, started
@@ -56,7 +56,10 @@ class CommandTarget(TemplatedTarget):
         return {"command": [self._program, *arguments], "stdin": stdin, **self._bound_definition()}
 
     def code_files(self) -> list[Path]:
-        words = [self._program, *(each.source for each in self.templates[1:] if each.is_constant)]
+        program = self._program
+        if Path(program).name != program and (found := find_program(program, self._folder)):
+            program = str(Path(program).with_name(Path(found).name))  # On Windows, app is app.cmd.
+        words = [program, *(each.source for each in self.templates[1:] if each.is_constant)]
         return [
             self._folder / word
             for word in words
@@ -71,12 +74,15 @@ class CommandTarget(TemplatedTarget):
         return texts
 
     def require(self) -> None:
-        is_path = Path(self._program).name != self._program
-        found = shutil.which(self._folder / self._program if is_path else self._program)
+        found = find_program(self._program, self._folder)
         if found is None:
-            remedy = "Check the path, and that it is executable (`chmod +x`)."
-            raise InvalidError(f"cannot run `{self._program}`. {remedy}")
-        self._executable = os.fspath(found)
+            raise InvalidError(f"cannot run `{self._program}`. {missing_program_remedy()}")
+        if is_batch_file(found) and not all(each.is_constant for each in self.templates[1:]):
+            raise InvalidError(
+                f"Windows runs {Path(found).name} through cmd.exe, which would run a case's text "
+                "as a command. Pass the text through `stdin`, not as an argument."
+            )
+        self._executable = found
 
     async def send(self, request: list[str], http: Http, session: CallSession) -> Outcome:
         if self.capture is None:
@@ -95,4 +101,5 @@ class CommandTarget(TemplatedTarget):
             tail = last_words(ended.stderr)
             message = f"{self._program} exited with {ended.code}: {tail}".removesuffix(": ")
             raise CallError(message, "server")
+        process.require_utf8()
         return Outcome(ended.stdout.rstrip("\r\n"))
