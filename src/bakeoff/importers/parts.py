@@ -19,11 +19,6 @@ class UnsupportedError(InvalidError):
     """A feature that the other tool has and bakeoff lacks. A run stops; `import` lists it."""
 
 
-def hint(name: str, known: Collection[str]) -> str:
-    """A "Did you mean" for the nearest known name, or "" if none is near."""
-    return did_you_mean(name, known)
-
-
 class ImportState:
     """What reading another tool's suite has found so far: problems, and the files that it names.
 
@@ -120,7 +115,7 @@ class Part:
         """Warn of keys that are not `known`. The other tools ignore them, so they are no error."""
         for key in self.mapping():
             if key not in known:
-                self[key].warn(f"unknown key, which is ignored. {hint(key, known)}".strip())
+                self[key].warn(f"unknown key, which is ignored. {did_you_mean(key, known)}".strip())
 
     def read(self, struct: type[S], also: Collection[str] = ()) -> S:
         """The mapping as a struct. `also` are further keys, which the caller reads by itself."""

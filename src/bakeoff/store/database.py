@@ -177,6 +177,8 @@ class Writer:
                 pending, self._pending = self._pending, defaultdict(list)
                 self._pending_bytes = 0
             if not pending:
+                # The cache's reader looks afresh after each flush, to see what others wrote.
+                self.flushes += 1
                 return
             try:
                 with self._database.explained(), self._connection:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct
 
-from bakeoff.importers.parts import ImportState, Part, hint
+from bakeoff.importers.parts import ImportState, Part
 from bakeoff.importers.promptfoo.config.prompts import ConfigPrompt, read_prompts
 from bakeoff.importers.promptfoo.config.tests import ConfigTest, TestReader
 from bakeoff.importers.promptfoo.files import with_refs
@@ -16,7 +16,7 @@ from bakeoff.importers.promptfoo.rendering import PromptRenderer, has_unclosed_t
 from bakeoff.importers.promptfoo.scripts import ScriptLoader
 from bakeoff.suite.spec import Concurrency
 from bakeoff.support import privacy
-from bakeoff.support.errors import suggest
+from bakeoff.support.errors import did_you_mean, suggest
 from bakeoff.support.validation import Amount, Positive
 from bakeoff.support.values import as_text
 
@@ -183,7 +183,7 @@ def _verify_prompt(prompt: ConfigPrompt, unknown: set[str], known: set[str]) -> 
         if name == "_conversation":
             prompt.part.unsupported("`_conversation` is not supported.")
         else:
-            remedy = hint(name, sorted(known))
+            remedy = did_you_mean(name, sorted(known))
             prompt.part.warn(f"no test has `{name}`, so it is left empty. {remedy}".strip())
 
 

@@ -4,10 +4,10 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from bakeoff.importers.parts import Part, hint
+from bakeoff.importers.parts import Part
 from bakeoff.importers.promptfoo.assertions.reader import SUPPORTED, UNSUPPORTED
 from bakeoff.importers.promptfoo.scripts import names_script
-from bakeoff.support.errors import InvalidError
+from bakeoff.support.errors import InvalidError, did_you_mean
 from bakeoff.support.validation import conform
 
 COLUMNS = ("__expected", "__expected1", "__description", "__metric", "__threshold")
@@ -52,7 +52,7 @@ def test_of(row: Part) -> Part:
                 metric = cell
             else:
                 test["vars"][column] = cell
-                remedy = hint(column, COLUMNS)
+                remedy = did_you_mean(column, COLUMNS)
                 row[column].warn(f"no such special column, so it is a variable. {remedy}".strip())
     for number, assertion in enumerate(test["assert"]):
         assertion["threshold"] = thresholds.get(number, assertion.get("threshold"))

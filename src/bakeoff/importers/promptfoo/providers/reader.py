@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from bakeoff.importers.parts import Part, hint
+from bakeoff.importers.parts import Part
 from bakeoff.importers.promptfoo.files import contents, entries, load_if_file, names_file
 from bakeoff.importers.promptfoo.javascript.nunjucks import Nunjucks, has_tags, map_texts
 from bakeoff.importers.promptfoo.providers import model_settings
@@ -29,7 +29,7 @@ from bakeoff.importers.promptfoo.scripts import (
 )
 from bakeoff.providers.suggested import models_with_keys
 from bakeoff.support import privacy
-from bakeoff.support.errors import InvalidError
+from bakeoff.support.errors import InvalidError, did_you_mean
 from bakeoff.support.jsondata import digest
 from bakeoff.support.validation import Name
 
@@ -216,7 +216,10 @@ def sendable_settings(given: dict[str, Part]) -> dict[str, Any]:
             if value:
                 part.warn("is ignored: reasoning is kept in the record, and never checked.")
         elif key not in model_settings.SETTINGS:
-            remedy = hint(key, model_settings.SETTINGS) or "To send it, put it under `passthrough`."
+            remedy = (
+                did_you_mean(key, model_settings.SETTINGS)
+                or "To send it, put it under `passthrough`."
+            )
             part.warn(f"unknown setting, which is not sent. {remedy}")
         elif any(has_tags(text) or names_script(text) for text in texts):
             part.unsupported(
