@@ -1,6 +1,5 @@
 """The command `improve`."""
 
-import os
 import sys
 from typing import Any
 
@@ -60,11 +59,10 @@ def improve(suite: str, output: str | None, dry_run: bool, as_json: bool, **flag
     The gain that is shown comes only from cases that the search never saw. The new text goes to a
     new file, and the suite is left as it is.
     """
-    from pathlib import Path
-
     from bakeoff.api.improvement import improve_suite
     from bakeoff.api.suite import load
     from bakeoff.improve import report
+    from bakeoff.support.system import relative_path
 
     stop_on_signals()
     arguments = {name: flags.pop(name) for name in _ARGUMENTS}
@@ -75,7 +73,7 @@ def improve(suite: str, output: str | None, dry_run: bool, as_json: bool, **flag
     file = None
     if found.is_changed:
         file = found.save(output)
-        file = file if output else Path(os.path.relpath(file))
+        file = file if output else relative_path(file)
     if as_json:
         console.print_json(report.document(found, file))
     else:
