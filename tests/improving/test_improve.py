@@ -175,11 +175,12 @@ def test_examples_need_no_writer_and_come_only_from_the_searched_cases():
 
 
 def test_a_case_that_holds_template_code_stays_text_in_an_example():
-    cases = [each | {"text": "{{ 7 * 7 }} {% if {{{# " + each["text"]} for each in tickets()]
+    awkward = "{{ 7 * 7 }} {% if {{{#\n-\x85} "
+    cases = [each | {"text": awkward + each["text"]} for each in tickets()]
     lab = Lab()
     found = lab.suite(cases=cases).improve(examples=4, max_calls=70)
     lab.suite(cases=cases).run(prompts=[found.save()], limit=1, cache=False)
-    assert lab.seen["task"][-1].count("{{ 7 * 7 }} {% if {{{# Order") == 5
+    assert lab.seen["task"][-1].count(awkward) == 5
 
 
 def test_examples_are_the_models_own_passing_answers_where_no_check_names_one():

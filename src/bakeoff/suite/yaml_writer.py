@@ -1,5 +1,6 @@
 """Writes a suite as a person would, so that the reader gives back the same values."""
 
+import re
 import textwrap
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -28,7 +29,8 @@ class _Dumper(yaml.SafeDumper):
 
     def text(self, text: str) -> yaml.Node:
         style = None
-        if "\n" in text.rstrip("\n"):
+        # YAML has three more line ends, which only quotes can keep as they are.
+        if "\n" in text.rstrip("\n") and not re.search("[\x85\u2028\u2029]", text):
             style = "|"
         elif not text.isprintable() or read_scalar(text) is not text:
             style = '"'  # PyYAML follows YAML 1.1, and would leave `1e3` bare
