@@ -5,6 +5,7 @@ import json
 import os
 import signal
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from msgspec.structs import replace
@@ -200,6 +201,13 @@ def test_half_the_budget_finishes_about_half_of_the_judged_attempts(vendor, max_
     budget = judged.run(cache=False).spent_usd / 4
     run = judged.run(batch=True, max_cost_usd=budget)
     assert 8 <= run.arms["m@p"].attempts <= 10 and run.spent_usd <= budget * 1.001
+
+
+def test_runs_that_go_on_at_once_share_their_batches(vendor):
+    vendor.seconds, judged = 0.1, suite(checks=[JUDGE])
+    with ThreadPoolExecutor() as pool:
+        runs = list(pool.map(lambda _: judged.run(batch=True), range(3)))
+    assert [run.arms["m@p"].passed for run in runs] == [3] * 3 and paid_once(vendor)
 
 
 def test_a_kill_before_the_id_arrives_and_ctrl_c_lose_nothing(vendor):

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from msgspec.structs import replace
 
-from bakeoff.batch.courier import Courier, QueuedRequest
+from bakeoff.batch.courier import Courier, Queue, QueuedRequest
 from bakeoff.batch.journal import Journal
 from bakeoff.core.identity import cache_key
 from bakeoff.core.outcome import CallError, Outcome, Usage
@@ -48,7 +48,7 @@ class Batcher:
         self._inside_target: set[CallOrigin] = set()
         self._checkpoint_at = time.monotonic()
         self._reserved = 0.0
-        self.queues: defaultdict[Route, dict[str, QueuedRequest]] = defaultdict(dict)
+        self._queues: defaultdict[Route, Queue] = defaultdict(dict)
         self._queued: set[str] = set()
         self.has_deferred = False
         self.is_over_budget = False
@@ -56,7 +56,7 @@ class Batcher:
     @contextmanager
     def round(self) -> Iterator[None]:
         """Take the gateway's calls for one pass over what the run has left to do."""
-        for state in (self.queues, self._queued, self._calls_made):
+        for state in (self._queues, self._queued, self._calls_made):
             state.clear()
         self.has_deferred = self.is_over_budget = False
         if budget := self._gateway.budget:
@@ -69,6 +69,19 @@ class Batcher:
             self._gateway.batcher = None
             self._reserve(-self._reserved)
             self._checkpoint()
+
+    async def send(self) -> None:
+        """Send what the last round queued."""
+        for route, queue in self._queues.items():
+            await self._courier.send(route, queue, self._still_needed)
+
+    def _still_needed(self, queue: Queue) -> list[str]:
+        """Leave out what another process has sent, or even cached, since it was queued here."""
+        # A reply moves from the journal to the cache, so they are looked at in that order.
+        unsent = [key for key in queue if not self._journal.request(key)]
+        self._store_run()  # this also renews our view of the cache
+        cached = self._gateway.cached
+        return [key for key in unsent if not cached(queue[key].call, queue[key].origin)]
 
     async def _answer(self, call: Call, origin: CallOrigin) -> Outcome:
         if origin in self._inside_target:
@@ -162,7 +175,7 @@ class Batcher:
                 return
             self._reserve(needed)
         self._queued.add(key)
-        self.queues[route][key] = QueuedRequest(call.messages, ceiling)
+        self._queues[route][key] = QueuedRequest(call, origin, ceiling)
 
     def _ceiling(self, call: ModelCall) -> float:
         if (ceiling := call.route.batched.ceiling(call.messages)) is not None:

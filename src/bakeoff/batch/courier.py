@@ -4,7 +4,7 @@ import asyncio
 import logging
 import secrets
 import time
-from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -14,9 +14,9 @@ from msgspec.structs import replace
 from bakeoff.batch.apis import batch_api
 from bakeoff.batch.apis.base import CLOCK_SLACK_SECONDS, BatchApi, BatchState
 from bakeoff.batch.journal import Journal, SentBatch
-from bakeoff.core.message import Message
 from bakeoff.core.outcome import CallError, Outcome
 from bakeoff.core.progress import Progress
+from bakeoff.gateway.calls import CallOrigin, ModelCall
 from bakeoff.gateway.route import Route
 from bakeoff.providers.http import Http
 from bakeoff.providers.remote import WRONG_SHAPE
@@ -40,8 +40,13 @@ log = logging.getLogger("bakeoff")
 class QueuedRequest(NamedTuple):
     """A model call that waits to be sent."""
 
-    messages: Sequence[Message]
+    call: ModelCall
+    origin: CallOrigin
     ceiling_usd: float
+
+
+Queue = dict[str, QueuedRequest]
+"""One model's waiting requests, by their keys."""
 
 
 @dataclass
@@ -96,13 +101,18 @@ class Courier:
 
     # Sending
 
-    async def send(self, route: Route, queue: Mapping[str, QueuedRequest]) -> None:
-        """Send one model's requests, by their keys, in as few batches as its vendor allows."""
+    async def send(
+        self, route: Route, queue: Queue, still_needed: Callable[[Queue], Sequence[str]]
+    ) -> None:
+        """Send one model's requests in as few batches as its vendor allows.
+
+        `still_needed` picks the keys to send, at a moment when no other process can send any.
+        """
         api = batch_api(route, self._http)
         self._progress.note = f"sending {counted(len(queue), 'request')} to {route.model.model}"
         async with self._alone():
-            keys = [key for key in queue if not self._journal.request(key)]
-            self.has_news |= len(keys) < len(queue)  # another process has just sent the others
+            keys = still_needed(queue)
+            self.has_news |= len(keys) < len(queue)
             for token, lines in self._split(api, keys, queue):
                 ceilings = {key: queue[key].ceiling_usd for key in lines}
                 try:
@@ -112,10 +122,10 @@ class Courier:
                     self._fail(list(lines), CallError(cause, error.kind))
 
     def _split(
-        self, api: BatchApi, keys: Sequence[str], queue: Mapping[str, QueuedRequest]
+        self, api: BatchApi, keys: Sequence[str], queue: Queue
     ) -> Iterator[tuple[str, dict[str, bytes]]]:
         """Yield each batch's token, and its lines by their keys."""
-        prompts = [queue[key].messages for key in keys]
+        prompts = [queue[key].call.messages for key in keys]
         if api.route.prompt_cache:
             prompts = api.route.prompt_cache.for_batch(prompts)
         most_requests, most_bytes = api.limits

@@ -45,8 +45,7 @@ async def in_batches(context: RunContext, name: str, step: Callable[[], Awaitabl
                 with batcher.round(), suppress(DeferredError):
                     await step()
                 if action != "cancel":
-                    for route, queue in batcher.queues.items():
-                        await courier.send(route, queue)
+                    await batcher.send()
                 await courier.collect(wait=action != "leave", cancel=action == "cancel")
                 progress.note = ""
                 if not courier.has_news:
