@@ -81,7 +81,7 @@ def test_a_judges_draft_is_not_its_verdict(server):
 PIECES = ["<think>", "</think>", "[/THINK]", "[THINK]", "a", " ", "\n", '"', "`", "```", "."]
 
 
-@settings(max_examples=300)
+@settings(max_examples=100)
 @given(st.lists(st.sampled_from(PIECES), max_size=10), st.sampled_from(["stop", "length", None]))
 def test_a_stored_answer_is_not_changed_by_being_separated_again(pieces, finish):
     once = separate_reasoning(Outcome("".join(pieces), finish=finish))

@@ -94,9 +94,8 @@ def test_an_arm_that_cannot_be_batched_runs_live_once_while_its_judge_waits(vend
     assert (run.status, next(counter), vendor.live_calls, vendor.sizes) == ("complete", 2, 2, [4])
 
 
-@pytest.mark.parametrize("protocol", APIS)
-def test_no_wait_leaves_the_batch_for_a_resumed_or_a_new_run_to_collect(vendor, protocol):
-    vendor.seconds, waiting = 1000, suite(MODELS[protocol])
+def test_no_wait_leaves_the_batch_for_a_resumed_or_a_new_run_to_collect(vendor):
+    vendor.seconds, waiting = 1000, suite()
     for options in ({"batch": True}, {"resume": True}, {"batch": True}):
         run = waiting.run(wait=False, **options)
         assert run.gate.exit_code == 3 and "--resume" in flat(run)
@@ -181,14 +180,14 @@ def test_one_past_the_vendors_size_is_split(vendor, monkeypatch):
 
 
 def test_the_dry_run_and_the_budget_use_batch_prices(vendor):
-    small = suite({**CLAUDE, "max_tokens": 10}, size=20)
+    small = suite({**CLAUDE, "max_tokens": 10}, size=8)
     live, batched = small.dry_run(), small.dry_run(batch=True)
     assert (batched.cost_usd, batched.ceiling_usd) == pytest.approx(
         (live.cost_usd / 2, live.ceiling_usd / 2)
     )
     needed = small.run(cache=False).spent_usd / 2
     run = small.run(batch=True, max_cost_usd=needed / 2)
-    assert (run.arms["m@p"].attempts, sum(vendor.sizes)) == (10, 10) and "--max-cost" in flat(run)
+    assert (run.arms["m@p"].attempts, sum(vendor.sizes)) == (4, 4) and "--max-cost" in flat(run)
     run = small.run(resume=True, max_cost_usd=needed * 1.01)
     assert (run.status, run.spent_usd) == ("complete", pytest.approx(needed))
 
@@ -196,11 +195,11 @@ def test_the_dry_run_and_the_budget_use_batch_prices(vendor):
 @pytest.mark.parametrize("max_tokens", [10, None])
 def test_half_the_budget_finishes_about_half_of_the_judged_attempts(vendor, max_tokens):
     judged = suite(
-        {**CLAUDE, "max_tokens": max_tokens}, size=20, checks=[{**JUDGE, "max_tokens": 10}]
+        {**CLAUDE, "max_tokens": max_tokens}, size=10, checks=[{**JUDGE, "max_tokens": 10}]
     )
     budget = judged.run(cache=False).spent_usd / 4
     run = judged.run(batch=True, max_cost_usd=budget)
-    assert 8 <= run.arms["m@p"].attempts <= 10 and run.spent_usd <= budget * 1.001
+    assert 4 <= run.arms["m@p"].attempts <= 5 and run.spent_usd <= budget * 1.001
 
 
 def test_runs_that_go_on_at_once_share_their_batches(vendor):

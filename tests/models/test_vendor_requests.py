@@ -169,7 +169,7 @@ def test_a_pdf_file_is_sent_as_a_document(server, protocol, form):
 def test_a_protocol_with_no_place_for_a_pdf_file_says_so_and_sends_nothing(server):
     write("invoice.pdf", PDF)
     suite = on_model(server, prompt={"template": "?", "images": ["invoice.pdf"]}, protocol="cohere")
-    assert "cannot carry a PDF" in only(suite.run().attempts).error and not server.requests
+    assert "cannot read PDF files" in refusal(suite) and not server.requests
 
 
 def test_a_sweep_makes_a_model_of_each_combination(server):
