@@ -10,6 +10,7 @@ from bakeoff import Suite, checks
 
 from support import scripted_vendor
 from support.helpers import PROJECT
+from support.manual import run_examples
 from support.scripted_vendor import PRICE, forget_vendors, serve_as_vendors, towns
 
 # The libraries' own warnings are not bakeoff's to fix.
@@ -94,3 +95,7 @@ def test_an_app_that_is_not_captured_can_be_run_again_in_one_process(server, lib
     suite = weather_suite(library, False, capture=False)
     for _ in range(3):
         assert [each.error or each.status for each in suite.run().attempts] == ["pass"] * AT_ONCE
+
+
+def test_the_manuals_page_runs(server):
+    run_examples(PROJECT / "docs" / "apps.md", server)

@@ -229,6 +229,8 @@ def test_an_example_is_written_whole_and_fits_the_schema(example):
     for name, path in theirs.items():
         assert ours[name].endswith(path.read_bytes())
         assert os.access(name, os.X_OK) == os.access(path, os.X_OK)
+    if example.name == "handbook":
+        pytest.importorskip("openai", reason="this example's app needs the openai package")
     assert [each for each in bakeoff.load().validate() if each.severity == "error"] == []
     schema().validate(written())
 

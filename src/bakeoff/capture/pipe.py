@@ -38,6 +38,11 @@ class ReplyPipe:
     def has_started(self) -> bool:
         return self.head.done()
 
+    @property
+    def is_whole(self) -> bool:
+        """Whether all of the reply has been written, so that reading it will not wait."""
+        return self._last.done() and self._last.result() is None
+
     def start(self, status: int, headers: Mapping[str, str]) -> None:
         self.head.set_result(ReplyHead(status, headers))
 

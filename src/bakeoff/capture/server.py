@@ -88,6 +88,8 @@ class RelayServer:
 
 async def _respond(request: web.BaseRequest, pipe: ReplyPipe) -> web.StreamResponse:
     status, headers = await asyncio.wrap_future(pipe.head)
+    if pipe.is_whole:
+        return web.Response(status=status, headers=headers, body=b"".join(pipe))
     response = web.StreamResponse(status=status, headers=headers)
     try:
         await response.prepare(request)

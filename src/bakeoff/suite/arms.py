@@ -54,7 +54,7 @@ class Arms:
         apps = AppLoader(spec, selection, models, code)
         context = _ArmContext(code, apps, models, spec.trigger is not None)
         for name, entry in spec.arms.items():
-            variants = {name: entry}
+            variants: dict[str, Any] = {}
             with findings.at("arms", name, "sweep"):
                 variants = _swept(name, entry)
             for variant in variants.items():
