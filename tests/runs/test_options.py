@@ -53,6 +53,9 @@ EFFECTS = {
     "tags": lambda s: cases(s.run(tags="x")) == ["a"],
     "ids": lambda s: cases(s.run(ids=["c"])) == ["c"],
     "only": lambda s: s.run() and cases(s.run(only="failed")) == ["b", "c", "d"],
+    "since": lambda s: (
+        s.run().save_baseline("b.json") or "`gone`" in refused(s, baseline="b.json", since="gone")
+    ),
     "from_run": lambda s: (
         s.run(name="first", limit=2)
         and s.run()

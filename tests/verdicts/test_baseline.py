@@ -42,9 +42,7 @@ def test_one_broken_and_one_fixed_fails_the_build_names_both_and_says_how_to_acc
     write("cases.csv", "id,out\nd,ok\nc,ok\nb,ok\na,no\n")
     report = flat(cli("run", "-o", "out.md", "-o", "out.xml", code=1).stdout)
     assert "broken: a in app" in report and "fixed: b in app" in report
-    assert Path("out.md").read_text().index("broken: a") < Path("out.md").read_text().index(
-        "Pass rate"
-    )
+    assert "- broken: a in app" in Path("out.md").read_text()
     assert 'name="gate"' in Path("out.xml").read_text()
     cli(*report.rpartition("bakeoff ")[2].split())
     assert "No case changed" in cli("run").stdout
@@ -199,7 +197,7 @@ def test_a_baseline_without_ids_draws_a_warning_and_one_of_errors_is_refused(cap
         (lambda text: text[:60], "damaged"),
         (lambda text: text.replace("\n", "\n<<<<<<< ours\n", 1), "merge conflict"),
         (lambda text: text.replace('"passes": 1', '"passes": 7'), "more passes"),
-        (lambda text: text.replace('"format": 1', '"format": 2'), "Upgrade bakeoff"),
+        (lambda text: text.replace('"format": 2', '"format": 3'), "Upgrade bakeoff"),
         (lambda text: text.replace('"name": "a"', '"name": "b"'), "does not list"),
         (lambda text: "[]", "not a bakeoff"),
     ],

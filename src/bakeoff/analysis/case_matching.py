@@ -9,11 +9,16 @@ import re
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Mapping
 
-from bakeoff.analysis.snapshot import CaseFacts
+from bakeoff.analysis.snapshot import CaseFacts, Snapshot
 
 _DERIVED_ID = re.compile(r"[0-9a-f]{12}(-[0-9a-f]+)*")
 
 Cases = Mapping[str, CaseFacts]
+
+
+def aligned(earlier: Snapshot, later: Snapshot) -> Snapshot:
+    """Return `earlier` with each of its cases under the id that it has in `later`."""
+    return earlier.renamed(match_cases(earlier.cases, later.cases))
 
 
 def match_cases(before: Cases, after: Cases) -> dict[str, str]:

@@ -4,7 +4,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from bakeoff.analysis.diff import ArmPair, Diff, weighed_overall
@@ -18,16 +17,10 @@ from bakeoff.analysis.setup_changes import (
 )
 from bakeoff.analysis.snapshot import Snapshot
 from bakeoff.core.change import Change, count_in_words
+from bakeoff.core.change import Shift as Shift
 from bakeoff.core.gate import Gate
 from bakeoff.core.metric import COST, LATENCY, PASS_RATE, SCORE, Metric
 from bakeoff.support.values import freeze
-
-
-class Shift(Struct, frozen=True):
-    """A figure in the first run and in a later one, on the cases that they share."""
-
-    before: float | None
-    after: float | None
 
 
 class CheckChange(Difference, frozen=True, kw_only=True):

@@ -13,6 +13,7 @@ from bakeoff.core.change import Change, ChangeKind
 from bakeoff.core.metric import PASS_RATE, Metric
 from bakeoff.core.run import ArmRecord
 from bakeoff.core.score import ROUNDING
+from bakeoff.support.jsondata import digest
 
 GOT_WORSE: tuple[ChangeKind, ...] = ("broken", "score_dropped", "newly_flaky")
 
@@ -38,11 +39,15 @@ class Diff:
         ]
         self.changes: list[Change] = []
         for name, arm in after.arms.items():
-            old = before.arms[partners[name]].results if name in partners else {}
-            self.changes += self._changes(name, old, arm.results)
+            if name in partners:
+                self.changes += self._changes(
+                    name, before.arms[partners[name]].results, arm.results
+                )
+            else:
+                self.changes += _of_whole_arm(self._changes(name, {}, arm.results))
         for name, arm in before.arms.items():
             if name not in partners.values():
-                self.changes += self._changes(name, arm.results, {})
+                self.changes += _of_whole_arm(self._changes(name, arm.results, {}))
 
     def pair(self, arms: ArmPair, metric: Metric) -> Pair:
         """An arm's later values of a metric against its earlier ones."""
@@ -96,6 +101,10 @@ class Diff:
                 )
 
 
+def _of_whole_arm(changes: Iterable[Change]) -> list[Change]:
+    return [replace(change, is_whole_arm=True) for change in changes]
+
+
 def weighed_overall(changes: Iterable[Change]) -> list[Change]:
     """The changes under `regression: overall`, where no worse result counts by itself."""
     return [replace(c, is_regression=False) if c.kind in GOT_WORSE else c for c in changes]
@@ -104,14 +113,21 @@ def weighed_overall(changes: Iterable[Change]) -> list[Change]:
 def _partners(
     before: Mapping[str, ArmSnapshot], after: Mapping[str, ArmSnapshot]
 ) -> dict[str, str]:
-    """Each arm's earlier name. Arms match by name, or else by a model or prompt unique to them."""
+    """Each arm's earlier name.
+
+    Arms match by name, then by their whole content, and then by a model or prompt that only one arm
+    on each side has.
+    """
     old, new = dict(before), dict(after)
     partners = {}
     keys: list[Callable[[ArmRecord], object]] = [
         lambda arm: arm.name,
+        _content,
         lambda arm: arm.model and (arm.model, arm.prompt),
+        lambda arm: arm.model and arm.fingerprint and (arm.model, arm.fingerprint),
         lambda arm: arm.model,
         lambda arm: arm.prompt,
+        lambda arm: arm.fingerprint,
         lambda arm: len(before) == len(after) == 1,
     ]
     for key in keys:
@@ -124,6 +140,11 @@ def _partners(
                 partners[news[0]] = olds[0]
                 del old[olds[0]], new[news[0]]
     return partners
+
+
+def _content(arm: ArmRecord) -> object:
+    """All that makes an arm what it is, without any name. `None` if that is not known."""
+    return (arm.model, arm.fingerprint, digest(arm.settings)) if arm.fingerprint else None
 
 
 def _judge(

@@ -6,13 +6,9 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from bakeoff.analysis.diff import GOT_WORSE, Diff, floors, weighed_overall
+from bakeoff.analysis.overview import overview
 from bakeoff.analysis.pairing import Difference, weigh
-from bakeoff.analysis.setup_changes import (
-    arm_changes,
-    flaky_before,
-    missing_checks,
-    scoring_changes,
-)
+from bakeoff.analysis.setup_changes import flaky_before, missing_checks, setup_notes
 from bakeoff.analysis.stats.paired import ALPHA
 from bakeoff.analysis.units import signed, with_points
 from bakeoff.core.attempt import Attempt
@@ -98,7 +94,10 @@ class Regressions:
         }
         return Suspect(change.arm, change.case, before.overall.trials, fallen) if fallen else None
 
-    def report(self, confirmations: Confirmations, further_calls: int) -> BaselineReport:
+    def report(
+        self, confirmations: Confirmations, further_calls: int, recording: str | None = None
+    ) -> BaselineReport:
+        """The findings, once the suspects are settled. `recording` is the file being replayed."""
         diff = self._diff
         changes = [each for each in diff.changes if each.kind != "missing" or each.is_regression]
         if self._is_overall:
@@ -110,26 +109,31 @@ class Regressions:
         failures = [*count_in_words(changes), *missing_checks(diff.before, diff.after), *falls]
         if untried := list(confirmations.values()).count("unconfirmed"):
             failures.append(f"{counted(untried, 'more case')} got worse, without being tried again")
+        if unrecorded := list(confirmations.values()).count("unrecorded"):
+            failures.append(
+                f"{counted(unrecorded, 'case')} could not be tried again from {recording}. To tell "
+                f"a break from bad luck, run with --replay {recording} --record {recording}"
+            )
         if not failures and not self._has_evidence():
             failures.append("no case of this run can be compared with it")
-        notes = [
+        flaky = [
             f"{pair.after.record.name}: {said}"
             for pair in diff.pairs
-            for said in (*arm_changes(pair), *flaky_before(pair))
+            for said in flaky_before(pair)
         ]
         trials = (
             result.overall.trials
             for arm in diff.before.arms.values()
             for result in arm.results.values()
         )
-        scoring = (*scoring_changes(diff.before, diff.after), *diff.reference_changes())
         return BaselineReport(
             file=diff.before.name,
             trials=max(trials, default=0),
             changes=tuple(changes),
-            notes=(*scoring, *notes, *remarks),
+            notes=(*setup_notes(diff), *flaky, *remarks),
             failures=tuple(f"against the baseline, {said}" for said in failures),
             further_calls=further_calls,
+            overview=overview(diff),
         )
 
     def _has_evidence(self) -> bool:
@@ -147,13 +151,15 @@ class Regressions:
             yield f"the baseline has no {metric.title} to compare with. Make it again to add that"
 
     def _weighed(self, change: Change, confirmations: Confirmations) -> Change:
-        """On a live arm, a worse result counts only once further trials confirm it."""
+        """A worse result counts once further trials confirm it, or if a replay has none."""
         if change.arm not in self._live or change.kind not in GOT_WORSE:
             return change
         found = confirmations.get((change.arm, change.case))
         if found is None and change.kind == "score_dropped":
             found = "cleared"  # Another trial of this run did as well as the baseline.
-        return replace(change, confirmation=found, is_regression=found == "confirmed")
+        return replace(
+            change, confirmation=found, is_regression=found in ("confirmed", "unrecorded")
+        )
 
     def _drifts(self) -> Iterator[str]:
         """Falls too thin and wide for any one case to show, and falls that no check can see."""

@@ -1,9 +1,17 @@
 """What is different about two runs' arms and checks, as opposed to their results, in words."""
 
-from bakeoff.analysis.diff import ArmPair, standing
+from bakeoff.analysis.diff import ArmPair, Diff, standing
 from bakeoff.analysis.snapshot import Snapshot
 from bakeoff.core.run import Scoring
 from bakeoff.support.wording import clip, quote
+
+
+def setup_notes(diff: Diff) -> list[str]:
+    """All that is different about the checks and the arms, with each arm's name."""
+    arms = [
+        f"{pair.after.record.name}: {said}" for pair in diff.pairs for said in arm_changes(pair)
+    ]
+    return [*scoring_changes(diff.before, diff.after), *diff.reference_changes(), *arms]
 
 
 def arm_changes(pair: ArmPair) -> list[str]:
@@ -13,15 +21,16 @@ def arm_changes(pair: ArmPair) -> list[str]:
     said = []
     if old.model != new.model:
         said.append(f"the model changed from {old.model or 'none'} to {new.model or 'none'}")
-    if old.prompt != new.prompt:
+    is_same_text = bool(new.fingerprint) and old.fingerprint == new.fingerprint
+    if old.prompt != new.prompt and not is_same_text:
         said.append(f"the prompt changed from {old.prompt or 'none'} to {new.prompt or 'none'}")
-    elif old.fingerprint and new.fingerprint and old.fingerprint != new.fingerprint:
+    elif old.fingerprint and new.fingerprint and not is_same_text:
         said.append("the prompt's text changed" if new.prompt else "the target changed")
     for name in sorted({*old.settings, *new.settings}):
         if (was := old.settings.get(name)) != (now := new.settings.get(name)):
             values = ("unset" if value is None else quote(value, 30) for value in (was, now))
             said.append("`{}` changed from {} to {}".format(name, *values))
-    return said if said or old.name == new.name else [f"it was called {old.name}"]
+    return said if said or old.name == new.name else [f"renamed from {old.name}"]
 
 
 def missing_checks(before: Snapshot, after: Snapshot) -> list[str]:

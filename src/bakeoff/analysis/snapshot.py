@@ -44,6 +44,19 @@ class ArmSnapshot(NamedTuple):
     def values(self, metric: Metric) -> Values:
         return self.arm_values.of(metric)
 
+    def rough_values(self, metric: Metric) -> Values:
+        """The values of cost or latency, even if a baseline kept them only roughly.
+
+        Rough values are for showing. A test would take their rounding for a change.
+        """
+        rough = self.arm_values.series.get(rough_key(metric))
+        return self.values(metric) or (rough.by_case() if rough else {})
+
+
+def rough_key(metric: Metric) -> str:
+    """The key of the series in which a baseline's rough values of `metric` are held."""
+    return f"rough {metric.key}"
+
 
 class Snapshot(NamedTuple):
     """A run without its outputs: all that the gate and `compare` need."""
@@ -62,6 +75,9 @@ class Snapshot(NamedTuple):
     """The metric that it is judged by."""
     margin: float | None = None
     pairwise_reference: str | None = None
+    suite_key: str | None = None
+    definitions: Mapping[str, str] = {}
+    """These two are the `RunRecord`'s fields of the same names."""
 
     def judged_by(self, metric: str | None, margin: float | None) -> "Snapshot":
         """This snapshot with the metric and margin that a reader asked for, where given."""

@@ -278,4 +278,6 @@ class Summary:
             self.metric,
             self.margin,
             record.pairwise_reference,
+            record.suite_key,
+            record.definitions,
         )

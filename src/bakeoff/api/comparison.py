@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from bakeoff.analysis.case_matching import match_cases
+from bakeoff.analysis.case_matching import aligned
 from bakeoff.analysis.comparison import ArmChange, compare_runs
 from bakeoff.api.run import FilePath, Run, open_snapshot
 from bakeoff.core.change import Change
@@ -92,6 +92,6 @@ def compare(
             snapshot._replace(name=f"{name}#{seen[name]}") if seen[name] > 1 else snapshot
         )
     last = snapshots[-1]
-    snapshots = [each.renamed(match_cases(each.cases, last.cases)) for each in snapshots]
+    snapshots = [aligned(each, last) for each in snapshots]
     first, later = snapshots[0], [each.judged_by(metric, margin) for each in snapshots[1:]]
     return Comparison(SideBySide([first, *later], [compare_runs(first, each) for each in later]))

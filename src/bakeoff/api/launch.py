@@ -1,7 +1,6 @@
 """Takes a suite and its options to the engine: plans the run, and opens and writes its files."""
 
 import logging
-import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -12,6 +11,7 @@ from msgspec import structs
 
 from bakeoff.analysis.snapshot import Snapshot
 from bakeoff.analysis.summary import Summary
+from bakeoff.api.baselines import EarlierBaseline, earlier_baseline
 from bakeoff.api.foreign import open_suite
 from bakeoff.api.models import look_up_prices
 from bakeoff.api.options import RunOptions
@@ -29,6 +29,7 @@ from bakeoff.gateway.recording.file import RecordedSuite
 from bakeoff.gateway.recording.recorder import Recorder
 from bakeoff.gateway.recording.replay import Replay
 from bakeoff.reports import formats
+from bakeoff.reports.files.baseline_file import read_conflicted_baseline
 from bakeoff.reports.progress import showing
 from bakeoff.store.cache import Cache, open_cache
 from bakeoff.store.database import Database
@@ -39,6 +40,7 @@ from bakeoff.suite.python_file import refuse_run_on_import
 from bakeoff.support import files
 from bakeoff.support.errors import StorageError, UsageError
 from bakeoff.support.git import Checkout, DirtinessCheck, find_checkout
+from bakeoff.support.system import command_line, relative_path
 from bakeoff.support.wording import printable
 
 log = logging.getLogger("bakeoff")
@@ -57,16 +59,31 @@ class PlannedRun(NamedTuple):
 
 def run_suite(document: Document, options: RunOptions, *, is_race: bool = False) -> Run:
     """Run a suite on an event loop of its own, and wait for it."""
-    with started(plan_run(document, options, is_race=is_race)) as context:
+    planned = plan_run(document, options, is_race=is_race)
+    earlier = _earlier_baseline(planned)
+    with started(planned) as context:
         summary = run_blocking(lambda: complete_run(context))
+        _note_renewal(earlier, context, summary)
     return saved(context.plan, summary)
 
 
 async def arun_suite(document: Document, options: RunOptions) -> Run:
     """Run a suite on the caller's event loop."""
-    with started(plan_run(document, options)) as context:
+    planned = plan_run(document, options)
+    earlier = _earlier_baseline(planned)
+    with started(planned) as context:
         summary = await complete_run(context)
+        _note_renewal(earlier, context, summary)
     return saved(context.plan, summary)
+
+
+def verify_run(document: Document, options: RunOptions) -> RunRecord:
+    """Raise for all that would stop a run before its first call, and show no warning."""
+    planned = _plan_quietly(document, options)
+    _earlier_baseline(planned)
+    _baseline(planned.plan)
+    _verify_outputs(planned.plan, planned.plan.record)
+    return planned.plan.record
 
 
 def forecast_suite(document: Document, options: RunOptions) -> Forecast:
@@ -87,6 +104,20 @@ def plan_run(
     document: Document, options: RunOptions, *, is_race: bool = False, will_call: bool = True
 ) -> PlannedRun:
     """Verify a suite and its options, and show the warnings. Nothing is called or stored."""
+    planned = _plan_quietly(document, options, is_race=is_race, will_call=will_call)
+    for warning in planned.plan.warnings:
+        log.warning("%s", printable(str(warning)))
+    if planned.plan.selection.batch:
+        from bakeoff.engine.batching import live_notes
+
+        for note in live_notes(planned.plan):
+            log.warning("%s", printable(note))
+    return planned
+
+
+def _plan_quietly(
+    document: Document, options: RunOptions, *, is_race: bool = False, will_call: bool = True
+) -> PlannedRun:
     refuse_run_on_import()
     options, database = verify_options(options), Database()
     if options.get("only") or options.get("from_run"):
@@ -103,13 +134,6 @@ def plan_run(
         will_call=will_call,
         former_ids=resumed is not None and resumed.record.has_former_ids,
     )
-    for warning in plan.warnings:
-        log.warning("%s", printable(str(warning)))
-    if plan.selection.batch:
-        from bakeoff.engine.batching import live_notes
-
-        for note in live_notes(plan):
-            log.warning("%s", printable(note))
     return PlannedRun(plan, document, options, database, resumed)
 
 
@@ -126,8 +150,7 @@ def started(planned: PlannedRun) -> Iterator[RunContext]:
         _baseline(plan),
         _batch_action(options),
     )
-    for path in _outputs(plan, resumed.record if resumed else plan.record):
-        formats.verify(path, formats.RUN_FORMATS, plan.record.input_files)
+    _verify_outputs(plan, resumed.record if resumed else plan.record)
     database.create()
     plan.prepare()
     with ExitStack() as stack:
@@ -153,7 +176,12 @@ def saved(plan: Plan, summary: Summary) -> Run:
     run = Run(summary)
     with _storage_errors_as_incomplete():
         for path in _outputs(plan, summary.record):
-            log.info("Wrote %s.", " and ".join(map(str, run.save(path))))
+            try:
+                written = run.save(path)
+            except StorageError as error:
+                again = command_line(["bakeoff", "report", run.id, "-o", str(path)])
+                raise StorageError(f"{error} The run is stored: `{again}` writes it.") from None
+            log.info("Wrote %s.", " and ".join(map(str, written)))
     return run
 
 
@@ -190,7 +218,7 @@ def _batch_action(options: RunOptions) -> Literal["wait", "leave", "cancel"]:
 
 
 def _beside_suite(plan: Plan, name: str) -> Path:
-    return Path(os.path.relpath(plan.folder / name))
+    return relative_path(plan.folder / name)
 
 
 def _recorder(plan: Plan, document: Document, *, is_resumed: bool) -> Recorder | None:
@@ -215,23 +243,55 @@ def _replay(plan: Plan, document: Document) -> Replay | None:
 def _recorded_suite(document: Document, recording: Path) -> RecordedSuite:
     file = None
     if document.file:
-        file = Path(os.path.relpath(document.file.path, recording.parent)).as_posix()
+        file = relative_path(document.file.path, recording.parent).as_posix()
     return RecordedSuite(str(document.data.get("name") or file or ""), file)
 
 
-def _baseline(plan: Plan) -> Snapshot | None:
+def _baseline_path(plan: Plan) -> Path | None:
     name = plan.selection.baseline or plan.gate.baseline
-    if name is None or plan.selection.no_baseline:
+    return None if name is None or plan.selection.no_baseline else _beside_suite(plan, name)
+
+
+def _baseline(plan: Plan) -> Snapshot | None:
+    if (path := _baseline_path(plan)) is None:
         return None
-    path = _beside_suite(plan, name)
+    renew = command_line(["bakeoff", "baseline", "-o", str(path)])
     if not path.exists():
-        remedy = f"Run once with --no-baseline, then `bakeoff baseline -o {path}`."
-        raise UsageError(f"there is no baseline {path} yet. {remedy}")
-    baseline = open_snapshot(path)
+        raise UsageError(
+            f"there is no baseline {path} yet. Run once with --no-baseline, then `{renew}`."
+        )
+    if not files.has_conflicts(data := files.read_bytes(path)):
+        baseline = open_snapshot(path)
+    elif plan.selection.is_offline:
+        raise UsageError(
+            f"{path}: it has merge conflict marks. Run once with --record as well, then `{renew}`."
+        )
+    else:
+        baseline = read_conflicted_baseline(data, path)
+        log.warning(
+            "%s has merge conflict marks, so this run is held to both sides. Then `%s` mends it.",
+            path,
+            renew,
+        )
     results = (each for arm in baseline.arms.values() for each in arm.results.values())
     if not any(each.overall.trials for each in results):
         raise UsageError(f"{path}: nothing in it was scored, so it protects no case.")
     return baseline._replace(name=files.shown(path))
+
+
+def _earlier_baseline(planned: PlannedRun) -> EarlierBaseline | None:
+    path, since = _baseline_path(planned.plan), planned.options.get("since")
+    return earlier_baseline(path, since) if since and path and path.exists() else None
+
+
+def _note_renewal(earlier: EarlierBaseline | None, context: RunContext, summary: Summary) -> None:
+    if earlier and context.baseline and (report := summary.record.against_baseline):
+        context.update_record(against_baseline=earlier.added_to(report, context.baseline, summary))
+
+
+def _verify_outputs(plan: Plan, record: RunRecord) -> None:
+    for path in _outputs(plan, record):
+        formats.verify(path, formats.RUN_FORMATS, plan.record.input_files)
 
 
 def _outputs(plan: Plan, record: RunRecord) -> list[Path]:

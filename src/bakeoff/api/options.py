@@ -138,6 +138,15 @@ class RunOptions(TypedDict, total=False):
             off_help="Set aside the baseline that the suite names.",
         ),
     ]
+    since: Annotated[
+        str | None,
+        Option(
+            "--since",
+            "REF",
+            "Also report what the baseline has accepted since this git branch or commit.",
+            is_stored=False,
+        ),
+    ]
     record: Annotated[
         FilePath | None,
         Option("--record", "FILE", "Keep every call in this file, to replay.", PurePath),

@@ -2,7 +2,7 @@
 
 import signal
 import sys
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -17,23 +17,45 @@ if TYPE_CHECKING:
 
 
 def suite_argument(command: console.Command) -> console.Command:
-    """SUITE, which promptfoo's users give after -c."""
+    """Gives a command the argument SUITE, which promptfoo's users give after -c."""
 
+    def choose(ctx: click.Context, argument: click.Parameter, file: str | None) -> str:
+        named = _named_suites(ctx, [file] if file else [])
+        if len(named) > 1:
+            raise click.UsageError("give one suite.")
+        return named[0]
+
+    argument = click.argument("suite", required=False, type=click.Path(), callback=choose)
+    return argument(_config_option(command))
+
+
+def _suites_argument(command: console.Command) -> console.Command:
+    """Gives a command any number of SUITE arguments."""
+
+    def choose(ctx: click.Context, argument: click.Parameter, files: Sequence[str]) -> list[str]:
+        # promptfoo merges several configs into one, so running each alone would mislead.
+        if ctx.meta.get("configs") and len(_named_suites(ctx, files)) > 1:
+            raise click.UsageError("give one suite. To run several, name them without -c.")
+        return _named_suites(ctx, files)
+
+    argument = click.argument(
+        "suites", nargs=-1, metavar="[SUITE]...", type=click.Path(), callback=choose
+    )
+    return argument(_config_option(command))
+
+
+def _config_option(command: console.Command) -> console.Command:
     def remember(ctx: click.Context, option: click.Parameter, files: tuple[str, ...]) -> None:
         ctx.meta["configs"] = files
 
-    def choose(ctx: click.Context, argument: click.Parameter, file: str | None) -> str:
-        named = [*filter(None, [file]), *ctx.meta.get("configs", ())]
-        if len(named) > 1:
-            raise click.UsageError("give one suite.")
-        return named[0] if named else "."
-
-    argument = click.argument("suite", required=False, type=click.Path(), callback=choose)
     settings: dict[str, Any] = {"multiple": True, "is_eager": True, "expose_value": False}
-    option = click.option(
+    return click.option(
         "-c", "--config", metavar="FILE", callback=remember, help="The same as SUITE.", **settings
-    )
-    return argument(option(command))
+    )(command)
+
+
+def _named_suites(ctx: click.Context, files: Sequence[str]) -> list[str]:
+    return [*files, *ctx.meta.get("configs", ())] or ["."]
 
 
 def run_options(*, leave_out: Collection[str] = ()) -> Callable[[Any], Any]:
@@ -85,21 +107,26 @@ dry_run_option = click.option(
 
 
 @click.command()
-@suite_argument
+@_suites_argument
 @run_options()
 @dry_run_option
 @console.verbose_option
 @console.json_option
-def run(**flags: Any) -> None:
-    """Run a suite: every arm on every case."""
+def run(suites: list[str], **flags: Any) -> None:
+    """Run a suite: every arm on every case.
+
+    Several suites are run in turn, and the exit code is the gravest of theirs.
+    """
     from bakeoff.api.suite import Suite
 
-    _carry_out(Suite.run, **flags)
+    if len(suites) > 1:
+        _run_several(suites, **flags)
+    _carry_out(Suite.run, suites[0], **flags)
 
 
 @click.command()
 @suite_argument
-@run_options(leave_out=["baseline", "batch", "wait", "cancel"])
+@run_options(leave_out=["baseline", "since", "batch", "wait", "cancel"])
 @dry_run_option
 @console.verbose_option
 @console.json_option
@@ -116,8 +143,9 @@ def race(**flags: Any) -> None:
 def stop_on_signals() -> None:
     """Treat a cancelled CI job and a closed terminal like Ctrl-C, so that work is kept."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    # Under `nohup` the signal is ignored already, and must stay so.
-    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) is signal.SIG_DFL:
+    if sys.platform == "win32":
+        signal.signal(signal.SIGBREAK, signal.default_int_handler)
+    elif signal.getsignal(signal.SIGHUP) is signal.SIG_DFL:  # Under `nohup` it must stay ignored.
         signal.signal(signal.SIGHUP, signal.default_int_handler)
 
 
@@ -129,16 +157,46 @@ def _carry_out(
     as_json: bool,
     **flags: Any,
 ) -> NoReturn:
-
+    """Run or race one suite, print its report, and exit with its gate's code."""
     stop_on_signals()
     options = from_flags(flags)
-    is_offline = bool(options.get("replay") and not options.get("record"))
     if dry_run:
         _dry_run(suite, options, as_json)
     with console.users_output_to_stderr():
-        finished = start(_load(suite, is_offline=is_offline), **options)
+        finished = start(_load(suite, is_offline=_is_offline(options)), **options)
     print_run(finished, verbose, as_json)
     sys.exit(finished.gate.exit_code)
+
+
+def _run_several(
+    paths: Sequence[str], dry_run: bool, verbose: bool, as_json: bool, **flags: Any
+) -> NoReturn:
+    from bakeoff.api.several_suites import SeveralSuites
+    from bakeoff.reports import several_report
+
+    stop_on_signals()
+    options = from_flags(flags)
+    is_offline = dry_run or _is_offline(options)
+    suites = SeveralSuites(paths, options, lambda path: _load(path, is_offline=is_offline))
+    if dry_run:
+        with console.users_output_to_stderr():
+            forecasts = suites.forecasts()
+        if as_json:
+            console.print_json(several_report.forecasts_document(forecasts))
+        else:
+            console.print_sections(several_report.forecast_sections(forecasts))
+        sys.exit(int(suites.is_over_budget(forecasts.values())))
+    with console.users_output_to_stderr():
+        summaries = suites.run()
+    if as_json:
+        console.print_json(several_report.document(summaries))
+    else:
+        console.print_sections(several_report.sections(summaries, verbose=verbose))
+    sys.exit(several_report.exit_code(summaries))
+
+
+def _is_offline(options: dict[str, Any]) -> bool:
+    return bool(options.get("replay") and not options.get("record"))
 
 
 def _dry_run(suite: str, options: dict[str, Any], as_json: bool) -> NoReturn:
@@ -162,6 +220,7 @@ def _load(path: str, *, is_offline: bool) -> "Suite":
 
 
 def print_run(run: "Run", verbose: bool, as_json: bool) -> None:
+    """Print a run's report, as text or as JSON."""
     from bakeoff.reports.files import results_file
     from bakeoff.reports.run import run_report
 

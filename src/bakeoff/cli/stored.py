@@ -57,15 +57,23 @@ def compare(
 
 
 @click.command()
-@run_argument
+@click.argument("run", required=False)
 @click.option("-o", "--output", required=True, metavar="FILE", help="The file to write and commit.")
-def baseline(run: str, output: str) -> None:
-    """Write the file that later runs are held to."""
-    from bakeoff.api.run import open_run
+def baseline(run: str | None, output: str) -> None:
+    """Write the file that later runs are held to, and show what that accepts.
 
-    found = open_run(run)
-    found.save_baseline(output)
-    console.say(f"Wrote {output} from run {found.name}.")
+    RUN is a run's name or id, or a results file. By default it is the newest run of FILE's suite.
+    """
+    from pathlib import Path
+
+    from bakeoff.api.baselines import latest_run_for, save_baseline
+    from bakeoff.api.run import open_run
+    from bakeoff.reports import baseline_report
+
+    summary = open_run(run or latest_run_for(Path(output)))._summary
+    replaced = save_baseline(summary, Path(output))
+    console.print_sections(baseline_report.sections(summary, replaced))
+    console.say(f"Wrote {output} from run {summary.record.name}.")
 
 
 @click.command()

@@ -1,4 +1,4 @@
-"""How one case differs from an earlier run."""
+"""How a run differs from an earlier one: case by case, arm by arm, and in what was edited."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -6,6 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from bakeoff.core.metric import Metric
 from bakeoff.support.wording import clip, counted
 
 ChangeKind = Literal[
@@ -21,7 +22,7 @@ ChangeKind = Literal[
 ]
 """The kinds of change, the worst first."""
 
-Confirmation = Literal["confirmed", "cleared", "unconfirmed", "error"]
+Confirmation = Literal["confirmed", "cleared", "unconfirmed", "unrecorded", "error"]
 
 _IN_WORDS = {
     "broken": "broke",
@@ -42,7 +43,57 @@ class Change(Struct, frozen=True):
     is_regression: bool = False
     score_change: float | None = None
     confirmation: Confirmation | None = None
-    """What further trials showed, for a suspected break or score drop on a live target."""
+    """What further trials showed, for a suspected break or score drop."""
+    is_whole_arm: bool = False
+    """Whether the case is `missing` or `added` only because its whole arm is."""
+
+
+class Shift(Struct, frozen=True):
+    """A figure in an earlier run and in a later one, on the cases that they share."""
+
+    before: float | None
+    after: float | None
+
+
+class ArmShift(Struct, frozen=True):
+    """One arm's main figures, in a baseline and in a run."""
+
+    arm: str
+    cases: int
+    """How many cases have a value of the metric on both sides."""
+    metric: Shift
+    finding: Literal["better", "worse", "unclear"]
+    cost_per_attempt_usd: Shift
+    latency_ms: Shift
+    """The median over cases."""
+
+
+class Edit(Struct, frozen=True):
+    """An edit to a prompt, a check or an arm."""
+
+    subject: str
+    """Such as `prompt ask`."""
+    diff: tuple[str, ...]
+    """The lines of a unified diff."""
+
+
+class Overview(Struct, frozen=True):
+    """What a reviewer reads first: how each arm moved, and what was edited to move it."""
+
+    metric: Metric | None
+    arms: tuple[ArmShift, ...]
+    notes: tuple[str, ...]
+    edits: tuple[Edit, ...]
+
+
+class Renewal(Struct, frozen=True):
+    """What a branch accepted when it wrote its baseline again."""
+
+    since: str
+    """The git branch or commit that has the earlier baseline."""
+    changes: tuple[Change, ...]
+    is_new: bool = False
+    """Whether there was no earlier baseline at all."""
 
 
 class BaselineReport(Struct, frozen=True):
@@ -55,18 +106,26 @@ class BaselineReport(Struct, frozen=True):
     """What is different about the arms and checks themselves."""
     failures: tuple[str, ...]
     further_calls: int
+    overview: Overview | None = None
+    """The run against the baseline or, after a `renewal`, against the earlier baseline."""
+    renewal: Renewal | None = None
 
 
 def count_in_words(changes: Iterable[Change]) -> list[str]:
     """A phrase for each arm and kind of regression: `2 cases broke in app (a, b)`."""
-    cases = defaultdict(list)
+    cases, removed = defaultdict(list), {}
     for change in changes:
-        if change.is_regression:
+        if change.is_regression and change.is_whole_arm:
+            removed[change.arm] = change
+        elif change.is_regression:
             cases[change.arm, change.kind].append(clip(change.case, 40))
-    return [
+    said = [
         f"{counted(len(ids), 'case')} {_IN_WORDS[kind]} in {arm} ({first_few(ids)})"
         for (arm, kind), ids in cases.items()
     ]
+    if removed:
+        said.append(f"{counted(len(removed), 'arm')} removed ({first_few(list(removed))})")
+    return said
 
 
 def first_few(items: Sequence[str], most: int = 5) -> str:

@@ -99,6 +99,11 @@ class ArmRecord(Struct, frozen=True):
     fingerprint: str = ""
     """A checksum of the prompt's text, or of the definition of any other target."""
 
+    @property
+    def definition_key(self) -> str:
+        """The key of its text in `RunRecord.definitions`."""
+        return f"prompt {self.prompt}" if self.prompt else f"arm {self.name}"
+
 
 class CaseRecord(Struct, frozen=True, omit_defaults=True):
     """A case as a stored run keeps it."""

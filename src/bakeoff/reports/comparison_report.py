@@ -8,6 +8,7 @@ from msgspec.structs import asdict
 
 from bakeoff.analysis.comparison import ArmChange, RunChange
 from bakeoff.analysis.diff import GOT_WORSE
+from bakeoff.analysis.overview import NOISE_MS
 from bakeoff.analysis.pairing import Difference, finding
 from bakeoff.analysis.snapshot import Snapshot
 from bakeoff.core.metric import PASS_RATE, SCORE, Metric
@@ -28,8 +29,6 @@ from bakeoff.support import files
 from bakeoff.support.wording import counted
 
 _LABELS = {"cost": "Cost per 1,000", "latency": "Mean latency"}
-# Shorter times and changes in time come from this machine, and not from the target.
-_NOISE_MS = 5
 
 
 class SideBySide(NamedTuple):
@@ -147,7 +146,7 @@ def _word(test: Difference, run: RunChange) -> Line:
 
 
 def _is_worth_showing(test: Difference, metric: Metric) -> bool:
-    return metric.kind != "latency" or max(test.a_mean or 0, test.b_mean or 0) >= _NOISE_MS
+    return metric.kind != "latency" or max(test.a_mean or 0, test.b_mean or 0) >= NOISE_MS
 
 
 def paired_lines(comparison: SideBySide) -> Iterator[Line]:
@@ -182,7 +181,7 @@ def _is_news(test: Difference, metric: Metric, arm: ArmChange) -> bool:
     if finding(test) == "unclear":
         return False
     if metric.kind == "latency":
-        return abs(test.difference or 0) >= _NOISE_MS
+        return abs(test.difference or 0) >= NOISE_MS
     return not (metric.is_from_checks and finding(test) == finding(arm))
 
 

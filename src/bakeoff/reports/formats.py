@@ -1,12 +1,12 @@
 """Which writer serves which file suffix."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, BinaryIO, Generic, NamedTuple, TypeVar
 
 from bakeoff.analysis.summary import Summary
-from bakeoff.reports import comparison_report, history_report
+from bakeoff.reports import comparison_report, history_report, pull_request
 from bakeoff.reports.comparison_report import SideBySide
 from bakeoff.reports.files import junit, markdown, results_file, spreadsheet
 from bakeoff.reports.history_report import Runs
@@ -29,7 +29,15 @@ def _run_csv(summary: Summary, file: BinaryIO) -> None:
 
 
 def _run_markdown(summary: Summary, file: BinaryIO) -> None:
-    file.write(markdown.render(run_report.title(summary), run_report.for_reading(summary)).encode())
+    _joint_markdown([summary], file)
+
+
+def _joint_markdown(summaries: Sequence[Summary], file: BinaryIO) -> None:
+    reports = (
+        markdown.render(run_report.title(each), pull_request.sections(each), len(summaries))
+        for each in sorted(summaries, key=lambda each: -each.gate.exit_code)
+    )
+    file.write("\n".join(reports).encode())
 
 
 def _comparison_json(comparison: SideBySide, file: BinaryIO) -> None:
@@ -65,10 +73,14 @@ RUN_FORMATS = Formats[Summary](
         ".jsonl": results_file.write_json_lines,
         ".csv": _run_csv,
         ".md": _run_markdown,
-        ".xml": junit.write_junit,
+        ".xml": lambda summary, file: junit.write_junit([summary], file),
         ".html": _page("write_run"),
     },
 )
+JOINT_FORMATS = Formats[Sequence[Summary]](
+    "results", {".md": _joint_markdown, ".xml": junit.write_junit}
+)
+"""The formats in which one file can hold the runs of several suites."""
 COMPARISON_FORMATS = Formats[SideBySide](
     "comparison",
     {

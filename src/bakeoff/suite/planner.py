@@ -17,6 +17,7 @@ from bakeoff.suite.agent_checks import verify_agent_checks
 from bakeoff.suite.arms import Arms
 from bakeoff.suite.case_loader import CaseLoader
 from bakeoff.suite.code import CodeLoader
+from bakeoff.suite.definitions import definition_texts
 from bakeoff.suite.document import Document, ProblemCollector
 from bakeoff.suite.environment import load_environment
 from bakeoff.suite.inputs import Inputs
@@ -243,6 +244,7 @@ def _new_record(suite: _ReadSuite, name: str | None, *, will_call: bool) -> RunR
         selection=selection,
         scoring=scoring,
         fingerprints=_resume_fingerprints(suite, scoring, trials) if will_call else {},
+        definitions=definition_texts([arm for _, arm in suite.chosen], loader.checks),
         input_files=tuple(sorted({path.name for path in suite.findings.files_read})),
         left_out_arms=_left_out_arms(suite),
         left_out_cases=loader.left_out_count,

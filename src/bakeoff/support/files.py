@@ -4,7 +4,9 @@ import hashlib
 import os
 import re
 import secrets
+import sys
 import tempfile
+import time
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -16,13 +18,13 @@ from bakeoff.support.errors import StorageError, UsageError
 
 T = TypeVar("T")
 
-FORMATS = {"results": 1, "comparison": 1, "baseline": 1, "recording": 2}
+FORMATS = {"results": 1, "comparison": 1, "baseline": 2, "recording": 2}
 
 _STAMP = re.compile(rb'\W*"format": ?\d+,\s*"kind": ?"(\w+)"')
 
 
 def shown(path: Path) -> str:
-    """For a report or a stored message, which must not give away this machine's folders."""
+    """A path for a report or a stored message, which must not give away this machine's folders."""
     relative = Path(os.path.abspath(path))  # noqa: PTH100  (`resolve` would follow links)
     return (
         relative.relative_to(Path.cwd()).as_posix()
@@ -41,6 +43,8 @@ def _scratch_beside(path: Path) -> Iterator[Path]:
         yield scratch
     except OSError as error:
         remedy = "Choose another place, or free some space."
+        if sys.platform == "win32" and isinstance(error, PermissionError) and os.path.isfile(path):
+            remedy = "Close it if it is open in another program, or choose another place."
         raise StorageError(f"cannot write {path}: {error.strerror}. {remedy}") from None
     finally:
         with suppress(OSError):
@@ -48,11 +52,16 @@ def _scratch_beside(path: Path) -> Iterator[Path]:
 
 
 def verify_writable(path: Path, kind: str, inputs: Collection[str] = ()) -> None:
-    """A slip of the hand must not replace one of a suite's `inputs`, or a file of another kind."""
+    """Raise unless a file of `kind` can be written at `path`.
+
+    A mistyped name must not replace one of a suite's `inputs`, or a file of another kind.
+    """
     with _scratch_beside(path) as scratch:
         scratch.touch()
         if not path.exists():
             return
+        if sys.platform == "win32":
+            _replace(path, path)  # This changes nothing, and fails if another program has it open.
         with path.open("rb") as file:
             found = _STAMP.match(file.read(200))
     if found and found[1].decode() != kind:
@@ -65,10 +74,22 @@ def verify_writable(path: Path, kind: str, inputs: Collection[str] = ()) -> None
 
 @contextmanager
 def writing(path: Path) -> Iterator[BinaryIO]:
+    """Open a file that takes the place of `path` only once it has been written whole."""
     with _scratch_beside(path) as scratch:
         with scratch.open("wb") as file:
             yield file
-        scratch.replace(path)
+        _replace(scratch, path)
+
+
+def _replace(source: Path, destination: Path) -> None:
+    """Windows cannot replace an open file, and a virus scanner opens each new one for a moment."""
+    move = Path.rename if source == destination else Path.replace
+    for pause in (0.05, 0.15, 0.3, 0.5, 1) if sys.platform == "win32" else ():
+        with suppress(PermissionError):
+            move(source, destination)
+            return
+        time.sleep(pause)
+    move(source, destination)
 
 
 @contextmanager
@@ -95,6 +116,7 @@ def stamp(kind: str) -> dict[str, int | str]:
 
 
 def read_bytes(path: Path) -> bytes:
+    """A file's contents, without the byte order mark that some editors add."""
     try:
         return path.read_bytes().removeprefix(b"\xef\xbb\xbf")
     except OSError as error:
@@ -109,7 +131,7 @@ def kind_of(data: bytes, path: Path, *wanted: str) -> str:
     except msgspec.ValidationError:
         raise UsageError(f"{path}: not {expected}.") from None
     except (ValueError, RecursionError) as error:
-        cause = "it has merge conflict marks" if b"\n<<<<<<< " in data else error
+        cause = "it has merge conflict marks" if has_conflicts(data) else error
         raise UsageError(f"{path}: not {expected}, or a damaged one: {cause}.") from None
     if found.kind not in wanted:
         raise UsageError(f"{path}: a {found.kind} file, where {expected} is needed.")
@@ -119,7 +141,28 @@ def kind_of(data: bytes, path: Path, *wanted: str) -> str:
     return found.kind
 
 
+def has_conflicts(data: bytes) -> bool:
+    """Whether a merge has left its conflict marks in a file."""
+    return b"\n<<<<<<< " in data
+
+
+def conflict_sides(data: bytes) -> tuple[bytes, bytes]:
+    """A file that has conflict marks, as it would be with each of the two sides chosen."""
+    ours, theirs = [], []
+    mark = b">"
+    for line in data.splitlines(keepends=True):
+        if line.startswith((b"<<<<<<<", b"|||||||", b"=======", b">>>>>>>")):
+            mark = line[:1]
+            continue
+        if mark in b"><":
+            ours.append(line)
+        if mark in b">=":
+            theirs.append(line)
+    return b"".join(ours), b"".join(theirs)
+
+
 def decode(data: bytes | msgspec.Raw, kind: type[T], place: object) -> T:
+    """Decode JSON as `kind`, or raise an error that says the file at `place` is damaged."""
     try:
         return msgspec.json.decode(data, type=kind)
     except (ValueError, RecursionError) as error:

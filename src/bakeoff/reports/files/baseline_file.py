@@ -8,15 +8,19 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
+from bakeoff.analysis.overview import NOISE_MS
 from bakeoff.analysis.results import ArmValues, CaseResult, Series, Tally, marks
-from bakeoff.analysis.snapshot import ArmSnapshot, CaseFacts, Snapshot
+from bakeoff.analysis.snapshot import ArmSnapshot, CaseFacts, Snapshot, rough_key
 from bakeoff.analysis.stats.estimates import mean
-from bakeoff.core.metric import PASS_RATE, Metric, choose_metric, list_metrics
+from bakeoff.core.metric import COST, LATENCY, PASS_RATE, Metric, choose_metric, list_metrics
 from bakeoff.core.run import ArmRecord, Scoring
 from bakeoff.support import files
 from bakeoff.support.errors import UsageError
 from bakeoff.support.jsondata import to_builtins
-from bakeoff.support.validation import Count, Share
+from bakeoff.support.validation import Amount, Count, Share
+
+# A live model's cost and speed vary by about this share from one run to the next.
+_STEADY_WITHIN = {"cost": 0.05, "latency": 0.2}
 
 
 class _Result(Struct, omit_defaults=True):
@@ -75,6 +79,13 @@ def _implied_scores(passes: int, trials: int, lowest: float) -> tuple[float, ...
     return marks(passes, trials) if lowest == (passes == trials) else ()
 
 
+class _Usage(Struct, omit_defaults=True):
+    """Roughly what one attempt of an arm on a case cost and took, where that is known."""
+
+    usd: Amount | None = None
+    ms: Amount | None = None
+
+
 class _Contents(Struct):
     """A whole baseline file."""
 
@@ -84,10 +95,14 @@ class _Contents(Struct):
     results: dict[str, dict[str, _Result]]
     metric: Metric | None = None
     pairwise_reference: str | None = None
+    suite: str | None = None
+    """This and the next two fields came with format 2."""
+    definitions: dict[str, str] = {}
+    usage: dict[str, dict[str, _Usage]] = {}
 
 
 def _result_lines(arm: ArmSnapshot, metric: Metric | None) -> Iterator[tuple[str, str]]:
-    # Only the metric is kept of cost, latency and measures, whose noise would touch every line.
+    # Of cost, latency and measures, only the metric is here. Their noise would touch every line.
     key, values = "", dict[str, Sequence[float]]()
     if metric and not metric.is_from_checks:
         key, values = metric.key, dict(arm.values(metric))
@@ -96,10 +111,35 @@ def _result_lines(arm: ArmSnapshot, metric: Metric | None) -> Iterator[tuple[str
         yield case, _line(_Result.of(result, own))
 
 
-def write_baseline(snapshot: Snapshot, path: Path) -> None:
+def _usage_lines(arm: ArmSnapshot, earlier: ArmSnapshot | None) -> Iterator[tuple[str, str]]:
+    if earlier and earlier.record != arm.record:
+        earlier = None
+    costs, times = (_steadied(arm, earlier, metric) for metric in (COST, LATENCY))
+    if times and mean(list(times.values())) < NOISE_MS:
+        times = {}
+    for case in costs.keys() | times.keys():
+        usd = float(f"{costs[case]:.3g}") if case in costs else None
+        ms = round(times[case]) if case in times else None
+        yield case, _line(_Usage(usd, ms))
+
+
+def _steadied(arm: ArmSnapshot, earlier: ArmSnapshot | None, metric: Metric) -> dict[str, float]:
+    """Each case's mean cost or latency. The earlier ones stay if their total has hardly moved."""
+    now = {case: mean(trials) for case, trials in arm.rough_values(metric).items()}
+    before = earlier.rough_values(metric) if earlier else {}
+    kept = {case: mean(before[case]) for case in now if case in before}
+    old_total, new_total = sum(kept.values()), sum(now[case] for case in kept)
+    is_steady = abs(new_total - old_total) <= _STEADY_WITHIN[metric.kind] * old_total
+    return now | kept if is_steady else now
+
+
+def write_baseline(snapshot: Snapshot, path: Path, earlier: Snapshot | None = None) -> None:
+    """Write a baseline. `earlier` is the one that it replaces, so that the diff can be small."""
     arms = sorted(snapshot.arms.items())
     results = [(name, _block(_result_lines(arm, snapshot.metric), 3)) for name, arm in arms]
     head = [(key, _line(value)) for key, value in files.stamp("baseline").items()]
+    if snapshot.suite_key:
+        head.append(("suite", _line(snapshot.suite_key)))
     if snapshot.metric and snapshot.metric != PASS_RATE:
         head.append(("metric", _line(snapshot.metric)))
     if snapshot.metric and snapshot.metric.kind == "preference":
@@ -107,9 +147,14 @@ def write_baseline(snapshot: Snapshot, path: Path) -> None:
     body = [
         ("arms", _block(((name, _line(arm.record)) for name, arm in arms), 2)),
         ("scoring", _line(snapshot.scoring)),
+        ("definitions", _block(((k, _line(text)) for k, text in snapshot.definitions.items()), 2)),
         ("cases", _block(((case, _line(facts)) for case, facts in snapshot.cases.items()), 2)),
         ("results", _block(results, 2)),
     ]
+    earlier_arms = earlier.arms if earlier else {}
+    usage = {name: list(_usage_lines(arm, earlier_arms.get(name))) for name, arm in arms}
+    if blocks := [(name, _block(lines, 3)) for name, lines in usage.items() if lines]:
+        body.append(("usage", _block(blocks, 2)))
     with files.writing(path) as file:
         file.write(_block(head + body, 1, sort=False).encode() + b"\n")
 
@@ -127,7 +172,34 @@ def _block(entries: Iterable[tuple[str, str]], depth: int, *, sort: bool = True)
 
 
 def read_baseline(data: bytes, path: Path) -> Snapshot:
-    contents = files.decode(data, _Contents, path)
+    return _as_snapshot(files.decode(data, _Contents, path), path)
+
+
+def read_conflicted_baseline(data: bytes, path: Path) -> Snapshot:
+    """Read a baseline that has conflict marks, with the arms and cases of both sides.
+
+    Where both have a result, the worse is taken, so that what either side accepted stays accepted.
+    """
+    sides = files.conflict_sides(data)
+    try:
+        for side in sides:
+            files.kind_of(side, path, "baseline")
+    except UsageError:
+        raise UsageError(
+            f"{path}: it has merge conflict marks, and its sides cannot be read. "
+            "Run once with --no-baseline, and write it again."
+        ) from None
+    ours, theirs = (files.decode(side, _Contents, path) for side in sides)
+    ours.arms, ours.cases = theirs.arms | ours.arms, theirs.cases | ours.cases
+    for arm, results in theirs.results.items():
+        own = ours.results.setdefault(arm, {})
+        for case, result in results.items():
+            own[case] = min(own.get(case, result), result, key=lambda each: each.score)
+        ours.usage[arm] = theirs.usage.get(arm, {}) | ours.usage.get(arm, {})
+    return _as_snapshot(ours, path)
+
+
+def _as_snapshot(contents: _Contents, path: Path) -> Snapshot:
     arms = {}
     for name, results in contents.results.items():
         is_listed = name in contents.arms and contents.arms[name].name == name
@@ -139,6 +211,10 @@ def read_baseline(data: bytes, path: Path) -> Snapshot:
         for case, each in results.items():
             for key, value in each.values.items():
                 series[key].add(case, value)
+        for case, usage in contents.usage.get(name, {}).items():
+            for metric, rough in ((COST, usage.usd), (LATENCY, usage.ms)):
+                if rough is not None:
+                    series[rough_key(metric)].add(case, rough)
         restored = {case: each.restored() for case, each in results.items()}
         arms[name] = ArmSnapshot(contents.arms[name], ArmValues(restored, series))
     checks = {
@@ -158,4 +234,6 @@ def read_baseline(data: bytes, path: Path) -> Snapshot:
         metrics=metrics,
         metric=contents.metric or choose_metric(metrics, None),
         pairwise_reference=contents.pairwise_reference,
+        suite_key=contents.suite,
+        definitions=contents.definitions,
     )

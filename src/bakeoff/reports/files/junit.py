@@ -36,9 +36,15 @@ def case_status(trials: Sequence[Attempt]) -> tuple[str, str, str]:
     return wrong[0].status, headline, "\n".join(details)
 
 
-def write_junit(summary: Summary, file: BinaryIO) -> None:
-    record, gate = summary.record, summary.gate
+def write_junit(summaries: Sequence[Summary], file: BinaryIO) -> None:
     file.write(b'<?xml version="1.0" encoding="utf-8"?>\n<testsuites>\n')
+    for summary in summaries:
+        _write_run(summary, file)
+    file.write(b"</testsuites>\n")
+
+
+def _write_run(summary: Summary, file: BinaryIO) -> None:
+    record, gate = summary.record, summary.gate
     for arm, attempts in groupby(summary.data.attempts(), lambda attempt: attempt.arm):
         cases = (list(trials) for _, trials in groupby(attempts, lambda attempt: attempt.case))
         name = f"{record.suite}.{arm}"
@@ -61,7 +67,6 @@ def write_junit(summary: Summary, file: BinaryIO) -> None:
             record.suite, "gate", 0, status, "; ".join(gate.reasons), "\n".join(gate.reasons)
         )
         _write_suite(file, record.suite, [test])
-    file.write(b"</testsuites>\n")
 
 
 def _test(

@@ -14,11 +14,16 @@ _MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<!\w)_|_(?!\w)|^[-+=#]|(?:(?<=^\d)|(?<=^\
 _TRIGGER = re.compile(r"(?<!\w)@(?=\w)|#(?=\d)|:(?=[\w+-]+:|//)|(?<=www)\.")
 
 
-def render(title: str, sections: Iterable[Section]) -> str:
+class DiffLine(Line):
+    """A unified diff, whose lines Markdown can colour."""
+
+
+def render(title: str, sections: Iterable[Section], reports: int = 1) -> str:
+    """A report as Markdown. `reports` is how many are to share one comment."""
     text = f"## {_literal(title)}\n"
     for section in sections:
         for line in _section(section) if section.parts else ():
-            if len(text) + len(line) > _MOST_CHARACTERS:
+            if len(text) + len(line) > _MOST_CHARACTERS / reports:
                 return (
                     text + "\n_Cut here to fit a pull request. The JSON results hold everything._\n"
                 )
@@ -49,6 +54,10 @@ def _section(section: Section) -> Iterator[str]:
                 for n in range(len(part.header))
             )
             yield from map(_row, part.rows)
+        elif isinstance(part, DiffLine):
+            # A fence that is longer than any run of backticks inside cannot be closed early.
+            fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", part.text))])
+            yield f"{fence}diff\n{printable(part.text)}\n{fence}"
         elif part.tone == "code":
             yield f"\n```\n{printable(part.text).replace('`', '')}\n```"
         elif is_item:

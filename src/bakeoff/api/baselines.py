@@ -1,0 +1,167 @@
+"""Writes and renews baseline files, and finds what a renewal accepts."""
+
+import logging
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from bakeoff.analysis.case_matching import aligned
+from bakeoff.analysis.diff import Diff
+from bakeoff.analysis.overview import overview
+from bakeoff.analysis.snapshot import CaseFacts, Snapshot
+from bakeoff.analysis.summary import Summary
+from bakeoff.core.change import BaselineReport, Renewal
+from bakeoff.reports.files.baseline_file import (
+    read_baseline,
+    read_conflicted_baseline,
+    write_baseline,
+)
+from bakeoff.store.database import Database
+from bakeoff.store.runs import StoredRun, find_run, list_runs
+from bakeoff.support import files
+from bakeoff.support.errors import UsageError
+from bakeoff.support.git import file_since
+from bakeoff.support.wording import counted
+
+log = logging.getLogger("bakeoff")
+
+
+def save_baseline(summary: Summary, path: Path) -> Diff | None:
+    """Write a run as a baseline. Returns how it differs from the one that it replaced, if any."""
+    record = summary.record
+    _verify_fit_for_baseline(summary)
+    files.verify_writable(path, "baseline", record.input_files)
+    diff = None
+    if earlier := _existing(path):
+        snapshot = summary.snapshot
+        diff = Diff(aligned(earlier, snapshot), snapshot, record.gate.score_tolerance)
+        if not _is_same_suite(diff, was_held_to_it=record.baseline_file == files.shown(path)):
+            owner = f"of {earlier.suite_key}" if earlier.suite_key else "of another suite"
+            raise UsageError(
+                f"{path} is the baseline {owner}, and run {record.name} is of "
+                f"{record.suite_key or record.suite}. Write elsewhere, or delete the file first."
+            )
+    if record.left_out_cases or record.left_out_arms:
+        unprotected = f"run {record.name} left out some cases or arms"
+        if path.exists():
+            raise UsageError(f"{unprotected}, which {path} would stop protecting. Run them all.")
+        log.warning("%s, and the baseline will not protect them.", unprotected)
+    if errors := summary.headline.errors:
+        had = counted(errors, "error")
+        log.warning("the run had %s; a case with no scored trial is not protected.", had)
+    if record.has_derived_ids:
+        log.warning("some cases have no `id`: if you edit one, it may count as missing and added.")
+    write_baseline(summary.snapshot, path, diff.before if diff else None)
+    return diff
+
+
+def _verify_fit_for_baseline(summary: Summary) -> None:
+    record = summary.record
+    refuse_race(summary)
+    if summary.attempts < record.planned_attempts:
+        raise UsageError(
+            f"run {record.name} is unfinished. Complete it with `bakeoff run --resume`."
+        )
+    if not any(arm.cases for arm in summary.arms.values()):
+        raise UsageError(f"nothing was scored in run {record.name}, so it would protect no case.")
+
+
+def refuse_race(summary: Summary) -> None:
+    if summary.race:
+        raise UsageError(
+            f"{summary.record.name} is a race, which leaves cases untried. "
+            "Use `bakeoff run`: the model calls that the race made are in the cache."
+        )
+
+
+def _existing(path: Path) -> Snapshot | None:
+    """The baseline at `path`. One that cannot be read is as good as none, and may be replaced."""
+    try:
+        return _parse(files.read_bytes(path), path)
+    except UsageError:
+        return None
+
+
+def _parse(data: bytes, path: Path) -> Snapshot:
+    if files.has_conflicts(data):
+        return read_conflicted_baseline(data, path)
+    files.kind_of(data, path, "baseline")
+    return read_baseline(data, path)
+
+
+def _is_same_suite(diff: Diff, *, was_held_to_it: bool) -> bool:
+    """Whether a run is of a baseline's suite, which may have been renamed or moved since.
+
+    A baseline of format 1 and a `Suite` with no name have no key, so their cases have to tell.
+    """
+    old, new = diff.before, diff.after
+    if old.suite_key and old.suite_key == new.suite_key:
+        return True
+    shared = sum(
+        case in new.cases and _have_common_value(facts, new.cases[case])
+        for case, facts in old.cases.items()
+    )
+    if 2 * shared < min(len(old.cases), len(new.cases)):
+        return False
+    if was_held_to_it:
+        return True
+    if not (old.suite_key and new.suite_key):
+        return bool(diff.pairs)
+    is_unedited = [arms.before.record == arms.after.record for arms in diff.pairs]
+    return old.scoring == new.scoring and sum(is_unedited) == len(old.arms)
+
+
+def _have_common_value(old: CaseFacts, new: CaseFacts) -> bool:
+    """Two files may number their rows alike, so the same id does not make the same case."""
+    if not (old.fingerprint and new.fingerprint):
+        return True
+    return not old.fingerprint.items().isdisjoint(new.fingerprint.items())
+
+
+def latest_run_for(path: Path) -> str:
+    """The id of the newest run of the suite that a baseline belongs to, or else of any suite.
+
+    A file that is not there yet belongs to the suite that names it.
+    """
+    database = Database()
+    latest = find_run(database, "latest").record
+    earlier, name = _existing(path), files.shown(path)
+    key = earlier.suite_key if earlier else None
+    if latest.baseline_file == name or (key and key == latest.suite_key):
+        return latest.id
+    records = [run.record for run in list_runs(database) if isinstance(run, StoredRun)]
+    key = key or next((each.suite_key for each in records if each.baseline_file == name), None)
+    own = (each for each in records if key and each.suite_key == key and not each.race)
+    return next(own, latest).id
+
+
+class EarlierBaseline(NamedTuple):
+    """A baseline as another git branch has it, where this branch has written it again."""
+
+    since: str
+    snapshot: Snapshot | None
+    """`None` if that branch has no such file."""
+
+    def added_to(self, report: BaselineReport, own: Snapshot, summary: Summary) -> BaselineReport:
+        """The report of a run against its `own` baseline, with what the renewal accepted."""
+        if self.snapshot is None:
+            return replace(report, renewal=Renewal(self.since, (), is_new=True))
+        run, tolerance = summary.snapshot, summary.record.gate.score_tolerance
+        own = aligned(own, run)
+        accepted = Diff(aligned(self.snapshot, own), own, tolerance).changes
+        return replace(
+            report,
+            renewal=Renewal(self.since, tuple(accepted)),
+            overview=overview(Diff(aligned(self.snapshot, run), run, tolerance)),
+        )
+
+
+def earlier_baseline(path: Path, since: str) -> EarlierBaseline | None:
+    """The baseline at `path` as git's `since` has it, or `None` if it is the same there."""
+    data = file_since(path, since)
+    if data is None:
+        return EarlierBaseline(since, None)
+    if data.splitlines() == files.read_bytes(path).splitlines():
+        return None
+    return EarlierBaseline(since, _parse(data, Path(f"{since}:{path}")))

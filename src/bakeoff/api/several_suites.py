@@ -1,0 +1,132 @@
+"""Runs several suites one after another, as one command with one set of options."""
+
+import logging
+import sys
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from bakeoff.analysis.summary import Summary
+from bakeoff.api.foreign import find_suite
+from bakeoff.api.launch import verify_run
+from bakeoff.api.suite import Suite
+from bakeoff.core.forecast import Forecast
+from bakeoff.core.run import slug
+from bakeoff.reports import formats
+from bakeoff.support import files
+from bakeoff.support.errors import Problem, SuiteError, UsageError
+
+log = logging.getLogger("bakeoff")
+
+_FOR_ONE_SUITE = {
+    "baseline": "--baseline is for one suite. Give each its own, under `gate: {baseline: ...}`.",
+    "resume": "--resume completes one run. Name only the suite that was stopped.",
+    "from_run": "--from names one suite's run. Without it, each suite's last run is used.",
+}
+
+
+class SeveralSuites:
+    """Suite files that are run with the same `RunOptions`. `load` reads one of them."""
+
+    def __init__(
+        self, paths: Sequence[str], options: dict[str, Any], load: Callable[[str], Suite]
+    ) -> None:
+        for name, why in _FOR_ONE_SUITE.items():
+            if options.get(name):
+                raise UsageError(why)
+        found = {find_suite(Path(path)).resolve(): path for path in paths}
+        self._labels = dict(zip(found.values(), _labels(list(found)), strict=True))
+        self._options, self._load = options, load
+        outputs = [Path(name) for name in options.get("save") or ()]
+        joint_suffixes = formats.JOINT_FORMATS.writers
+        self._joint = [path for path in outputs if path.suffix.lower() in joint_suffixes]
+        self._separate = [path for path in outputs if path not in self._joint]
+
+    def forecasts(self) -> dict[str, Forecast]:
+        """What each suite would call and cost, by its path."""
+        forecasts = {}
+        for path in self._labels:
+            with _own_imports():
+                forecasts[path] = self._load(path).dry_run(**self._options_for(path))
+        return forecasts
+
+    def is_over_budget(self, forecasts: Collection[Forecast]) -> bool:
+        """Whether any suite would pass its own limit, or all together would pass --max-cost."""
+        budget = self._options.get("max_cost_usd")
+        total = sum(each.cost_usd or 0 for each in forecasts)
+        is_total_over = budget is not None and total > budget
+        return is_total_over or any(each.is_over_budget for each in forecasts)
+
+    def run(self) -> dict[str, Summary]:
+        """Run each suite, having first raised for every mistake in any of them."""
+        inputs, finished = self._verify(), {}
+        budget = self._options.get("max_cost_usd")
+        for path in self._labels:
+            log.info("Running %s.", path)
+            with _own_imports():
+                options: Any = self._options_for(path) | {"max_cost_usd": budget}
+                run = self._load(path).run(**options)
+            finished[path] = run._summary
+            if budget is not None:
+                budget = max(0, budget - run._summary.known_spend)
+        summaries: Sequence[Summary] = list(finished.values())
+        for output in self._joint:
+            formats.save(summaries, output, formats.JOINT_FORMATS, inputs)
+            log.info("Wrote %s.", output)
+        return finished
+
+    def _verify(self) -> list[str]:
+        """Returns the names of the files that the suites read."""
+        problems: list[Problem] = []
+        inputs: list[str] = []
+        for path in self._labels:
+            try:
+                with _own_imports():
+                    options: Any = self._options_for(path)
+                    inputs += verify_run(self._load(path)._document, options).input_files
+            except SuiteError as error:
+                problems += [_in_file(problem, path) for problem in error.problems]
+        if problems:
+            raise SuiteError(*dict.fromkeys(problems))
+        for output in self._joint:
+            files.verify_writable(output, "results", inputs)
+        return inputs
+
+    def _options_for(self, path: str) -> dict[str, Any]:
+        label, name = self._labels[path], self._options.get("name")
+        return self._options | {
+            "name": name and f"{name}-{label}",
+            "save": [each.parent / f"{each.stem}-{label}{each.suffix}" for each in self._separate],
+        }
+
+
+def _in_file(problem: Problem, path: str) -> Problem:
+    """A mistake in a flag is on no line, but must still say which suite it does not fit."""
+    return problem if problem.file else Problem(problem.message, path, None, problem.severity)
+
+
+def _labels(suites: Sequence[Path]) -> list[str]:
+    """A short name for each suite file, different from the others, to put in names of outputs."""
+    names = [slug(path.parent.name if path.stem == "bakeoff" else path.stem) for path in suites]
+    if len(set(names)) < len(names):
+        names = [slug(f"{path.parent.name}-{path.stem}") for path in suites]
+    if len(set(names)) < len(names):
+        names = [f"{name}-{number}" for number, name in enumerate(names, 1)]
+    return names
+
+
+@contextmanager
+def _own_imports() -> Iterator[None]:
+    """Forget what a suite imported from its own folders, as the next may have its own `app.py`."""
+    search_path, modules = list(sys.path), set(sys.modules)
+    try:
+        yield
+    finally:
+        folders = [Path(each) for each in sys.path if each not in search_path]
+        for name in sys.modules.keys() - modules:
+            file = Path(getattr(sys.modules[name], "__file__", None) or "")
+            top = name.partition(".")[0]
+            if any(file == at / f"{top}.py" or file.is_relative_to(at / top) for at in folders):
+                del sys.modules[name]
+        sys.path[:] = search_path

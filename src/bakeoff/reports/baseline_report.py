@@ -1,0 +1,36 @@
+"""What writing a baseline accepts."""
+
+from collections.abc import Iterator
+
+from bakeoff.analysis.diff import Diff
+from bakeoff.analysis.setup_changes import setup_notes
+from bakeoff.analysis.summary import Summary
+from bakeoff.reports.blocks import Line, Section
+from bakeoff.reports.changes import change_counts, change_lines
+from bakeoff.reports.phrases import started
+from bakeoff.support.wording import counted
+
+_CHANGES_OF_A_KIND = 10
+
+
+def sections(summary: Summary, replaced: Diff | None) -> Iterator[Section]:
+    """What the new file protects and, if it `replaced` one, how the two differ."""
+    record = summary.record
+    commit = f", at {record.git}" if record.git else ""
+    lines = [Line(f"From the run of {started(record)} UTC{commit}.")]
+    if record.checks:
+        lines += [_protection(arm, summary) for arm in summary.arms]
+    yield Section(f"Baseline of {record.suite}", lines)
+    if replaced:
+        notes = [Line(f"Note: {note}.", "warning") for note in setup_notes(replaced)]
+        cases = change_lines(replaced.changes, _CHANGES_OF_A_KIND, "`git diff` shows all")
+        yield Section("It accepts", [*notes, change_counts(replaced.changes), *cases])
+
+
+def _protection(arm: str, summary: Summary) -> Line:
+    tallies = [result.overall for result in summary.results[arm].values()]
+    steady = sum(tally.always_passes for tally in tallies)
+    said = f"{arm}: {steady:,} of {counted(len(tallies), 'case')} passed, and must keep passing"
+    if flaky := sum(tally.is_flaky for tally in tallies):
+        said += f"; {flaky:,} passed only some trials, and cannot fail the gate alone"
+    return Line(f"{said}.")
