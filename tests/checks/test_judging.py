@@ -217,7 +217,7 @@ def test_a_judges_cost_is_apart_from_the_arms_and_inside_the_runs_budget_and_for
         0.004,
         0.005,
     )
-    assert "Judged checks" in str(run) and "m@p $0.0010 $0.0040" in flat(run)
+    assert "Cost Judge cost" in flat(run) and "1/1 $0.0010 $0.0040" in flat(run)
     assert [(each.calls, each.cached) for each in judged_suite.dry_run().estimates] == [
         (19, 1),
         (19, 1),
@@ -244,7 +244,7 @@ def test_a_panel_gives_the_median_and_shows_its_disagreement(server):
     run = suite(server, checks.judge("x", model=["court/1", "court/4", "court/5"])).run()
     score = only(only(run.attempts).scores)
     assert (score.score, list(score.votes), score.passed) == (0.75, [0, 0.75, 1], True)
-    assert "differed on 100%" in flat(run)
+    assert "differed on 100%" in flat(run.report(verbose=True))
 
 
 def test_ask_is_cached_recorded_and_priced_in_targets_and_checks(server):

@@ -153,11 +153,12 @@ def test_a_narrow_locale_crashes_nothing():
 def test_the_report_fits_80_columns_and_flags_weak_tags():
     arms = {f"openrouter/vendor/a-long-model-name-{n}@careful": "1111100000" for n in range(4)}
     cases = [{"id": n, "n": n, "tags": ["easy" if n < 5 else "hard"]} for n in range(10)]
-    report = str(marks_suite(arms, cases=cases).run())
-    assert max(map(len, report.splitlines())) <= 80
+    short = str(marks_suite(arms, cases=cases).run())
+    assert "Weak tags in" in short and "hard (0% of 5)." in flat(short) and "easy" not in short
+    report = cli("report", "-v").stdout
+    assert max(map(len, (short + report).splitlines())) <= 80
     assert "hard ! 0% of 5" in flat(report) and "easy 100% of 5" in flat(report)
-    assert report.count("expected") == 5 and "15 more failures" in report
-    assert cli("report", "-v").stdout.count("expected") == 20
+    assert report.count("expected: ") == 5
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")

@@ -297,7 +297,8 @@ def test_a_measure_may_give_several_values_true_or_false_or_a_word(caplog):
         assert (yes.mean, yes.pass_all_k[2]) == pytest.approx((5 / 6, 2 / 3))
         assert yes.interval == pytest.approx(each.arms["a"].interval)
         assert (tone.mean, tone.counts) == (None, {"warm": 5, "curt": 1})
-    assert "style.yes 83.3%" in flat(run) and "style.tone warm 5, curt 1" in flat(run)
+    report = flat(run.report(verbose=True))
+    assert "style.yes 83.3%" in report and "style.tone warm 5, curt 1" in report
     assert "measure `style.bad`" in caplog.text
     assert run.rows()[3]["measure.style.tone"] == "curt"
 

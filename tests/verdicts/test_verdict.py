@@ -80,7 +80,8 @@ def test_trials_show_flaky_cases_and_pass_k():
     for figures in (run.arms["a"], run.arms["a"].checks["equals"]):
         assert (figures.flaky_cases, figures.flakiness, figures.cases_for_k[3]) == (1, 0.25, 3)
         assert (figures.pass_any_k[3], figures.pass_all_k[3]) == pytest.approx((2 / 3, 1 / 3))
-    assert "Flaky in a: c1" in flat(run) and "leave out 1 case" in flat(run)
+    report = flat(run.report(verbose=True))
+    assert "Flaky in a: c1" in report and "leave out 1 case" in report
 
 
 def test_a_pair_is_dropped_when_either_side_erred():
@@ -106,7 +107,8 @@ def test_an_unreadable_answer_is_a_miss_in_the_confusion_matrix():
     ).run()
     figures = run.arms["a"].checks["label"].classification
     assert (list(figures.labels), figures.confusion) == (["Billing", "Bug"], [[0, 0, 2], [1, 1, 0]])
-    assert "Bug 1 0 1 1.00 0.50 0.67" in flat(run) and "Billing 0 0 2 Bug 1 1 0" in flat(run)
+    report = flat(run.report(verbose=True))
+    assert "Bug 1 0 1 1.00 0.50 0.67" in report and "Billing 0 0 2 Bug 1 1 0" in report
 
 
 def test_an_unreadable_answer_misses_each_of_its_labels():

@@ -99,6 +99,8 @@ class ArmSummary(ScoreSummary, frozen=True, kw_only=True):
     output_cost_usd: float | None
     cost_per_attempt_usd: float | None
     judge_cost_usd: float | None
+    user_cost_usd: float | None
+    """The part of `judge_cost_usd` that a simulated user cost."""
     cache_saving_usd: float | None
     """What the vendor's prompt cache took off `cost_usd`."""
     latency_ms: Latency
@@ -162,6 +164,7 @@ def summarise_arm(
         output_cost_usd=ledger.output_cost.value,
         cost_per_attempt_usd=None if cost is None else cost / ledger.cost.parts,
         judge_cost_usd=ledger.judge_cost.value,
+        user_cost_usd=ledger.user_cost.value,
         cache_saving_usd=ledger.cache_saving and round(ledger.cache_saving, 12),
         latency_ms=latency_of(ledger.latencies.values),
         first_token_ms=latency_of(ledger.first_tokens),

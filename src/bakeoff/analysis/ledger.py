@@ -97,7 +97,7 @@ class ArmLedger:
         self.costs, self.latencies, self.tokens, self.turns = (Series() for _ in range(4))
         self.first_tokens = array("d")
         self.timed_tokens = self.timed_seconds = 0.0
-        self.judge_cost = Total()
+        self.judge_cost, self.user_cost = Total(), Total()
         self.cache_saving: float | None = None
         self.panels: defaultdict[str, Counter[bool]] = defaultdict(Counter)
         """For each check, how often its judges differed and how often not."""
@@ -133,6 +133,7 @@ class ArmLedger:
         self.retries += attempt.retries
         self.last_error = attempt.error or self.last_error
         self.judge_cost.add(attempt.judge_cost_usd)
+        self.user_cost.add(attempt.user_cost_usd)
         self.spent.add(attempt.spent_usd)
         if attempt.output is None:  # No answer came, so there is nothing to count.
             return

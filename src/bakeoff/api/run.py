@@ -148,6 +148,34 @@ class Run:
         """A flat dict for each attempt, with the columns of the CSV file, for a data frame."""
         return spreadsheet.as_dicts(spreadsheet.attempt_sheet(self._summary))
 
+    def arm_rows(self) -> list[dict[str, Any]]:
+        """A flat dict for each arm, in suite order, for a data frame or a plot.
+
+        It has the pass rate with its 95% range, the counts, costs, tokens and latencies, then
+        `CHECK.pass_rate` and `CHECK.mean_score` for each check, and the mean `measure.NAME`.
+
+        ```python
+        pandas.DataFrame(run.arm_rows()).plot.scatter("cost_per_attempt_usd", "pass_rate")
+        ```
+        """
+        return spreadsheet.as_dicts(spreadsheet.arm_sheet(self._summary))
+
+    def report(self, *, verbose: bool = False) -> str:
+        """The terminal's report as text. `verbose` adds every table and failure, as `-v` does."""
+        from bakeoff.reports.terminal import as_plain_text
+
+        return as_plain_text(run_report.for_terminal(self._summary, verbose=verbose))
+
+    def case_report(self, case: str, *, arms: Sequence[str] = ()) -> str:
+        """One case in full, as `bakeoff show` prints it, for all arms or only for `arms`.
+
+        `case` is an id, or the start of one. An unknown case or arm raises `UsageError`.
+        """
+        from bakeoff.reports.run.case_report import case_sections
+        from bakeoff.reports.terminal import as_plain_text
+
+        return as_plain_text(case_sections(self._summary.data, case, arms))
+
     def save(self, path: FilePath) -> list[Path]:
         """Write a report, and return the paths written.
 
@@ -188,9 +216,7 @@ class Run:
         write_baseline(self._summary.snapshot, path)
 
     def __str__(self) -> str:
-        from bakeoff.reports.terminal import as_plain_text
-
-        return as_plain_text(run_report.for_terminal(self._summary))
+        return self.report()
 
     def _repr_html_(self) -> str:
         from bakeoff.reports.html.pages import for_notebook

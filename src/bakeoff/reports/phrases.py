@@ -1,5 +1,7 @@
 """Figures in words, for more than one report."""
 
+from typing import Any
+
 from bakeoff.analysis.calibration import OrderEffect
 from bakeoff.analysis.pairing import Difference, Finding, finding
 from bakeoff.analysis.results import Tally
@@ -8,13 +10,21 @@ from bakeoff.analysis.units import in_unit, signed, with_points
 from bakeoff.core.metric import PASS_RATE, Metric
 from bakeoff.core.run import RunRecord
 from bakeoff.reports.blocks import Line
-from bakeoff.support.wording import UNDEFINED, counted, dollars, percent
+from bakeoff.support.wording import UNDEFINED, counted, dollars, percent, quote
 
 _VERDICTS = {
     "better": Line("better", "good"),
     "worse": Line("worse", "bad"),
     "unclear": Line("cannot tell"),
 }
+
+
+def excerpt(value: Any, width: int) -> str:
+    """A value as `quote` gives it, but with its own quotes unescaped, so that JSON is readable."""
+    quoted = quote(value, width)
+    if not isinstance(value, str):
+        return quoted
+    return '"' + quoted[1:-1].replace('\\"', '"') + '"'
 
 
 def rate_range(interval: Interval | None) -> str:

@@ -1,10 +1,11 @@
 """Draws sections in a terminal or a log."""
 
 import io
+import shutil
 from collections.abc import Iterable, Iterator
 from typing import IO
 
-from rich.cells import cell_len, chop_cells
+from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
@@ -19,20 +20,44 @@ _STYLES = {
     "quiet": "dim",
     "code": "bold",
 }
-_GAP = 2
+GAP = 2
+"""The space between a table's columns."""
 _NARROWEST_NAMES = 20
 
 
 def show(sections: Iterable[Section], file: IO[str] | None = None) -> None:
     """Print the sections, fitted to the terminal's width, to `file` or standard output."""
-    console = Console(file=file, highlight=False, force_jupyter=False)
+    console = _console(file)
+    console.print(Text("\n").join(_lines(sections, console)), soft_wrap=True)
+
+
+def width() -> int:
+    """The columns that a report may fill: the terminal's, or 80 in a file or a pipe."""
+    return shutil.get_terminal_size().columns or 80
+
+
+def height(sections: Iterable[Section]) -> int:
+    """How many lines `show` would print."""
+    return len(_lines(sections, _console(io.StringIO())))
+
+
+def cells(text: str) -> int:
+    """How many columns a text takes when it is drawn."""
+    return _text(text).cell_len
+
+
+def _console(file: IO[str] | None) -> Console:
+    return Console(file=file, width=width(), highlight=False, force_jupyter=False)
+
+
+def _lines(sections: Iterable[Section], console: Console) -> list[Text]:
     lines: list[Text] = []
     for section in sections:
         if section.parts:
             if lines:
                 lines.append(Text())
             lines += map(_defused, _section(section, console))
-    console.print(Text("\n").join(lines), soft_wrap=True)
+    return lines
 
 
 def as_plain_text(sections: Iterable[Section]) -> str:
@@ -52,7 +77,7 @@ def _section(section: Section, console: Console) -> Iterator[Text]:
         yield from _wrapped(_text(section.title, "bold"), 0, console)
     for part in section.parts:
         if isinstance(part, Table):
-            yield from _table(part, console.width)
+            yield from _table(part, console)
         elif part.tone == "code":  # The user will copy this, so it is never wrapped.
             yield Text("  " * part.indent) + _text(part)
         else:
@@ -65,13 +90,22 @@ def _text(cell: str | Line, style: str = "") -> Text:
 
 
 def _wrapped(text: Text, indent: int, console: Console) -> Iterator[Text]:
-    for line in text.wrap(console, max(console.width - indent, 20)):
-        line.rstrip()
-        yield Text(" " * indent) + line
+    """Wrap a line. An indented one is an item of a list, so its later lines hang further in."""
+    room = max(console.width - indent, 20)
+    if text.cell_len <= room:
+        lines, hang = [text], 0
+    else:
+        hang = 2 if indent else 0
+        lines = list(text.wrap(console, room - hang))
+    for number, line in enumerate(lines):
+        drawn = Text(" " * (indent + hang if number else indent)) + line
+        drawn.rstrip()
+        yield drawn
 
 
-def _table(table: Table, width: int) -> Iterator[Text]:
+def _table(table: Table, console: Console) -> Iterator[Text]:
     """Draw a table. Columns that do not fit continue below, beside a copy of the first column."""
+    width = console.width
     grid = [[_text(cell, "underline") for cell in table.header]]
     grid += [[_text(cell) for cell in row] for row in table.rows]
     widths = [max(cell.cell_len for cell in column) for column in zip(*grid, strict=True)]
@@ -79,7 +113,7 @@ def _table(table: Table, width: int) -> Iterator[Text]:
 
     def room() -> int:
         """The width that the other columns leave for the first."""
-        return width - sum(widths[column] + _GAP for column in shown)
+        return width - sum(widths[column] + GAP for column in shown)
 
     for column in table.optional:
         if room() < widths[0]:
@@ -90,10 +124,10 @@ def _table(table: Table, width: int) -> Iterator[Text]:
     )
     groups = [[0]]
     for column in shown:
-        widths[column] = min(widths[column], max(width - widths[0] - _GAP, 14))
+        widths[column] = min(widths[column], max(width - widths[0] - GAP, 14))
         if (
             len(groups[-1]) > 1
-            and sum(widths[each] + _GAP for each in groups[-1]) + widths[column] > width
+            and sum(widths[each] + GAP for each in groups[-1]) + widths[column] > width
         ):
             groups.append([0])
         groups[-1].append(column)
@@ -101,13 +135,16 @@ def _table(table: Table, width: int) -> Iterator[Text]:
         if group is not groups[0]:
             yield Text()
         for row in grid:
-            yield from _row([(row[n], widths[n], n == 0 or n in table.wordy) for n in group])
+            columns = [(row[n], widths[n], n == 0 or n in table.wordy) for n in group]
+            yield from _row(columns, console)
 
 
-def _row(cells: list[tuple[Text, int, bool]]) -> Iterator[Text]:
+def _row(cells: list[tuple[Text, int, bool]], console: Console) -> Iterator[Text]:
     """Draw a row from each cell's text, width and whether it is aligned left. Long cells fold."""
     folded = [
-        chop_cells(cell.plain, width) if cell.cell_len > width else [cell.plain]
+        [line.plain.rstrip() for line in cell.wrap(console, width)]
+        if cell.cell_len > width
+        else [cell.plain]
         for cell, width, _ in cells
     ]
     for depth in range(max(map(len, folded))):
@@ -116,6 +153,6 @@ def _row(cells: list[tuple[Text, int, bool]]) -> Iterator[Text]:
             piece = pieces[depth] if depth < len(pieces) else ""
             padding = " " * (width - cell_len(piece))
             line.append("" if is_left else padding).append(piece, cell.style)
-            line.append((padding if is_left else "") + " " * _GAP)
+            line.append((padding if is_left else "") + " " * GAP)
         line.rstrip()
         yield line

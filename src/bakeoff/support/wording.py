@@ -1,7 +1,10 @@
 """How values and figures are put into words, the same way in every message and report."""
 
 import json
+import os
 import re
+from collections import defaultdict
+from collections.abc import Iterable
 from typing import Any
 
 from bakeoff.support.privacy import scrub
@@ -50,6 +53,34 @@ def clip(text: str, width: int) -> str:
     Keys are hidden first, since half a key would not be recognised.
     """
     return text if len(text) <= width else scrub(text[: width + 1000])[: width - 3] + "..."
+
+
+def clip_apart(names: Iterable[str], width: int) -> dict[str, str]:
+    """Each name with a form of at most `width` characters, no two of them the same.
+
+    Names that start alike lose their middle in place of their end. Those that still cannot be told
+    apart stay whole, however long.
+    """
+    short = {name: clip(name, width) for name in names}
+    for alike in _alike(short):
+        shared = len(os.path.commonprefix(alike))  # noqa: RUF071 - these are not paths
+        head = width // 3
+        room = width - head - 3
+        start = max(min(shared - 3, max(map(len, alike)) - room), head)
+        for name in alike:
+            if len(name) > width:
+                short[name] = f"{short[name][:head]}...{clip(scrub(name)[start:], room)}"
+    while groups := _alike(short):
+        short |= {name: name for alike in groups for name in alike}
+    return short
+
+
+def _alike(short: dict[str, str]) -> list[list[str]]:
+    """The groups of names that have one short form."""
+    groups = defaultdict(list)
+    for name, form in short.items():
+        groups[form].append(name)
+    return [names for names in groups.values() if len(names) > 1]
 
 
 def quote(value: Any, width: int = 80) -> str:

@@ -9,7 +9,7 @@ import msgspec
 from bakeoff.analysis.summary import Summary
 from bakeoff.analysis.trigger import trigger_rates
 from bakeoff.core.attempt import Attempt
-from bakeoff.core.run import CaseRecord, RunRecord
+from bakeoff.core.run import CaseRecord, RunRecord, Selection
 from bakeoff.support import files
 from bakeoff.support.errors import UsageError
 from bakeoff.support.jsondata import encode
@@ -19,7 +19,11 @@ def figures(summary: Summary) -> dict[str, Any]:
     """The results without their cases and attempts."""
     record = summary.record
     run = msgspec.structs.asdict(record)
-    del run["selection"]  # The selection holds paths, and only serves resuming.
+    # The rest of the selection holds paths, and only serves resuming.
+    chosen = run.pop("selection")
+    told = Selection(only=chosen.only, sample=chosen.sample, batch=chosen.batch)
+    if told != Selection():
+        run["selection"] = told
     return {
         **files.stamp("results"),
         "run": {**run, "spent_usd": summary.spent_usd},

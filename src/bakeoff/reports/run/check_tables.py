@@ -10,6 +10,10 @@ from bakeoff.support.wording import UNDEFINED, dollars, percent
 
 _WEAK_TAG = 0.7
 
+JUDGES_ARE_MODELS = Line(
+    "Judged checks are a model's opinions: `bakeoff calibrate` tests them.", "quiet"
+)
+
 
 def check_sections(summary: Summary, verbose: bool) -> Iterator[Section]:
     kinds = summary.record.checks
@@ -53,10 +57,7 @@ def _judging_notes(names: Sequence[str], summary: Summary) -> Iterator[Line]:
                     f"The panel of {name} differed on {percent(share)} of {arm.name}'s answers."
                 )
     if names:
-        yield Line(
-            "These are a model's opinions: `bakeoff calibrate` measures how far to trust them.",
-            "quiet",
-        )
+        yield JUDGES_ARE_MODELS
 
 
 def pairwise(summary: Summary) -> Section:
@@ -82,12 +83,12 @@ def pairwise(summary: Summary) -> Section:
     return Section(title, [table, *notes] if rows else [])
 
 
-def tag_section(arms: Sequence[ArmSummary], verbose: bool) -> Section:
-    def is_weak(rate: Rate | None) -> bool:
-        return (
-            rate is not None and rate.pass_rate is not None and round(rate.pass_rate, 9) < _WEAK_TAG
-        )
+def is_weak(rate: Rate | None) -> bool:
+    """Whether a tag's pass rate is low enough to point out."""
+    return rate is not None and rate.pass_rate is not None and round(rate.pass_rate, 9) < _WEAK_TAG
 
+
+def tag_section(arms: Sequence[ArmSummary], verbose: bool) -> Section:
     def cell(rate: Rate | None) -> str | Line:
         text = f"{percent(rate.pass_rate)} of {rate.cases:,}" if rate and rate.cases else UNDEFINED
         share = rate.pass_rate if rate else None

@@ -52,16 +52,16 @@ def standings(race: RaceResult, summary: Summary) -> Section:
     return Section("Race", [table, Line(caution, "quiet")])
 
 
-def verdict(race: RaceResult, summary: Summary) -> Section:
+def verdict(race: RaceResult, summary: Summary) -> list[Line]:
     if race.winner is None:
         live = ", ".join(arm for arm in summary.arms if arm not in race.dropped)
         leads = f" {race.leader} leads." if race.leader else ""
-        return Section("Verdict", [Line(f"Undecided between {live}.{leads}", "warning")])
+        return [Line(f"Undecided between {live}.{leads}", "warning")]
     if len(summary.arms) == 1:
-        return Section("Verdict", [Line(f"{race.winner} wins: it is the only arm.")])
+        return [Line(f"{race.winner} wins: it is the only arm.")]
     metric = summary.metric or PASS_RATE
     if metric == PASS_RATE and not any(arm.passed for arm in summary.arms.values()):
-        return Section("Verdict", [Line("No arm passed any case.", "bad")])
+        return [Line("No arm passed any case.", "bad")]
     claim = f"is within {size_of(metric.unit, race.margin)} of" if race.margin else "has"
     cases = counted(race.full_attempts // summary.record.trials // len(summary.arms), "case")
     won = f"{race.winner} {claim} the best {metric.title} on these {cases}, with 95% confidence."
@@ -69,4 +69,4 @@ def verdict(race: RaceResult, summary: Summary) -> Section:
     if race.saved_usd:
         saved += f", about {dollars(race.saved_usd)}"
     took = f"It took {race.attempts:,} of {counted(race.full_attempts, 'attempt')}, saving {saved}."
-    return Section("Verdict", [Line(won, "good"), Line(took)])
+    return [Line(won, "good"), Line(took)]

@@ -1,65 +1,94 @@
-"""The attempts that went wrong, with their reasons."""
+"""The attempts that went wrong, with their reasons in full."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
-from itertools import chain, zip_longest
 
 from bakeoff.analysis.summary import Summary
 from bakeoff.core.attempt import Attempt
 from bakeoff.reports.blocks import Line, Section, and_more
-from bakeoff.support.wording import clip, counted, quote
+from bakeoff.reports.phrases import excerpt
+from bakeoff.reports.run.failed_cases import (
+    FailedCase,
+    WrongAnswer,
+    count_failed_cases,
+    failed_cases,
+)
+from bakeoff.support.wording import clip, clip_apart, counted, quote
 
 _MOST_SHOWN = 5
+_MOST_ANSWERS = 4
+_LONGEST_ID = 60
 
 
 def run_failures(summary: Summary, *, verbose: bool, links_to: str = "") -> Iterator[Section]:
-    """The first few failures and errors, or all of them if `verbose`.
+    """The first few failed cases and errors, or all of them if `verbose`.
 
     A page that links to each reply passes `links_to`, which tells the reader where to find the
     rest. Outputs are then not quoted.
     """
     how_to_see_all = links_to or "-v shows all"
-    failed = sum(arm.failed for arm in summary.arms.values())
-    if not failed and not any(arm.errors for arm in summary.arms.values()):
-        return
-    by_arm: defaultdict[str, list[Attempt]] = defaultdict(list)
+    cases = failed_cases(summary, None if verbose else _MOST_SHOWN)
+    ids = clip_apart([case.id for case in cases], _LONGEST_ID)
+    lines: list[Line] = []
+    for case in cases:
+        lines.append(Line(f"Case {ids[case.id]}", indent=1, case=case.id))
+        lines += _failed_case(case, summary.record.trials, verbose, with_outputs=not links_to)
+    left = count_failed_cases(summary) - len(cases)
+    yield Section("Failures", lines + and_more(left, "failed cases", how_to_see_all))
+    yield error_section(summary, None if verbose else _MOST_SHOWN, how_to_see_all)
+
+
+def _failed_case(
+    case: FailedCase, trials: int, verbose: bool, *, with_outputs: bool
+) -> Iterator[Line]:
+    width = 2000 if verbose else 200
+    for name, value in case.inputs.items():
+        yield Line(f"{name}: {excerpt(value, width)}", indent=2)
+    for check, value in case.expected.items():
+        label = f"expected by {check}" if len(case.expected) > 1 else "expected"
+        yield Line(f"{label}: {excerpt(value, width)}", indent=2)
+    shown = case.answers if verbose else case.answers[:_MOST_ANSWERS]
+    for answer in shown:
+        attempt, arms = answer.attempt, who_gave(answer, trials)
+        said = reasons(attempt, width, with_output=False)
+        if with_outputs:
+            yield Line(f"{arms}: {excerpt(attempt.output, width)}", indent=2)
+            yield from (Line(each, "quiet", 3) for each in said)
+        else:
+            yield Line(f"{arms}: {'; '.join(said)}", indent=2, case=case.id, arm=attempt.arm)
+    if left := len(case.answers) - len(shown):
+        yield Line(f"... and {counted(left, 'other wrong answer')}", "quiet", 2)
+
+
+def who_gave(answer: WrongAnswer, trials: int) -> str:
+    """The arms that gave an answer, each with how often if the case was tried more than once."""
+    if trials == 1:
+        return ", ".join(answer.trials)
+    return ", ".join(f"{arm} ({times} of {trials})" for arm, times in answer.trials.items())
+
+
+def error_section(summary: Summary, most: int | None, how_to_see_all: str) -> Section:
+    """The `most` commonest errors, each with the first case that met it."""
+    if not any(arm.errors for arm in summary.arms.values()):
+        return Section("Errors", [])
     errors: Counter[tuple[str, str]] = Counter()
     first_case: dict[tuple[str, str], str] = {}
     for attempt in summary.data.attempts():
-        if attempt.status == "fail" and (verbose or len(by_arm[attempt.arm]) < _MOST_SHOWN):
-            by_arm[attempt.arm].append(attempt)
-        elif attempt.status == "error":
-            errors[key := (attempt.arm, attempt.error or "")] += 1
+        if attempt.status == "error":
+            key = attempt.arm, attempt.error or ""
+            errors[key] += 1
             first_case.setdefault(key, attempt.case)
-
-    # Failures are taken from each arm in turn, so that the first arm does not take all the room.
-    in_turn = [each for each in chain(*zip_longest(*by_arm.values())) if each]
-    shown = list(chain(*by_arm.values())) if verbose else in_turn[:_MOST_SHOWN]
-    lines = []
-    for attempt in shown:
-        said = reasons(attempt, 2000 if verbose else 200, with_output=not links_to)
-        lines += [
-            _heading(attempt, summary.record.trials),
-            *(Line(each, indent=2) for each in said),
-        ]
-    yield Section("Failures", lines + and_more(failed - len(shown), "failures", how_to_see_all))
-
-    commonest, lines = errors.most_common(None if verbose else _MOST_SHOWN), []
+    commonest, lines = errors.most_common(most), []
+    ids = clip_apart([first_case[key] for key, _ in commonest], _LONGEST_ID)
     for (arm, message), count in commonest:
         others = f" and {counted(count - 1, 'other')}" if count > 1 else ""
         case = first_case[arm, message]
         lines += [
-            Line(f"{arm}, case {clip(case, 60)}{others}", indent=1, case=case, arm=arm),
+            Line(f"{arm}, case {ids[case]}{others}", indent=1, case=case, arm=arm),
             Line(message, "bad", 2),
         ]
     left = errors.total() - sum(count for _, count in commonest)
-    yield Section("Errors", lines + and_more(left, "errors", how_to_see_all))
-
-
-def _heading(attempt: Attempt, trials: int) -> Line:
-    trial = f", trial {attempt.trial}" if trials > 1 else ""
-    said = f"{attempt.arm}, case {clip(attempt.case, 60)}{trial}"
-    return Line(said, indent=1, case=attempt.case, arm=attempt.arm)
+    return Section("Errors", lines + and_more(left, "errors", how_to_see_all))
 
 
 def reasons(attempt: Attempt, width: int, *, with_output: bool = True) -> list[str]:

@@ -1,6 +1,5 @@
 """What a person reads about a run."""
 
-import shlex
 from collections.abc import Iterable, Iterator
 
 from bakeoff.analysis.summary import Summary
@@ -10,6 +9,7 @@ from bakeoff.reports.run import race_report
 from bakeoff.reports.run.run_failures import run_failures
 from bakeoff.reports.run.run_tables import run_tables
 from bakeoff.reports.run.run_verdict import agent_section, verdict_section
+from bakeoff.support.system import command_line
 from bakeoff.support.wording import counted, dollars
 
 _CHANGES_OF_A_KIND = 10
@@ -28,11 +28,17 @@ def title(summary: Summary) -> str:
 
 def for_terminal(summary: Summary, *, verbose: bool = False) -> Iterator[Section]:
     """The sections with the verdict last, where the eye is when the command ends."""
-    first, *tables = table_sections(summary, verbose)
+    if not verbose:
+        # It measures text as the terminal would, with a library that other reports never load.
+        from bakeoff.reports.run import short_report
+
+        yield from short_report.sections(summary)
+        return
+    first, *tables = table_sections(summary, verbose=True)
     yield first._replace(title=title(summary))
     yield from tables
-    yield from run_failures(summary, verbose=verbose)
-    yield baseline_section(summary, None if verbose else _CHANGES_OF_A_KIND)
+    yield from run_failures(summary, verbose=True)
+    yield baseline_section(summary, None)
     yield agent_section(summary)
     yield verdict_section(summary)
     yield Section("", [*spending_lines(summary), *gate_lines(summary, summary.record.id)])
@@ -79,6 +85,14 @@ def baseline_section(
 
 
 def spending_lines(summary: Summary) -> list[Line]:
+    """The run's name, what it paid, and the commit that it was made from."""
+    said = _spending(summary)
+    if git := summary.record.git:
+        said += f" It ran on commit {git}."
+    return [Line(said, "quiet")]
+
+
+def _spending(summary: Summary) -> str:
     spent, remedy = dollars(summary.known_spend), ""
     if unpriced := summary.unpriced_arms:
         unknown = f"an unknown amount on {', '.join(unpriced)}"
@@ -90,12 +104,15 @@ def spending_lines(summary: Summary) -> list[Line]:
         if any(summary.arms[name].model for name in unpriced):
             remedy = " A model's `price` makes its cost known."
         elif not summary.known_spend:  # Only the user's own code ran.
-            return [Line(f"Stored as run {summary.record.name}.", "quiet")]
+            return f"Stored as run {summary.record.name}."
+    if summary.record.selection.batch and summary.known_spend:
+        spent += " with batches"
+        remedy = f" The arms' costs are at the usual prices.{remedy}"
     cached = sum(arm.cached for arm in summary.arms.values())
     reused = (
         f"; {cached:,} of {counted(summary.attempts, 'answer')} needed no call" if cached else ""
     )
-    return [Line(f"Run {summary.record.name} spent {spent}{reused}.{remedy}", "quiet")]
+    return f"Run {summary.record.name} spent {spent}{reused}.{remedy}"
 
 
 def gate_lines(summary: Summary, run: str) -> list[Line]:
@@ -120,5 +137,6 @@ def gate_lines(summary: Summary, run: str) -> list[Line]:
                 "latest",
             )
         lines.append(Line(f"If the change is intended, {how} and commit the file:"))
-        lines.append(Line(f"bakeoff baseline {run} -o {shlex.quote(report.file)}", "code", 1))
+        command = command_line(["bakeoff", "baseline", run, "-o", report.file])
+        lines.append(Line(command, "code", 1))
     return lines

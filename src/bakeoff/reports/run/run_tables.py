@@ -12,7 +12,15 @@ from bakeoff.reports.phrases import rate_range, score
 from bakeoff.reports.run.check_tables import check_sections, tag_section
 from bakeoff.reports.run.class_tables import class_sections
 from bakeoff.reports.run.trigger_report import trigger_sections
-from bakeoff.support.wording import UNDEFINED, UNKNOWN, clip, counted, dollars, duration, percent
+from bakeoff.support.wording import (
+    UNDEFINED,
+    UNKNOWN,
+    clip_apart,
+    counted,
+    dollars,
+    duration,
+    percent,
+)
 
 
 def run_tables(summary: Summary, *, verbose: bool) -> Iterator[Section]:
@@ -22,7 +30,7 @@ def run_tables(summary: Summary, *, verbose: bool) -> Iterator[Section]:
         arm.cost_usd is not None or arm.latency_ms.p50 is not None or arm.judge_cost_usd != 0
         for arm in arms
     ):
-        yield Section("Cost and speed", [_cost(arms), *_cache_saving(arms)])
+        yield Section("Cost and speed", [_cost(arms), *cache_saving(arms)])
     if rates := trigger_rates(summary.data):
         # The tables of checks and tags would only say the same again.
         yield from trigger_sections(rates, verbose=verbose)
@@ -70,11 +78,13 @@ def _cost(arms: Sequence[ArmSummary]) -> Table:
     def tokens(count: float | None, unknown: str = UNKNOWN) -> str:
         return unknown if count is None else f"{count:,.0f}"
 
+    def side_cost(cost: float | None) -> str:
+        return UNDEFINED if cost == 0 else dollars(cost)
+
     columns: dict[str, Callable[[ArmSummary], str]] = {
         "Cost": lambda arm: dollars(arm.cost_usd),
-        "Judge cost": lambda arm: (
-            UNDEFINED if arm.judge_cost_usd == 0 else dollars(arm.judge_cost_usd)
-        ),
+        "Judge cost": lambda arm: side_cost(judges_cost(arm)),
+        "User cost": lambda arm: side_cost(arm.user_cost_usd),
         "Tokens in": lambda arm: tokens(arm.input_tokens),
         "out": lambda arm: tokens(arm.output_tokens),
         "p50": lambda arm: duration(arm.latency_ms.p50),
@@ -93,7 +103,14 @@ def _cost(arms: Sequence[ArmSummary]) -> Table:
     )
 
 
-def _cache_saving(arms: Sequence[ArmSummary]) -> list[Line]:
+def judges_cost(arm: ArmSummary) -> float | None:
+    """What the checks' models cost, without the simulated user that `judge_cost_usd` includes."""
+    if arm.judge_cost_usd is None or arm.user_cost_usd is None:
+        return None
+    return round(arm.judge_cost_usd - arm.user_cost_usd, 12)
+
+
+def cache_saving(arms: Sequence[ArmSummary]) -> list[Line]:
     saved = sum(arm.cache_saving_usd or 0 for arm in arms)
     said = f"The vendors' prompt caches took {dollars(saved)} off these costs."
     return [Line(said, "quiet")] if saved > 0 else []
@@ -127,7 +144,7 @@ def _consistency(summary: Summary) -> list[Line | Table]:
         if flaky := [
             case for case, result in summary.results[arm.name].items() if result.overall.is_flaky
         ]:
-            listed = first_few([clip(case, 30) for case in flaky], 10)
+            listed = first_few(list(clip_apart(flaky, 30).values()), 10)
             notes.append(Line(f"Flaky in {arm.name}: {listed}", "warning"))
     return [Table(["Arm", "Flaky cases", "Flakiness", f"pass@{k}", f"pass^{k}"], rows), *notes]
 
@@ -147,7 +164,8 @@ def _measures(arms: Sequence[ArmSummary]) -> list[Line | Table]:
                 rate = percent(measure.mean), rate_range(measure.interval)
                 rates.append([arm.name, name, *rate, always, n])
             if measure.counts:
-                counts = [f"{clip(word, 30)} {count:,}" for word, count in measure.counts.items()]
+                short = clip_apart(measure.counts, 30)
+                counts = [f"{short[word]} {count:,}" for word, count in measure.counts.items()]
                 words.append([arm.name, name, first_few(counts, 10)])
     tables = [
         Table(["Arm", "Measure", "Mean", "Std dev", "Std error", "n"], numbers, wordy=[1]),

@@ -29,8 +29,8 @@ _MOST_STRICT_CHECKS = 3
 def verdict_section(summary: Summary) -> Section:
     """The whole verdict, with a sentence for each test."""
     if summary.race:
-        return race_report.verdict(summary.race, summary)
-    metric, lines = summary.metric, [_headline(summary), *_scope(summary)]
+        return Section("Verdict", brief(summary))
+    metric, lines = summary.metric, [_headline(summary), *_ranked_cases(summary)]
     if metric and _has_a_contest(summary):
         lines += _tests(summary.comparisons, metric)
         if summary.comparisons[0].b != summary.verdict.best:
@@ -38,17 +38,21 @@ def verdict_section(summary: Summary) -> Section:
     if summary.pairwise and metric != PREFERENCE:
         lines.append(Line("By the pairwise judge, in wins less losses:"))
         lines += _tests(summary.pairwise, PREFERENCE)
-    return Section("Verdict", [*lines, *_advice(summary)])
+    return Section("Verdict", [*lines, *scope_lines(summary), *_advice(summary)])
 
 
-def brief(summary: Summary) -> list[Line]:
-    """The verdict for a page that shows the tests in a table. The first line is the headline."""
+def brief(summary: Summary, *, names_rivals: bool = True) -> list[Line]:
+    """The verdict for a report that shows the tests in a table. The first line is the headline.
+
+    `names_rivals` lists the arms that cannot be told from the best.
+    """
     if summary.race:
-        parts = race_report.verdict(summary.race, summary).parts
-        return [part for part in parts if isinstance(part, Line)]
-    metric, lines = summary.metric, [_headline(summary), *_scope(summary)]
+        return [*race_report.verdict(summary.race, summary), *scope_lines(summary)]
+    metric, lines = summary.metric, [_headline(summary), *scope_lines(summary)]
+    lines += _ranked_cases(summary)
     if metric and _has_a_contest(summary):
-        lines += _rivals(summary)
+        if names_rivals:
+            lines += _rivals(summary)
         narrower = [each for each in summary.comparisons if finding(each) != each.verdict]
         lines += [line._replace(indent=0) for line in _tests(narrower, metric)]
     if any(each.pairs for each in summary.pairwise):
@@ -56,6 +60,24 @@ def brief(summary: Summary) -> list[Line]:
     elif summary.pairwise and metric != PREFERENCE:
         lines.append(Line("The pairwise judge gave no verdict: all its calls failed.", "warning"))
     return [*lines, *_advice(summary)]
+
+
+def scope_lines(summary: Summary) -> list[Line]:
+    """How the run departs from a plain run of its suite, in ways that change what it shows."""
+    record, chosen, lines = summary.record, summary.record.selection, []
+    if chosen.only:
+        went = "failed" if chosen.only == "failed" else "had errors"
+        said = f"This run has only the cases that {went} before, so its rates are not the suite's."
+        lines.append(Line(said, "warning"))
+    if chosen.sample and record.left_out_cases:
+        drawn = record.race.cases if record.race else len(set().union(*summary.results.values()))
+        size = f"{drawn:,} of the suite's {counted(drawn + record.left_out_cases, 'case')}"
+        if record.status == "interrupted" or summary.attempts < record.planned_attempts:
+            size = "the suite's cases"
+        lines.append(Line(f"This run is a random sample of {size}."))
+    if record.rescored_from:
+        lines.append(Line(f"These are the answers of run {record.rescored_from}, scored again."))
+    return lines
 
 
 def _has_a_contest(summary: Summary) -> bool:
@@ -147,7 +169,7 @@ def _standing_on_these(summary: Summary, metric: Metric, arm: str) -> str:
     return f"{mean} of {trials} (95% range {interval})"
 
 
-def _scope(summary: Summary) -> Iterator[Line]:
+def _ranked_cases(summary: Summary) -> Iterator[Line]:
     """Which cases the ranking rests on, where that is not simply all of them."""
     verdict, metric = summary.verdict, summary.metric
     if metric is None or len(verdict.ranking) < 2:

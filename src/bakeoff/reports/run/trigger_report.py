@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from bakeoff.analysis.trigger import PromptFiring, Share, TriggerRate
 from bakeoff.reports.blocks import Line, Section, Table, and_more
 from bakeoff.reports.phrases import rate_range
-from bakeoff.support.wording import UNKNOWN, clip, percent
+from bakeoff.support.wording import UNKNOWN, clip_apart, percent
 
 _MOST_PROMPTS = 15
 
@@ -31,7 +31,9 @@ def trigger_sections(rates: Sequence[TriggerRate], *, verbose: bool) -> Iterator
     shown = listed if verbose else listed[:_MOST_PROMPTS]
     if shown:
         header = ["Prompt", "Arm", "Should fire", "Fired", "Errors", "Fired instead"]
-        table = Table(header, [_row(*each) for each in shown], wordy=[1, 2, 5], optional=[4])
+        short = clip_apart([prompt.prompt for _, prompt in shown], 60)
+        prompt_rows = [_row(arm, prompt, short[prompt.prompt]) for arm, prompt in shown]
+        table = Table(header, prompt_rows, wordy=[1, 2, 5], optional=[4])
         yield Section(
             "Each prompt" if verbose else "Prompts that it got wrong",
             [table, *and_more(len(listed) - len(shown), "prompts", "-v shows all")],
@@ -46,9 +48,9 @@ def _went_wrong(prompt: PromptFiring) -> bool:
     return prompt.fired != (prompt.trials if prompt.should_fire else 0)
 
 
-def _row(arm: str, prompt: PromptFiring) -> list[str | Line]:
+def _row(arm: str, prompt: PromptFiring, name: str) -> list[str | Line]:
     return [
-        Line(clip(prompt.prompt, 60), case=prompt.prompt),
+        Line(name, case=prompt.prompt),
         arm,
         "yes" if prompt.should_fire else "no",
         Line(f"{prompt.fired}/{prompt.trials}", "bad" if _went_wrong(prompt) else "plain"),
