@@ -1,6 +1,5 @@
 """A finished run, and finding one again."""
 
-import logging
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import islice
@@ -16,24 +15,21 @@ from bakeoff.analysis.snapshot import Snapshot
 from bakeoff.analysis.summary import Summary
 from bakeoff.analysis.trigger import TriggerRate, trigger_rates
 from bakeoff.analysis.verdict import Verdict
+from bakeoff.api import baselines
 from bakeoff.api.foreign import foreign_run
 from bakeoff.core.attempt import Attempt
 from bakeoff.core.change import Change
 from bakeoff.core.run import Status
 from bakeoff.reports import formats
 from bakeoff.reports.files import spreadsheet
-from bakeoff.reports.files.baseline_file import read_baseline, write_baseline
+from bakeoff.reports.files.baseline_file import read_baseline
 from bakeoff.reports.files.results_file import ResultsFile
 from bakeoff.reports.run import run_report
 from bakeoff.store.database import Database
 from bakeoff.store.runs import find_run
 from bakeoff.support import files
-from bakeoff.support.errors import UsageError
-from bakeoff.support.wording import counted
 
 FilePath = str | os.PathLike[str]
-
-log = logging.getLogger("bakeoff")
 
 
 class _StoredAttempts(Sequence[Attempt]):
@@ -64,14 +60,17 @@ class _StoredAttempts(Sequence[Attempt]):
 
 
 class Run:
-    """All attempts of one suite, with their figures, verdict and gate.
+    """The result of running a suite: every attempt, each arm's figures, the verdict and the gate.
 
-    `Suite.run` and `open_run` return one. `print(run)` gives the terminal's report.
+    `Suite.run` and `open_run` return one. `print(run)` gives the terminal's report, and a run
+    that ends a notebook's cell shows its tables. Nothing on it calls a model.
 
     ```python
     run = suite.run()
-    print(run.verdict.best, run.arms[run.verdict.best].pass_rate, run.gate.passed)
+    best = run.arms[run.verdict.best]
+    print(best.name, best.pass_rate, best.cost_usd)
     run.save("report.html")
+    assert run.gate.passed, run.gate.reasons
     ```
     """
 
@@ -80,12 +79,12 @@ class Run:
 
     @property
     def id(self) -> str:
-        """The id that the store gave it."""
+        """The run's unique id, which starts with the time in UTC. `open_run` takes it."""
         return self._summary.record.id
 
     @property
     def name(self) -> str:
-        """The name that it was started with, or one made from its suite and id."""
+        """The `name` given to `Suite.run`, or else the suite's name and the run's id."""
         return self._summary.record.name
 
     @property
@@ -95,27 +94,47 @@ class Run:
 
     @property
     def spent_usd(self) -> float | None:
-        """What this run paid; `None` if any call's cost is unknown."""
+        """What this run paid, in US dollars, or `None` if any call's cost is unknown.
+
+        Judges count, and cached answers are free. To compare arms use `ArmSummary.cost_usd`, which
+        prices every answer as if it were new.
+        """
         return self._summary.spent_usd
 
     @property
     def arms(self) -> Mapping[str, ArmSummary]:
-        """Each arm's figures, by name, in suite order."""
+        """Each arm's figures, by name, in suite order.
+
+        ```python
+        arm = run.arms["small@terse"]
+        print(arm.pass_rate, arm.interval, arm.checks["equals"].pass_rate, arm.latency_ms.p95)
+        ```
+        """
         return self._summary.arms
 
     @property
     def verdict(self) -> Verdict:
-        """Which arm is best by the metric, which are tied with it, and which to use."""
+        """Which arm is best by the metric, which are tied with it, and which to use.
+
+        `best` is only the highest mean. It is shown to be better when it is alone in
+        `tied_with_best`. `recommended` is the cheapest arm that is good enough.
+        """
         return self._summary.verdict
 
     @property
     def comparisons(self) -> Sequence[Difference]:
-        """Paired tests on the metric: each arm against `reference_arm`, or else the best."""
+        """Paired tests on the metric: each arm against `reference_arm`, or else the best.
+
+        ```python
+        for test in run.comparisons:
+            print(test.a, test.verdict, test.b, test.difference, test.interval, test.p_value)
+        ```
+        """
         return tuple(self._summary.comparisons)
 
     @property
     def pairwise(self) -> Sequence[PairwiseResult]:
-        """What the suite's pairwise judge made of each arm against the reference."""
+        """Each arm's wins, ties and losses against the reference, if a pairwise judge ran."""
         return tuple(self._summary.pairwise)
 
     @property
@@ -130,22 +149,48 @@ class Run:
 
     @property
     def changes(self) -> Sequence[Change]:
-        """The cases that changed since the baseline, if the run had one."""
+        """The cases that changed since the baseline. It is empty if the run had no baseline.
+
+        ```python
+        broken = [change.case for change in run.changes if change.is_regression]
+        ```
+        """
         report = self._summary.record.against_baseline
         return report.changes if report else ()
 
     @property
     def gate(self) -> GateResult:
-        """Whether the run met its gate, the reasons if not, and the exit code."""
+        """Whether the run met its gate, the reasons if not, and the command's exit code.
+
+        A failed gate raises nothing, so a script ends with `sys.exit(run.gate.exit_code)`.
+        """
         return self._summary.gate
 
     @property
     def attempts(self) -> Sequence[Attempt]:
-        """Every attempt, in suite order: by arm, then case, then trial."""
+        """Every attempt, in suite order: by arm, then case, then trial.
+
+        Each loop reads them from the store afresh, so a large run is never all in memory. To index
+        into them many times, make a `list` first.
+
+        ```python
+        wrong = [(each.case, each.output) for each in run.attempts if each.status == "fail"]
+        ```
+        """
         return _StoredAttempts(self._summary.data.attempts, self._summary.attempts)
 
     def rows(self) -> list[dict[str, Any]]:
-        """A flat dict for each attempt, with the columns of the CSV file, for a data frame."""
+        """A flat dict for each attempt, with the columns of the CSV file, for a data frame.
+
+        Each check has the columns `CHECK.passed`, `.score`, `.expected`, `.found` and `.reason`.
+        A measure is `measure.NAME`, and each of the case's values is `values.NAME`. A column holds
+        one plain type or `None`, so lists and mappings become JSON text.
+
+        ```python
+        frame = pandas.DataFrame(run.rows())
+        print(frame[frame.status == "fail"][["arm", "values.question", "output"]])
+        ```
+        """
         return spreadsheet.as_dicts(spreadsheet.attempt_sheet(self._summary))
 
     def arm_rows(self) -> list[dict[str, Any]]:
@@ -187,33 +232,12 @@ class Run:
         )
 
     def save_baseline(self, path: FilePath) -> None:
-        """Write the file that later runs are held to, with `run(baseline=path)`."""
-        path, record, errors = Path(path), self._summary.record, self._summary.headline.errors
-        _refuse_race(self._summary)
-        if self._summary.attempts < record.planned_attempts:
-            raise UsageError(
-                f"run {self.name} is unfinished. Complete it with `bakeoff run --resume`."
-            )
-        if not any(arm.cases for arm in self.arms.values()):
-            raise UsageError(f"nothing was scored in run {self.name}, so it would protect no case.")
-        files.verify_writable(path, "baseline", record.input_files)
-        if record.left_out_cases or record.left_out_arms:
-            unprotected = f"run {self.name} left out some cases or arms"
-            if path.exists():
-                raise UsageError(
-                    f"{unprotected}, which {path} would stop protecting. Run them all."
-                )
-            log.warning("%s, and the baseline will not protect them.", unprotected)
-        if errors:
-            log.warning(
-                "the run had %s; a case with no scored trial is not protected.",
-                counted(errors, "error"),
-            )
-        if record.has_derived_ids:
-            log.warning(
-                "some cases have no `id`: if you edit one, it may count as missing and added."
-            )
-        write_baseline(self._summary.snapshot, path)
+        """Write the file that later runs are held to, with `suite.run(baseline=path)`.
+
+        Raises `UsageError` for a race or an unfinished run, and refuses to replace another suite's
+        baseline.
+        """
+        baselines.save_baseline(self._summary, Path(path))
 
     def __str__(self) -> str:
         return self.report()
@@ -237,14 +261,18 @@ class Run:
 def open_run(
     run: FilePath = "latest", *, metric: str | None = None, margin: float | None = None
 ) -> Run:
-    """Open a stored run by its name or id, the `latest`, or a JSON results file.
+    """Open an earlier run, to read it or save it again. It calls no model.
 
-    `metric` and `margin` give the verdict on another metric, or with another margin, and call
-    nothing. Write `"words:lower"` for a measure where lower is better.
+    `run` is a stored run's name or id, `"latest"`, or the path of a JSON results file. `metric`
+    and `margin` give the verdict on another metric or with another margin, and never change the
+    gate. Write `"words:lower"` for a measure where lower is better.
 
     ```python
     print(open_run("latest", metric="score").verdict.best)
+    open_run("results.json").save("report.html")
     ```
+
+    Raises `UsageError` if there is no such run or metric.
     """
     found = open_any(run, "results", metric=metric, margin=margin)
     assert isinstance(found, Summary)
@@ -275,13 +303,5 @@ def open_snapshot(reference: Run | FilePath) -> Snapshot:
     )
     if not isinstance(found, Summary):
         return found
-    _refuse_race(found)
+    baselines.refuse_race(found)
     return found.snapshot
-
-
-def _refuse_race(summary: Summary) -> None:
-    if summary.race:
-        raise UsageError(
-            f"{summary.record.name} is a race, which leaves cases untried. "
-            "Use `bakeoff run`: the model calls that the race made are in the cache."
-        )

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from bakeoff.analysis.summary import Summary
 from bakeoff.reports.blocks import Line, Section
-from bakeoff.reports.changes import change_counts, change_lines
+from bakeoff.reports.changes import baseline_sections
 from bakeoff.reports.run import race_report
 from bakeoff.reports.run.run_failures import run_failures
 from bakeoff.reports.run.run_tables import run_tables
@@ -38,7 +38,7 @@ def for_terminal(summary: Summary, *, verbose: bool = False) -> Iterator[Section
     yield first._replace(title=title(summary))
     yield from tables
     yield from run_failures(summary, verbose=True)
-    yield baseline_section(summary, None)
+    yield from change_sections(summary, None)
     yield agent_section(summary)
     yield verdict_section(summary)
     yield Section("", [*spending_lines(summary), *gate_lines(summary, summary.record.id)])
@@ -49,7 +49,7 @@ def for_reading(summary: Summary) -> Iterator[Section]:
     yield Section("", gate_lines(summary, "latest"))
     yield agent_section(summary)
     yield verdict_section(summary)
-    yield baseline_section(summary, _CHANGES_OF_A_KIND)
+    yield from change_sections(summary, _CHANGES_OF_A_KIND)
     first, *tables = table_sections(summary, verbose=False)
     yield first._replace(title="Arms")
     yield from tables
@@ -63,25 +63,17 @@ def table_sections(summary: Summary, verbose: bool) -> Iterable[Section]:
     return run_tables(summary, verbose=verbose)
 
 
-def baseline_section(
+def change_sections(
     summary: Summary, most_of_a_kind: int | None, how_to_see_all: str = "-v shows all"
-) -> Section:
-    if (report := summary.record.against_baseline) is None:
-        return Section("", [])
-    lines = [
-        *(Line(f"Note: {note}.", "warning") for note in report.notes),
-        change_counts(report.changes),
-    ]
-    lines += change_lines(report.changes, most_of_a_kind, how_to_see_all)
-    if report.further_calls:
-        lines.append(
-            Line(
-                f"{counted(report.further_calls, 'further trial')} tested the suspects; "
-                "no figure includes them.",
-                "quiet",
-            )
-        )
-    return Section(f"Against {report.file}", lines)
+) -> list[Section]:
+    """What changed since the baseline, if the run had one."""
+    report = summary.record.against_baseline
+    return baseline_sections(report, most_of_a_kind, how_to_see_all) if report else []
+
+
+def baseline_section(summary: Summary, most_of_a_kind: int | None, how_to_see_all: str) -> Section:
+    """Only the cases that differ from the baseline."""
+    return [Section("", []), *change_sections(summary, most_of_a_kind, how_to_see_all)][-1]
 
 
 def spending_lines(summary: Summary) -> list[Line]:
@@ -127,7 +119,7 @@ def gate_lines(summary: Summary, run: str) -> list[Line]:
         return [Line("The gate holds.", "good")] if is_gated else []
     lines = [Line("The run is incomplete:" if gate.exit_code == 3 else "The gate failed:", "bad")]
     lines += [Line(reason, indent=1) for reason in gate.reasons]
-    if gate.exit_code == 3 and not record.selection.replay:
+    if gate.exit_code == 3 and not (record.selection.replay or record.rescored_from):
         lines.append(Line("To make only the failed and missing calls, run it again with --resume."))
     elif gate.exit_code == 1 and report and report.failures:
         how = "accept it"

@@ -35,7 +35,7 @@ def sections(summary: Summary) -> list[Section]:
     ]
     below = [
         error_section(summary, _MOST_ERRORS, "-v shows all"),
-        run_report.baseline_section(summary, _CHANGES_OF_A_KIND),
+        *run_report.change_sections(summary, _CHANGES_OF_A_KIND),
         run_verdict.agent_section(summary),
         verdict,
         Section("", ending),
