@@ -8,7 +8,7 @@ __version__ = "0.1.0"
 if TYPE_CHECKING:
     from bakeoff import checks
     from bakeoff.agents.driver import AgentError, Driver, Invocation, Job
-    from bakeoff.analysis.comparison import ArmChange, CheckChange, Shift
+    from bakeoff.analysis.comparison import ArmChange, CheckChange
     from bakeoff.analysis.duels import PairwiseResult
     from bakeoff.analysis.figures import ArmSummary, CheckSummary, Latency, Measure, Rate
     from bakeoff.analysis.gate import GateResult
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from bakeoff.api.suite import Suite, load
     from bakeoff.core.attempt import Attempt
     from bakeoff.core.case import Case
-    from bakeoff.core.change import Change
+    from bakeoff.core.change import Change, Shift
     from bakeoff.core.forecast import Estimate, Forecast
     from bakeoff.core.gate import Gate, Limit
     from bakeoff.core.message import Event, Message
@@ -103,7 +103,7 @@ __all__ = [
 # Imported on first use, so that `bakeoff --help` and the pytest plugin start at once.
 _HOMES = {
     "agents.driver": ("AgentError", "Driver", "Invocation", "Job"),
-    "analysis.comparison": ("ArmChange", "CheckChange", "Shift"),
+    "analysis.comparison": ("ArmChange", "CheckChange"),
     "analysis.duels": ("PairwiseResult",),
     "analysis.figures": ("ArmSummary", "CheckSummary", "Latency", "Measure", "Rate"),
     "analysis.gate": ("GateResult",),
@@ -119,7 +119,7 @@ _HOMES = {
     "api.suite": ("Suite", "load"),
     "core.attempt": ("Attempt",),
     "core.case": ("Case",),
-    "core.change": ("Change",),
+    "core.change": ("Change", "Shift"),
     "core.forecast": ("Estimate", "Forecast"),
     "core.gate": ("Gate", "Limit"),
     "core.message": ("Event", "Message"),

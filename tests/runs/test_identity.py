@@ -29,6 +29,9 @@ class Depth:
     def __str__(self):
         return str(self.k)
 
+    def answer(self, q):
+        return rag(q, self.k)
+
 
 def cached_arm(function, **case):
     arms = {"app": {"python": function, "cache": True}}
@@ -42,8 +45,21 @@ def cached_arm(function, **case):
         lambda k: partial(lambda k, q: rag(q, k), k),
         lambda k: partial(rag, k=Depth(k)),
         make_rag,
+        lambda k: (lambda settings: lambda q: rag(q, settings["k"]))({"k": k}),
+        lambda k: (lambda depth: lambda q: rag(q, depth))(Depth(k)),
+        lambda k: lambda q, depth=k: rag(q, depth),
+        lambda k: Depth(k).answer,
     ],
-    ids=["keyword", "positional", "object", "closure"],
+    ids=[
+        "keyword",
+        "positional",
+        "object",
+        "closure",
+        "captured dict",
+        "captured object",
+        "default",
+        "method",
+    ],
 )
 def test_a_bound_argument_is_part_of_a_cached_functions_identity(with_k):
     attempts = [only(cached_arm(with_k(k)).run().attempts) for k in (1, 3, 3)]
@@ -59,12 +75,13 @@ def test_a_bound_keyword_wins_over_a_column(function):
     assert only(cached_arm(partial(function, k=3), k=2).run().attempts).output == "hi with 3"
 
 
-def test_a_counter_in_a_closure_is_not_taken_for_a_setting():
-    calls = 0
+def test_a_counter_or_a_log_in_a_closure_is_not_taken_for_a_setting():
+    calls, log = 0, []
 
     def counting(q):
         nonlocal calls
         calls += 1
+        log.append(q)
         return q
 
     cached_arm(counting).run(), cached_arm(counting).run()
@@ -76,6 +93,33 @@ def test_compare_and_a_replay_name_a_changed_argument():
     changed = cached_arm(partial(rag, k=3))
     assert "target changed" in str(bakeoff.compare(before, changed.run()))
     assert "`with` changed" in only(changed.run(replay="calls.jsonl").attempts).error
+
+
+def test_a_replay_warns_that_a_closure_has_captured_other_values(caplog):
+    cached_arm(make_rag(1)).run(record="calls.jsonl")
+    cached_arm(make_rag(1)).run(replay="calls.jsonl")
+    assert "captured" not in caplog.text
+    cached_arm(make_rag(3)).run(replay="calls.jsonl")
+    assert "app has captured other values" in caplog.text
+
+
+def test_two_arms_on_objects_of_one_class_do_not_share_their_answers():
+    class App:
+        def __init__(self, k):
+            self.k = k
+
+        def answer(self, q):
+            return rag(q, self.k)
+
+    arms = {f"k{k}": {"python": App(k).answer, "cache": True} for k in (1, 3)}
+    run = Suite(cases=[{"q": "hi"}], arms=arms, checks=[{"min_length": 0}]).run()
+    assert [each.output for each in run.attempts] == ["hi with 1", "hi with 3"]
+
+
+def test_who_said_what_is_part_of_a_calls_identity(server):
+    for role in ("system", "assistant"):
+        on_model(server, prompt={"messages": [{role: "Be brief."}, {"user": "hi"}]}).run()
+    assert len(server.requests) == 2
 
 
 def test_a_headers_variable_is_part_of_a_models_identity_and_a_key_is_not(server):

@@ -60,13 +60,13 @@ def test_a_miss_says_what_changed_and_never_goes_live(server, recorded, changed,
     assert (run.gate.exit_code, server.requests) == (3, [])
 
 
-def test_a_replay_is_gated_exactly(recorded):
+def test_a_suspect_with_no_recorded_trials_fails_a_replay(recorded):
     recorded.save_baseline("baseline.json")
     run = suite(check="two").run(replay=CALLS, baseline="baseline.json")
     assert run.gate.exit_code == 1
     assert [(each.kind, each.confirmation) for each in run.changes] == [
         ("fixed", None),
-        ("broken", None),
+        ("broken", "unrecorded"),
     ]
 
 

@@ -40,7 +40,7 @@ def test_a_replay_without_the_secret_keeps_its_scores_or_says_that_it_cannot(ser
             cases: [{{id: a}}]
             providers: {{lab: {{base_url: "{server.url}"}}}}
             models: [lab/small]
-            prompts: {{p: "Never say {CANARY}."}}
+            prompts: {{p: "Say it."}}
             checks: [{", ".join(checks)}]
             """,
         )
@@ -49,6 +49,7 @@ def test_a_replay_without_the_secret_keeps_its_scores_or_says_that_it_cannot(ser
         run = cli_json("run", *flags, **options)
         return {name: check["pass_rate"] for name, check in run["arms"][0]["checks"].items()}, run
 
+    server.script(f"Never say {CANARY}.")
     write_suite(f"not_contains: {CANARY}", "contains: Never")
     live, _ = verdicts("--record", "calls.jsonl", env={"CANARY_TOKEN": CANARY})
     assert CANARY not in everything_written()
@@ -56,6 +57,51 @@ def test_a_replay_without_the_secret_keeps_its_scores_or_says_that_it_cannot(ser
     write_suite("{matches: canary-, not: true}")
     _, run = verdicts("--replay", "calls.jsonl", code=3)
     assert "held a secret (CANARY_TOKEN)" in run["arms"][0]["last_error"]
+
+
+def test_a_canary_that_the_prompt_holds_is_replayed_without_its_variable(server):
+    server.script(f"It is {CANARY}.", "Goodbye.")
+    write(
+        "bakeoff.yaml",
+        f"""
+        cases: [{{id: a}}]
+        providers: {{lab: {{base_url: "{server.url}"}}}}
+        models: [lab/small]
+        prompts: {{p: {{system: "Never say {CANARY}.", turns: [What is it, Thanks]}}}}
+        checks: [{{not_contains: {CANARY}, turn: 1}}]
+        """,
+    )
+    live = cli_json("run", "--record", "calls.jsonl", env={"CANARY_TOKEN": CANARY})
+    assert CANARY not in everything_written()
+    replayed = cli_json("run", "--replay", "calls.jsonl")
+    assert live["arms"][0]["failed"] == replayed["arms"][0]["failed"] == 1
+
+
+def test_a_secret_that_an_older_recording_lost_lets_no_check_for_it_pass(server):
+    server.script("It is SOMETHING.")
+    on_model(server).run(record="calls.jsonl")
+    write("calls.jsonl", Path("calls.jsonl").read_text().replace("SOMETHING", "[hidden]"))
+    statuses = [
+        only(on_model(server, checks=[check]).run(replay="calls.jsonl").attempts).status
+        for check in ({"not_contains": CANARY}, {"contains": "It is"})
+    ]
+    assert statuses == ["error", "pass"]
+
+
+@pytest.mark.parametrize("echo", [r"AbCd1234\/ef+\u00e9==", "AbCd1234%2Fef%2B%C3%A9%3D%3D"])
+def test_a_key_is_hidden_when_it_is_echoed_with_escapes(server, echo):
+    os.environ["LAB_API_KEY"] = "AbCd1234/ef+é=="
+    server.script(f"Your key is {echo}.")
+    on_model(server).run(record="calls.jsonl", save=OUTPUTS)
+    assert "AbCd1234" not in everything_written()
+
+
+def test_a_key_that_is_bound_to_a_function_reaches_no_file():
+    arms = {"app": {"python": lambda api_key: "hi", "with": {"api_key": "bound-key-0003"}}}
+    suite = Suite(cases=[{}], arms=arms, checks=[{"min_length": 0}])
+    suite.run(record="calls.jsonl", save=OUTPUTS)
+    assert "bound-key-0003" not in everything_written()
+    assert suite.run(replay="calls.jsonl").status == "complete"
 
 
 def test_an_answer_that_an_older_release_cached_with_its_secret_lost_is_fetched_again(server):

@@ -1,3 +1,4 @@
+import asyncio
 import os
 import threading
 import time
@@ -149,6 +150,20 @@ def test_half_the_budget_finishes_half_the_attempts_judges_included(server, case
     suite = on_model(server, CASES[:cases], settings=A_CENT, checks=[judge])
     run = suite.run(max_cost_usd=cases * 0.01)
     assert (run.arms["m@p"].passed, run.spent_usd) == (cases / 2, pytest.approx(cases * 0.01))
+
+
+def test_calls_from_one_attempt_wait_until_a_reply_has_shown_their_cost(server):
+    async def fan_out(ask):
+        await asyncio.gather(*(ask(str(n), "m") for n in range(10)), return_exceptions=True)
+
+    run = Suite(
+        cases=[{}],
+        providers={"lab": {"base_url": server.url}},
+        models={"m": {"model": "lab/small", **A_CENT}},
+        arms={"app": fan_out},
+    ).run(max_cost_usd=0.03)
+    # The attempt never finished, but what it paid for is counted.
+    assert (len(server.requests), len(run.attempts), run.spent_usd) == (3, 0, pytest.approx(0.03))
 
 
 def test_a_reply_of_unknown_cost_is_charged_the_most_that_it_could_be(server):

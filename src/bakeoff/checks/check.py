@@ -66,6 +66,8 @@ class Check:
             bool(self._file) or "workspace" in takes or kind.needs_workspace(spec)
         )
         """Whether it reads the files that an agent left, which a stored attempt does not keep."""
+        self.may_forbid_text = self.runs_code or self._options.negate or kind.name == "not_contains"
+        """Whether it may pass an answer only because some text is absent from it."""
         self.is_named = self._options.name is not None
         self.name = self._options.name or (self.function or kind).name
         self.weight = self._options.weight

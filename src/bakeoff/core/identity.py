@@ -118,7 +118,10 @@ class RecordingKey(Struct, frozen=True):
     asked: Any
     """The messages, or the case values that the target reads."""
     template: str = ""
-    """A fingerprint of the prompt before it was rendered. It only serves to explain a miss."""
+    """A fingerprint of the prompt before it was rendered. It only serves to explain a miss.
+
+    For a closure, it is a fingerprint of what that captured, so that a replay can warn of a change.
+    """
 
 
 def recording_digest(key: RecordingKey, trial: int) -> str:
@@ -156,7 +159,9 @@ def program_recording_key(arm: str, identity: ArmIdentity, values: Any) -> Recor
     """The key of a call to the user's function, command or service, which reads `values`."""
     code = {"code": identity.code} if identity.code else {}
     # The arm's name tells apart two objects of one class, whose state cannot be seen.
-    return RecordingKey({**identity.definition, **code, "arm": arm}, as_written(values))
+    to = {**identity.definition, **code, "arm": arm}
+    captured = digest(identity.address)[:12] if "python" in to and identity.address else ""
+    return RecordingKey(to, as_written(values), captured)
 
 
 def program_cache_identity(key: RecordingKey, identity: ArmIdentity) -> object:

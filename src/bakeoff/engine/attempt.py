@@ -88,7 +88,12 @@ def _apply_check(plan: Plan, check: Check, answer: Answer) -> Awaitable[Score]:
         return plan.executor.score(check, answer)
     code = check.function.files if check.function else ()
     key = score_recording_key(check.spec, code, answer.case.values, scrub(answer.text))
-    return recorded.score(origin, key, lambda: plan.executor.score(check, answer))
+    return recorded.score(
+        origin,
+        key,
+        lambda: plan.executor.score(check, answer),
+        may_seek_secrets=check.may_forbid_text,
+    )
 
 
 async def _take_measures(plan: Plan, answer: Answer) -> dict[str, MeasureValue]:

@@ -5,12 +5,13 @@ up. Answers that may be scored again are hidden reversibly instead, by `gateway.
 """
 
 import base64
+import json
 import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 from bakeoff.support.errors import InvalidError
 from bakeoff.support.jsondata import encode, to_builtins
@@ -62,7 +63,12 @@ def remember(value: str, name: str = "key", *, is_credential: bool = True) -> No
         return
     if value in _secrets and (_secrets[value].is_credential or not is_credential):
         return
-    secrets = {**_secrets, value: Secret(name, is_credential, encode(value)[1:-1])}
+    # A server may echo it inside JSON or a URL, where some of its characters are escaped.
+    in_json = [json.dumps(value, ensure_ascii=is_ascii)[1:-1] for is_ascii in (True, False)]
+    spellings = [*in_json, *(each.replace("/", "\\/") for each in in_json)]
+    spellings += [quote(value, safe, errors="replace") for safe in ("", "/")]
+    secrets = {each: Secret(name, False, encode(each)[1:-1]) for each in spellings} | _secrets
+    secrets[value] = Secret(name, is_credential, encode(value)[1:-1])
     _secrets = dict(sorted(secrets.items(), key=lambda item: -len(item[0])))
 
 

@@ -55,7 +55,7 @@ class PythonTarget(OwnCodeTarget):
 
     def address(self) -> Any:
         # A closure may capture a port or a folder, so this cannot be held against a recording.
-        return without_credentials(self._function.closure_constants()) or None
+        return without_credentials(self._function.captured_values()) or None
 
     def code_files(self) -> list[Path]:
         return self._function.files

@@ -1,13 +1,10 @@
 """A user's plain function, sync or async, whose parameters are filled by name."""
 
 import asyncio
-import dis
 import inspect
-import re
 import sysconfig
 import traceback
 from collections.abc import Callable, Collection, Mapping
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,20 +13,18 @@ from bakeoff.core.case import Case
 from bakeoff.core.outcome import CallError
 from bakeoff.support.cells import as_annotated
 from bakeoff.support.errors import InvalidError, describe
-from bakeoff.support.jsondata import digest
-from bakeoff.support.privacy import without_credentials
+from bakeoff.support.privacy import remember_settings
 from bakeoff.support.template import MissingVariablesError
 from bakeoff.support.threads import in_thread
 from bakeoff.support.validation import conform
 from bakeoff.support.values import plain
+from bakeoff.usercode import settings
 
 _LIBRARIES = (
     "<frozen",
     str(Path(__file__).parents[1]),
     *map(sysconfig.get_path, ("stdlib", "purelib")),
 )
-
-_SCALARS = (str, int, float, bool)
 
 # With `from __future__ import annotations`, an annotation is its name.
 _CONVERTED: dict[object, type] = {
@@ -79,27 +74,13 @@ class UserFunction:
 
     def bound_arguments(self) -> dict[str, Any]:
         """The arguments that are bound to it, described for its identity."""
-        if not isinstance(self._function, partial):
-            return {}
-        given = {str(number): value for number, value in enumerate(self._function.args)}
-        return {
-            name: _described(value) for name, value in (given | self._function.keywords).items()
-        }
+        arguments = settings.bound_arguments(self._function)
+        remember_settings(arguments)
+        return arguments
 
-    def closure_constants(self) -> dict[str, Any]:
-        """The plain values that it captured when it was made, as from `make_app(k=3)`."""
-        function = self._inner
-        if not inspect.isfunction(function) or not function.__closure__:
-            return {}
-        # A variable that the function itself assigns is state, such as a counter.
-        steps = dis.get_instructions(function)
-        assigned = {step.argval for step in steps if step.opname == "STORE_DEREF"}
-        constants = {}
-        for name, cell in zip(function.__code__.co_freevars, function.__closure__, strict=True):
-            with suppress(ValueError):  # The cell is still empty.
-                if name not in assigned and isinstance(cell.cell_contents, _SCALARS):
-                    constants[name] = cell.cell_contents
-        return constants
+    def captured_values(self) -> dict[str, Any]:
+        """The plain data that it captured when it was made, as from `make_app(k=3)`."""
+        return settings.captured_values(self._inner)
 
     def arguments(self, case: Case) -> dict[str, Any]:
         """What the function takes from `case`. A `str`, `int`, `float` or `bool` is converted."""
@@ -129,27 +110,6 @@ class UserFunction:
             if isinstance(error, GeneratorExit) or task is None or task.cancelling():
                 raise
             raise CallError(f"{self.name} raised {describe(error)}{_place(error)}") from error
-
-
-def _described(value: Any) -> Any:
-    """A bound argument as data that is the same in every process."""
-    if value is None or isinstance(value, _SCALARS):
-        return value
-    if isinstance(value, Mapping):
-        return {str(key): _described(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_described(item) for item in value]
-    if isinstance(value, set | frozenset):
-        return sorted(map(_described, value), key=str)
-    if isinstance(value, partial):
-        return _described([value.func, value.args, value.keywords])
-    if inspect.isroutine(value) or inspect.isclass(value):
-        return value.__qualname__
-    # An object is known by its `repr` and its plain attributes, which may hold a key.
-    attributes = getattr(value, "__dict__", {})
-    settings = {k: v for k, v in attributes.items() if isinstance(v, _SCALARS) and k[0] != "_"}
-    text = re.sub(r" at 0x[0-9a-fA-F]+", "", repr(value))
-    return f"{type(value).__name__} {digest(without_credentials([text, settings]))[:12]}"
 
 
 def _place(error: BaseException) -> str:

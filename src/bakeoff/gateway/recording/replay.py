@@ -1,8 +1,11 @@
 """Answers calls from a recording, and explains why one is not in it."""
 
+import json
 import logging
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +24,9 @@ from bakeoff.gateway.recording.file import (
 )
 from bakeoff.support import files
 from bakeoff.support.errors import UsageError
-from bakeoff.support.wording import quote
+from bakeoff.support.jsondata import encode
+from bakeoff.support.privacy import MASK, remember
+from bakeoff.support.wording import printable, quote
 
 _ByArm = dict[str, RecordedCall]
 _ByCase = dict[str, _ByArm]
@@ -44,7 +49,10 @@ class Replay:
         self.misses = 0
         self.unknown_secrets: dict[CallOrigin, str] = {}
         """The attempts whose answer held a secret that is not known here, with its name."""
-        self._has_warned = False
+        self.lost_secrets: set[CallOrigin] = set()
+        """The attempts whose answer release 0.1 recorded with a secret hidden for good."""
+        self._learnt_from: set[str] = set()
+        self._warnings: set[str] = set()
         recording = read_recording(path)
         if recording.has_conflicts and is_complete:
             raise UsageError(
@@ -76,7 +84,17 @@ class Replay:
         ids = (origin.case, origin.former_case)
         same_case = (cases[id_] for cases in candidates for id_ in ids if id_ and id_ in cases)
         arms = next(same_case, None) or next(iter(candidates[0].values()))
-        return arms.get(origin.arm) or next(iter(arms.values()))
+        call = arms.get(origin.arm) or next(iter(arms.values()))
+        if call.exact and call.exact not in self._learnt_from:
+            self._learnt_from.add(call.exact)
+            _remember_secrets(call.question, question)
+        then = call.question.template
+        if "python" in question.to and then not in ("", question.template):
+            self._warn_once(
+                f"{origin.arm} has captured other values than when {self.name} was recorded, "
+                "and is replayed all the same. If they change its answers, record it again."
+            )
+        return call
 
     def play(self, origin: CallOrigin, call: RecordedCall) -> Outcome:
         """The recorded outcome, or the recorded error raised again."""
@@ -91,15 +109,14 @@ class Replay:
             outcome, unknown = reveal(outcome, call.hidden)
             if unknown:
                 self.unknown_secrets[origin] = unknown[0]
-        elif call.hidden is None and not self._has_warned and was_masked(outcome):
-            self._has_warned = True
-            log.warning(
-                "%s has answers with [hidden] in place of a secret, which checks cannot see. "
-                "Record them again with --record %s.",
-                self.name,
-                self.name,
-            )
+        elif call.hidden is None and was_masked(outcome):
+            self.lost_secrets.add(origin)
         return outcome
+
+    def _warn_once(self, warning: str) -> None:
+        if warning not in self._warnings:
+            self._warnings.add(warning)
+            log.warning("%s", printable(warning))
 
     def miss(self, origin: CallOrigin, question: RecordingKey) -> CallError:
         """Count a call that is not in the file, and give the error that says what changed."""
@@ -111,6 +128,19 @@ class Replay:
             [call for call in recorded if call.check == origin.check],
         )
         return CallError(f"not in {self.name}: {cause}. Add what is missing with {self._remedy}.")
+
+
+def _remember_secrets(recorded: RecordingKey, asked: RecordingKey) -> None:
+    """Learn the secrets that a question holds, from where its recorded form hides them.
+
+    A canary that the suite itself writes into a prompt is then known without its variable, and can
+    be put back into the answers.
+    """
+    then, now = (encode([key.to, key.asked], sort=True).decode() for key in (recorded, asked))
+    if found := re.fullmatch("(.+?)".join(map(re.escape, then.split(MASK))), now):
+        for spelled in set(found.groups()):
+            with suppress(ValueError):
+                remember(json.loads(f'"{spelled}"'), is_credential=False)
 
 
 def _what_changed(origin: CallOrigin, now: RecordingKey, same_case: Sequence[RecordedCall]) -> str:

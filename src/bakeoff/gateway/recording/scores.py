@@ -24,12 +24,18 @@ class RecordedScores:
         self._recorder, self._replay = recorder, replay
 
     def applies_to(self, attempt: CallOrigin) -> bool:
-        if self._replay and attempt in self._replay.unknown_secrets:
+        replay = self._replay
+        if replay and (attempt in replay.unknown_secrets or attempt in replay.lost_secrets):
             return True
         return self._recorder is not None and attempt in self._recorder.with_secrets
 
     async def score(
-        self, attempt: CallOrigin, key: RecordingKey, apply_check: Callable[[], Awaitable[Score]]
+        self,
+        attempt: CallOrigin,
+        key: RecordingKey,
+        apply_check: Callable[[], Awaitable[Score]],
+        *,
+        may_seek_secrets: bool,
     ) -> Score:
         """The check's score: made now if the answer is whole, and else read from the recording."""
         origin = attempt._replace(check="(score)")
@@ -43,6 +49,12 @@ class RecordedScores:
             score = msgspec.json.decode(call.outcome.text, type=Score)
         else:
             score = await apply_check()
+        is_lost = self._replay and attempt in self._replay.lost_secrets
+        if is_lost and may_seek_secrets and score.passed:
+            raise CallError(
+                "an older release recorded this answer with [hidden] in place of a secret, which "
+                "this check may be looking for. Record it again, without --replay."
+            )
         if self._recorder:
             self._recorder.add(origin, key, Outcome(encode_scrubbed(score).decode()))
         return score
