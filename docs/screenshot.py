@@ -5,6 +5,7 @@ Run it as `.ci/with-chromium python docs/screenshot.py`. The font is Inter, if i
 
 import math
 import os
+import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -20,7 +21,9 @@ from support.browser import open_browser  # noqa: E402
 
 with tempfile.TemporaryDirectory() as folder, open_browser(folder) as browser:
     os.environ["BAKEOFF_HOME"] = folder
-    run = bakeoff.load(EXAMPLE).run(replay=EXAMPLE / "calls.jsonl")
+    # Run from a copy, so that the picture shows no commit of this repository.
+    example = shutil.copytree(EXAMPLE, Path(folder, "cities"))
+    run = bakeoff.load(example).run(replay=example / "calls.jsonl")
     [report] = run.save(Path(folder, "report.html"))
 
     browser.resize(WIDTH)

@@ -1,6 +1,7 @@
 """The page follows the run's metric, and shows no figure that the run has not earned."""
 
 import re
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -9,7 +10,7 @@ import bakeoff
 from bakeoff import Outcome, Score, Suite
 from bakeoff.api.history import recent_runs, save_history
 
-from support.helpers import cli, flat, marks_suite, only
+from support.helpers import cli, flat, marks_suite, only, write
 from support.pages import kindness_contest, page_of, priced, priced_suite, records_of, words_of
 
 
@@ -139,3 +140,25 @@ def test_the_list_of_runs_marks_partial_runs_and_failed_gates_and_says_where_it_
     printed = flat(cli("history", "--limit", 2).stdout)
     assert "part: run with --tag easy; without 1 arm." in printed
     assert "whole gate failed 50%" in printed and "only the newest 2 runs" in printed
+
+
+def test_pages_and_the_history_name_the_commit_of_each_run_that_has_one():
+    def git(*arguments):
+        identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
+        return subprocess.check_output(["git", *identity, *arguments], text=True).strip()
+
+    suite = priced_suite({"app": priced(10, 0)})
+    before = suite.run(name="v1")
+    write("prompt.txt", "Be brief.")
+    git("init", "--quiet", "--initial-branch", "main")
+    git("add", "prompt.txt")
+    git("commit", "--quiet", "--no-gpg-sign", "--message", "Start")
+    write("prompt.txt", "Be kind.")
+    after, commit = suite.run(name="v2"), git("rev-parse", "HEAD")
+
+    said = f"{commit[:7]} on main, with uncommitted changes"
+    assert said in words_of(page_of(after)) and " on main" not in words_of(page_of(before))
+    assert f"v2 ran at {said}." in words_of(page_of(bakeoff.compare(before, after)))
+    assert f"{commit[:7]}-dirty main" in words_of(history_page().read_text(encoding="utf-8"))
+    rows = [(row["commit"], row["branch"], row["is_dirty"]) for row in bakeoff.history()]
+    assert rows == [(commit, "main", True), (None, None, None)]

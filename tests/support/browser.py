@@ -1,5 +1,6 @@
 """A real browser, driven by Selenium. `.ci/with-chromium` and `.ci/with-firefox` choose which."""
 
+import itertools
 import os
 import shutil
 import time
@@ -75,6 +76,7 @@ class Browser:
 
     def __init__(self, driver, downloads):
         self.driver, self._downloads, self._size = driver, downloads, None
+        self._visits = itertools.count()
         self.before_each_page(WATCH)
 
     def before_each_page(self, function):
@@ -87,9 +89,8 @@ class Browser:
             self.driver.browsing_context.set_viewport(context=tab, viewport=size)
 
     def visit(self, path, address=""):
-        # Going to another address in the same file would not load the page afresh.
-        self.driver.get("about:blank")
-        self.driver.get(f"{Path(path).resolve().as_uri()}#{address}")
+        # Without a new query, going to another address in the same file would not load it afresh.
+        self.driver.get(f"{Path(path).resolve().as_uri()}?{next(self._visits)}#{address}")
         self._wait_for_cases()
 
     def reload(self):

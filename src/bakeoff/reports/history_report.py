@@ -1,6 +1,5 @@
 """The list of stored runs, with a note on each that cannot be held against its neighbours."""
 
-import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -10,15 +9,18 @@ from bakeoff.analysis.figures import ArmSummary
 from bakeoff.analysis.units import in_unit
 from bakeoff.analysis.verdict import Standing
 from bakeoff.core.metric import PASS_RATE, Metric
-from bakeoff.core.run import Headline, RunRecord, Scoring
+from bakeoff.core.run import GitState, Headline, RunRecord, Scoring
 from bakeoff.reports.blocks import Line, Section, Table, Tone
 from bakeoff.reports.files.spreadsheet import Sheet
 from bakeoff.reports.phrases import started
+from bakeoff.support.system import command_line
 from bakeoff.support.wording import UNDEFINED, clip, counted, dollars, percent
 
 _RUN_KEYS = ("id", "name", "suite", "status", "started_at")
 _ARM_KEYS = ("pass_rate", "cases", "errors", "mean_score", "cost_per_attempt_usd")
+_GIT_KEYS = ("commit", "branch", "is_dirty")
 _LONGEST_CHOICE = 40
+_LONGEST_BRANCH = 20
 
 
 class PastRun(NamedTuple):
@@ -59,9 +61,9 @@ def case_choice(record: RunRecord) -> str:
     chosen = record.selection
     flags = ["--cases", chosen.cases] if chosen.cases else []
     if not record.left_out_cases:
-        return shlex.join(flags)
+        return command_line(flags)
     if chosen.only:
-        return shlex.join([*flags, "--only", chosen.only])
+        return command_line([*flags, "--only", chosen.only])
     for flag, values in {"--tag": chosen.tags, "--id": chosen.ids}.items():
         for value in values:
             flags += [flag, value]
@@ -69,7 +71,7 @@ def case_choice(record: RunRecord) -> str:
     for flag, number in numbers.items():
         if number is not None:
             flags += [flag, str(number)]
-    return shlex.join(flags) or "some cases"
+    return command_line(flags) or "some cases"
 
 
 def were_scored_alike(old: RunRecord, new: RunRecord) -> bool:
@@ -106,7 +108,7 @@ def table_with_notes(runs: Sequence[PastRun]) -> Table:
         [*row[:3], Line(note, "warning"), *row[3:]]
         for row, note in zip(table.rows, notes, strict=True)
     ]
-    return Table([*table.header[:3], "Note", *table.header[3:]], rows, wordy=[1, 3, 6, 7])
+    return Table([*table.header[:3], "Note", *table.header[3:]], rows, wordy=[1, 3, 6, 7, 8])
 
 
 def _table(runs: Sequence[PastRun]) -> Table:
@@ -123,7 +125,19 @@ def _table(runs: Sequence[PastRun]) -> Table:
         for run in runs
     ]
     header = ["Run", "Status", "Best", "Errors", "Spent", "Best arm", "Started (UTC)"]
-    return Table(header, rows, wordy=[1, 5, 6], optional=[6, 5])
+    if not any(run.record.git for run in runs):
+        return Table(header, rows, wordy=[1, 5, 6], optional=[6, 5])
+    for row, run in zip(rows, runs, strict=True):
+        row.append(_commit(run.record.git))
+    return Table([*header, "Commit"], rows, wordy=[1, 5, 6, 7], optional=[6, 5, 4])
+
+
+def _commit(git: GitState | None) -> str:
+    """A commit as `git describe --dirty` would mark it, and its branch."""
+    if git is None:
+        return ""
+    commit = f"{git.commit[:7]}-dirty" if git.is_dirty else git.commit[:7]
+    return f"{commit} {clip(git.branch, _LONGEST_BRANCH)}" if git.branch else commit
 
 
 def _status_tone(run: PastRun) -> Tone:
@@ -174,7 +188,11 @@ def _caveats(run: PastRun, earlier: Sequence[PastRun]) -> Iterator[str]:
 
 def document(history: Runs) -> dict[str, Any]:
     """What `history --json` prints."""
-    return {"runs": [_identity(run.record) | asdict(run.headline) for run in history.runs]}
+    runs = [
+        {**_identity(run.record), **asdict(run.headline), "git": run.record.git}
+        for run in history.runs
+    ]
+    return {"runs": runs}
 
 
 def arm_sheet(history: Runs) -> Sheet:
@@ -186,11 +204,12 @@ def arm_sheet(history: Runs) -> Sheet:
             *(getattr(arm, key) for key in _ARM_KEYS),
             run.headline.metric,
             run.standings[name].mean if name in run.standings else None,
+            *(run.record.git and getattr(run.record.git, key) for key in _GIT_KEYS),
         ]
         for run in history.runs
         for name, arm in run.arms.items()
     )
-    return Sheet([*_RUN_KEYS, "arm", *_ARM_KEYS, "metric", "mean"], rows)
+    return Sheet([*_RUN_KEYS, "arm", *_ARM_KEYS, "metric", "mean", *_GIT_KEYS], rows)
 
 
 def _identity(record: RunRecord) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from typing import BinaryIO
 
 from bakeoff.analysis.summary import Summary
 from bakeoff.reports import comparison_report, history_report
-from bakeoff.reports.blocks import Section
+from bakeoff.reports.blocks import Line, Section
 from bakeoff.reports.comparison_report import SideBySide
 from bakeoff.reports.history_report import Runs
 from bakeoff.reports.html import breakdowns, overview
@@ -33,15 +33,15 @@ def write_run(summary: Summary, file: BinaryIO) -> None:
     tags_by_case = {case.id: case.tags for case in summary.data.cases()}
     for change in changes:  # A case that only the baseline has gets a row too.
         tags_by_case.setdefault(change.case, ())
+    about = [run_report.title(summary).removeprefix(f"{record.suite}: "), f"{started(record)} UTC"]
+    if record.git:
+        about.append(str(record.git))
     _write_report(
         file,
         in_order(columns, list(summary.verdict.ranking)),
         Explorer(columns, tags_by_case, (ChangeIn(record.name, each) for each in changes)),
         title=record.suite,
-        about=[
-            run_report.title(summary).removeprefix(f"{record.suite}: "),
-            f"{started(record)} UTC",
-        ],
+        about=about,
         errors=overview.errors_sentence(columns),
         run_to_label=record.id,
         footnotes=run_report.spending_lines(summary),
@@ -67,7 +67,11 @@ def write_comparison(comparison: SideBySide, file: BinaryIO) -> None:
         about=[f"{counted(len(comparison.runs), 'run')}, {counted(len(tags_by_case), 'case')}"],
         errors=overview.errors_sentence(columns),
         run_to_label=None,
-        footnotes=[],
+        footnotes=[
+            Line(f"{name} ran at {summary.record.git}.", "quiet")
+            for name, summary in summaries.items()
+            if summary.record.git
+        ],
         overview=overview.of_comparison(comparison),
         breakdowns=breakdowns.of_comparison(comparison, summaries, columns),
     )

@@ -190,9 +190,10 @@ class _Chart:
         dots = []
         for number, dot in by_run.items():
             run = self._runs[number]
+            commit = f", at {run.record.git}" if run.record.git else ""
             dots.append(
                 dot._replace(
-                    said=f"{run.record.name} ({run.status}): {dot.said}",
+                    said=f"{run.record.name} ({run.status}): {dot.said}{commit}",
                     is_filled=run.record.status == "complete",
                     is_alarming=run.has_failed_gate,
                 )
