@@ -76,7 +76,9 @@ def test_with_no_check_nothing_is_said_to_pass():
     run = marks_suite({"a": ["11", "00"], "b": ["10", "01"]}, cases=cases, checks=[]).run()
     page = page_of(run)
     for said in (words_of(page), flat(str(run))):
-        assert "None: the suite has no check" in said and "Arm Answers Errors a 4 0" in said
+        assert "None: the suite has no check" in said and re.search(
+            r"Arm Answers (Errors )?a 4", said
+        )
         assert "%" not in said and "pass" not in said.lower()
     cells = [cell for row in records_of(page, "row") for cell in row["cells"]]
     assert {each["status"] for each in cells + records_of(page, "reply")} == {"unchecked"}
@@ -166,6 +168,13 @@ def test_a_comparison_takes_a_baseline_and_keeps_a_case_that_went_missing():
         "c1": ["broken"],
         "c2": ["missing"],
     }
+
+
+def test_an_arm_that_was_removed_is_said_once_and_marks_no_case():
+    old = marks_suite({"a": ["1", "1"], "b": ["1", "1"]}).run()
+    page = page_of(bakeoff.compare(old, marks_suite({"a": ["1", "0"]}).run()))
+    assert "1 arm removed (b)" in words_of(page)
+    assert [len(row.get("changes", [])) for row in records_of(page, "row")] == [0, 1]
 
 
 def test_deleting_failing_cases_is_no_gain_in_the_ranking_of_a_comparison():

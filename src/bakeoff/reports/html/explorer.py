@@ -70,7 +70,8 @@ class Explorer:
         self._numbers = {(column.run, column.arm): n for n, column in enumerate(columns)}
         self._changes: defaultdict[str, list[ChangeIn]] = defaultdict(list)
         for each in changes:
-            self._changes[each.change.case].append(each)
+            if not each.change.is_whole_arm:  # An arm that came or went would mark every case.
+                self._changes[each.change.case].append(each)
         self._urgencies = {case: self._urgency(case) for case in tags_by_case}
         self._kept = self._choose()
 

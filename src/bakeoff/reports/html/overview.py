@@ -44,7 +44,7 @@ def of_run(summary: Summary) -> Overview:
         alarm=_ALARMS_BY_EXIT_CODE.get(summary.gate.exit_code, ""),
         gate=run_report.gate_lines(summary, "latest"),
         verdict=run_verdict.brief(summary),
-        changes=[run_report.baseline_section(summary, _CHANGES_OF_A_KIND, _WHERE_ALL_ARE)],
+        changes=run_report.change_sections(summary, _CHANGES_OF_A_KIND, _WHERE_ALL_ARE),
         evidence=[section for section in _evidence(summary) if section.parts],
         examples=list(reversed(failures_then_errors)),
     )
