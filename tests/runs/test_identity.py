@@ -175,6 +175,12 @@ def test_resuming_refuses_another_endpoint(server):
     assert on_model(server).run(resume=True).status == "complete"
 
 
+def test_resuming_refuses_another_number_of_trials(server):
+    unfinished(server)
+    with pytest.raises(UsageError, match="the trials have changed"):
+        on_model(server).run(resume=True, trials=2)
+
+
 def test_resuming_refuses_an_edited_image(server):
     keys = {"cases": [{"photo": "a.png"}], "prompt": {"template": "?", "images": ["{{ photo }}"]}}
     write("a.png", PNG)
