@@ -24,7 +24,9 @@ def run(server_flags, settings, *flags, calls=CALLS, code=0):
 
 print(f"{CALLS} cases at concurrency 64; times are of the whole command")
 for fault in ("429", "500", "reset", "truncated", "html", "hang"):
-    arm, seconds = run(f"--latency-ms 200 --fault-rate 0.2 --fault {fault}", {"timeout": 1})
+    # Unless `retries` is set, a time-out gets only two, which one call in 125 would use up here.
+    settings = {"timeout": 1, "retries": 6 if fault == "hang" else None}
+    arm, seconds = run(f"--latency-ms 200 --fault-rate 0.2 --fault {fault}", settings)
     print(f"20% {fault:10} {arm['passed']} passed, {arm['retries']} retries, {seconds:.1f} s")
 
 for calls, latency_ms in ((CALLS, 200), (CALLS, 500), (2000, 50)):

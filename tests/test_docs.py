@@ -11,7 +11,7 @@ from support.helpers import PROJECT
 from support.manual import PAGES, run, run_examples
 from support.stand_in import Reply
 
-RUN_BESIDE_THEIR_PROGRAMS = ("agent", "ray")  # in test_agent_clis.py and test_ray.py
+RUN_BESIDE_THEIR_PROGRAMS = ("agent", "apps", "ray")  # their own tests have those programs
 
 
 def play_along(request):

@@ -207,9 +207,11 @@ def test_cached_and_reasoning_tokens_are_charged_once(server):
 def test_unknown_cost_is_not_zero_and_a_small_one_is_not_rounded_away(server):
     unpriced = on_model(server).run(cache=False)
     assert (unpriced.arms["m@p"].cost_usd, unpriced.spent_usd) == (None, None)
-    assert "m@p unknown" in flat(unpriced)
+    assert "m@p unknown" in flat(unpriced.report(verbose=True))
     assert "m@p $0 " in flat(
-        on_model(server, settings={"price": {"input": 0, "output": 0}}).run(cache=False)
+        on_model(server, settings={"price": {"input": 0, "output": 0}})
+        .run(cache=False)
+        .report(verbose=True)
     )
     priced = {"price": {"input": 2, "output": 2}}
     assert "$0.000030" in str(on_model(server, settings=priced).run(cache=False))
