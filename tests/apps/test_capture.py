@@ -1,6 +1,7 @@
 """Capture, with apps that use httpx or urllib directly. test_real_apps.py has the real SDKs."""
 
 import asyncio
+import gc
 import json
 import os
 import sys
@@ -476,6 +477,34 @@ def test_a_module_level_async_client_serves_several_runs(vendor):
     for closes in (False, True):
         suite = Suite(cases=towns(1), arms={"app": {"python": app, "with": {"closes": closes}}})
         assert only(suite.run().attempts).error is None
+
+
+def test_a_client_that_was_dropped_between_runs_is_not_collected_during_the_next(vendor):
+    """There, the clean-up of openai's client could stop the reading of a new connection."""
+    collected_on_loop = []
+
+    class Client:
+        def __del__(self):
+            collected_on_loop.append(asyncio._get_running_loop() is not None)
+
+    async def app(closes):
+        if closes:
+            gc.collect()
+            await kept.aclose()
+        else:
+            await kept.post(vendor.url + "/chat/completions", json=chat("In town 1?"))
+        return "Done."
+
+    kept, dropped = httpx2.AsyncClient(verify=False), Client()
+    dropped.cycle = dropped
+    suite = Suite(
+        cases=[{"id": "a", "closes": False}, {"id": "b", "closes": True}], arms={"a": app}
+    )
+    suite.run(ids=["a"])
+    gc.collect()  # It is now old enough for the automatic collections to pass over.
+    del dropped
+    suite.run(ids=["b"])
+    assert collected_on_loop == [False]
 
 
 # Commands

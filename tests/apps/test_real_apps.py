@@ -89,11 +89,11 @@ def test_a_budget_stops_the_app_and_resuming_completes_it(server, library):
     assert len(server.requests) == 2 * AT_ONCE
 
 
-@pytest.mark.parametrize("library", ["langgraph", "openai_agents"])
+@pytest.mark.parametrize("library", ["anthropic", "langgraph", "openai_agents"])
 def test_an_app_that_is_not_captured_can_be_run_again_in_one_process(server, library):
     serve_as_vendors(server)
     suite = weather_suite(library, False, capture=False)
-    for _ in range(3):
+    for _ in range(6):
         assert [each.error or each.status for each in suite.run().attempts] == ["pass"] * AT_ONCE
 
 

@@ -72,36 +72,36 @@ class Upstream:
         """Give the app the rest of its reply, be it live or from the cache or a recording."""
         if not self.deliver_live({}):
             reply = outcome.as_received
-            self._pipe.start(reply["status"], {"content-type": reply["content_type"]})
-            self._write(reply["body"].encode())
-            self._end()
+            headers = {"content-type": reply["content_type"]}
+            self._send_whole(reply["status"], headers, reply["body"].encode())
 
     def deliver_live(self, more_headers: Mapping[str, str]) -> bool:
         """Give the app what the vendor answered to the last try. False if it answered nothing."""
         if (response := self._response) is None:
             return False
-        if not self._pipe.has_started:
-            self._pipe.start(response.status, {**passed_on(response.headers), **more_headers})
-            self._write(response.body)
-        self._end()
+        if self._pipe.has_started:
+            self._pipe.write(self._partial_event)
+            self._pipe.end()
+        else:
+            headers = {**passed_on(response.headers), **more_headers}
+            self._send_whole(response.status, headers, response.body)
         return True
+
+    def _send_whole(self, status: int, headers: Mapping[str, str], body: bytes) -> None:
+        self._pipe.send(status, headers, self._for_the_app(body) + self._partial_event)
 
     def _pass_on(self, status: int, headers: Mapping[str, str], chunk: bytes) -> None:
         if status == 200:
             if not self._pipe.has_started:
                 self._pipe.start(status, passed_on(headers))
-            self._write(chunk)
+            self._pipe.write(self._for_the_app(chunk))
 
-    def _write(self, chunk: bytes) -> None:
-        if self._changed_body:
-            # The app did not ask for the event with the usage, and may fail on its empty `choices`.
-            *events, self._partial_event = _EVENT_END.split(self._partial_event + chunk)
-            chunk = b"".join(each for each in events if not _is_usage_alone(each))
-        self._pipe.write(chunk)
-
-    def _end(self) -> None:
-        self._pipe.write(self._partial_event)
-        self._pipe.end()
+    def _for_the_app(self, chunk: bytes) -> bytes:
+        """Drop the usage event if the app did not ask for it. Its empty `choices` can break one."""
+        if not self._changed_body:
+            return chunk
+        *events, self._partial_event = _EVENT_END.split(self._partial_event + chunk)
+        return b"".join(each for each in events if not _is_usage_alone(each))
 
 
 def overlap_ms(outcome: Outcome) -> float:

@@ -3,6 +3,7 @@
 import asyncio
 import atexit
 import contextvars
+import gc
 import os
 import threading
 from collections.abc import Callable, Coroutine
@@ -67,6 +68,7 @@ def _run_on_lasting_loop(main: Coroutine[Any, Any, T]) -> T:
     except IndexError:
         loop = asyncio.new_event_loop()
         _own_loops.add(loop)
+    _collect_dropped_clients(loop)
     asyncio.set_event_loop(loop)
     try:
         return loop.run_until_complete(main)
@@ -74,6 +76,17 @@ def _run_on_lasting_loop(main: Coroutine[Any, Any, T]) -> T:
         loop.run_until_complete(_cancel_other_tasks())
         asyncio.set_event_loop(None)
         _idle_loops.append(loop)
+
+
+def _collect_dropped_clients(loop: asyncio.AbstractEventLoop) -> None:
+    """Collect the clients of earlier runs that nothing refers to, while the loop is not running.
+
+    If one of openai's is collected during a run, its socket is closed at once, and its transport
+    a moment later. By then a new connection may have the same file number. The loop stops reading
+    that one, and its attempt hangs.
+    """
+    if any(not each.is_closing() for each in getattr(loop, "_transports", {}).values()):
+        gc.collect()
 
 
 async def _cancel_other_tasks() -> None:

@@ -68,7 +68,8 @@ class AppModels:
         own = self._models.providers
         yield from ((name, each) for name, each in own.items() if isinstance(each, Vendor))
         for name, usual in VENDORS.items():
-            if name in own:
+            # These two clouds have APIs of their own, and finding their address is slow.
+            if name in own or name in ("bedrock", "vertex"):
                 continue
             if (moved := located(name)) != usual:
                 yield name, moved
