@@ -46,6 +46,13 @@ def test_the_readmes_example_fits_one_screen_and_the_rest_is_behind_verbose():
     assert all(title in markdown for title in ("Cost and speed", "### Checks", "### Tags"))
 
 
+def test_the_manual_shows_real_output():
+    run = load(CITIES).run(replay=CITIES / "calls.jsonl", name="first")
+    page = (PROJECT / "docs" / "reading.md").read_text(encoding="utf-8")
+    assert str(run).partition("Run first spent")[0] in page
+    assert run.case_report("m02", arms=["small@examples", "larger@plain"]) in page
+
+
 def test_columns_that_say_nothing_are_left_out():
     plain = quiz({"a": saying("Oslo", latency_ms=0), "b": saying("Lima", latency_ms=0)}).run()
     assert headings(plain) == ["Arm", "Pass rate", "95% range", "Passed"]

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bakeoff import Outcome, Suite, checks
+from bakeoff import Case, Outcome, Suite, checks
 
 from support.helpers import flat, marks_suite, only
 
@@ -179,3 +179,22 @@ def test_answers_that_failed_only_for_their_form_are_counted_for_each_arm():
     arms = {name: {"recorded": name} for name in "ab"}
     run = Suite(cases=cases, arms=arms, checks=[{"label": "C"}]).run()
     assert "Check `label` failed 2 answers (2 in b) only for their form" in flat(run)
+
+
+def test_an_arm_that_stands_apart_hides_no_test_and_is_not_said_to_need_more_cases():
+    arms = {"a": "1" * 35 + "0" * 5, "b": "1" * 16 + "0" * 24, "c": "1" * 3 + "E" * 37}
+    run = marks_suite(arms, reference_arm="c").run()
+    for report in (flat(run), only(run.save("report.html")).read_text("utf-8")):
+        assert "b is worse than a" in report and "Mend its errors" in report
+    for each in (run, marks_suite(arms).run()):
+        assert "would tell" not in flat(each)
+
+
+def test_an_arm_or_a_tag_whose_cases_have_no_check_has_no_rate():
+    cases = [
+        Case({}, id="checked", tags=["x"], checks=[{"equals": "1"}], arms=["a"]),
+        Case({}, id="unchecked", tags=["y"]),
+    ]
+    arms = Suite(cases=cases, arms={"a": lambda: "1", "b": lambda: "1"}).run().arms
+    assert (arms["a"].pass_rate, arms["b"].pass_rate, arms["b"].cases) == (1, None, 1)
+    assert (arms["a"].tags["x"].pass_rate, arms["a"].tags["y"].pass_rate) == (1, None)

@@ -4,13 +4,14 @@ import math
 from array import array
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from operator import attrgetter
 from typing import Any, Literal
 
 from msgspec import Struct
 from msgspec.structs import asdict
 
 from bakeoff.analysis.ledger import ArmLedger, Guesses, Measured
-from bakeoff.analysis.results import Tallies, Tally, check_tallies, overall_tallies
+from bakeoff.analysis.results import CaseResult, Tallies, Tally, check_tallies, overall_tallies
 from bakeoff.analysis.stats import estimates
 from bakeoff.analysis.stats.agreement import Ratio
 from bakeoff.analysis.stats.classification import Classification, classify
@@ -122,7 +123,9 @@ def clusters_of(cases: Iterable[str], cluster_by_case: Mapping[str, str]) -> Clu
 def summarise_arm(
     arm: ArmRecord, ledger: ArmLedger, record: RunRecord, clusters: Mapping[str, str]
 ) -> ArmSummary:
-    overall, by_check = overall_tallies(ledger.results), check_tallies(ledger.results)
+    """Every figure of one arm, from its running totals."""
+    results = ledger.results
+    overall, by_check = overall_tallies(results), check_tallies(results)
     checks = {
         name: CheckSummary(
             **_quality(by_check[name], clusters),
@@ -132,16 +135,17 @@ def summarise_arm(
         for name, kind in record.checks.items()
         if name in by_check
     }
-    tags = {
-        tag: rate_of({case: overall[case] for case in cases if case in overall}, clusters)
-        for tag, cases in sorted(ledger.tagged.items())
-    }
-    quality = _quality(overall, clusters)
-    if not record.checks:  # Every answer passes then, which is no evidence of quality.
-        quality = _quality({}, clusters) | {"cases": quality["cases"]}
-        tags = {
-            tag: Rate(pass_rate=None, interval=None, cases=rate.cases) for tag, rate in tags.items()
-        }
+    tags = {}
+    for tag, cases in sorted(ledger.tagged.items()):
+        scored = {case: overall[case] for case in cases if case in overall}
+        if record.checks and _has_evidence(results[case] for case in scored):
+            tags[tag] = rate_of(scored, clusters)
+        else:
+            tags[tag] = Rate(pass_rate=None, interval=None, cases=len(scored))
+    if record.checks and _has_evidence(results.values()):
+        quality = _quality(overall, clusters)
+    else:
+        quality = _quality({}, clusters) | {"cases": len(overall)}
     cost, seconds = ledger.cost.value, ledger.timed_seconds
     return ArmSummary(
         **quality,
@@ -176,20 +180,31 @@ def summarise_arm(
     )
 
 
+def _has_evidence(results: Iterable[CaseResult]) -> bool:
+    """Whether anything was checked. An answer with no check passes, which shows no quality."""
+    return any(each.checks or each.overall.passes < each.overall.trials for each in results)
+
+
 def rate_of(tallies: Tallies, clusters: Mapping[str, str]) -> Rate:
-    scored = list(tallies.values())
-    rates = array("d", (tally.passes / tally.trials for tally in scored))
+    """The pass rate of some cases, with its range."""
+    return _rate(list(tallies.values()), clusters_of(tallies, clusters))
+
+
+def _rate(scored: Sequence[Tally], groups: Clusters) -> Rate:
+    rates = array("d", [tally.passes / tally.trials for tally in scored])
     trials = sum(tally.trials for tally in scored)
     return Rate(
         pass_rate=mean(rates) if rates else None,
-        interval=estimates.rate_interval(rates, trials, clusters_of(tallies, clusters)),
+        interval=estimates.rate_interval(rates, trials, groups),
         cases=len(rates),
     )
 
 
 def _quality(tallies: Tallies, clusters: Mapping[str, str]) -> dict[str, Any]:
-    scores = [tally.mean for tally in tallies.values()]
-    endings = Counter(tally[:2] for tally in tallies.values())  # (passes, trials)
+    """The fields of a `ScoreSummary`."""
+    scored, groups = list(tallies.values()), clusters_of(tallies, clusters)
+    scores = [tally.mean for tally in scored]
+    endings = Counter(map(attrgetter("passes", "trials"), scored))
     flaky = sum(cases for (passes, trials), cases in endings.items() if 0 < passes < trials)
     repeated = sum(cases for (_, trials), cases in endings.items() if trials > 1)
     all_k, any_k, cases_for_k = {}, {}, {}
@@ -201,9 +216,9 @@ def _quality(tallies: Tallies, clusters: Mapping[str, str]) -> dict[str, Any]:
         all_k[k] = math.fsum(estimates.pass_all(p, t, k) * cases for p, t, cases in enough) / count
         any_k[k] = math.fsum(estimates.pass_any(p, t, k) * cases for p, t, cases in enough) / count
     return {
-        **asdict(rate_of(tallies, clusters)),
+        **asdict(_rate(scored, groups)),
         "mean_score": mean(scores) if scores else None,
-        "score_interval": estimates.mean_interval(scores, clusters=clusters_of(tallies, clusters)),
+        "score_interval": estimates.mean_interval(scores, clusters=groups),
         "flaky_cases": flaky,
         "flakiness": flaky / repeated if repeated else None,
         "pass_all_k": freeze(all_k),

@@ -3,8 +3,8 @@
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from functools import lru_cache
 from itertools import groupby
+from operator import attrgetter
 from typing import Any
 
 from bakeoff.analysis.results import CaseResult, Series
@@ -16,12 +16,9 @@ from bakeoff.core.score import Score
 from bakeoff.support.values import class_of
 
 _LABEL_KINDS = ("label", "labels")
-
-
-@lru_cache(maxsize=4096)
-def _shared(result: CaseResult) -> CaseResult:
-    """An equal result that is already in memory, if any. Most cases end the same way."""
-    return result
+_NO_USAGE = Usage()
+_MOST_KNOWN_ENDINGS = 4096
+_mark = attrgetter("check", "passed", "score")
 
 
 class Total:
@@ -88,6 +85,7 @@ class ArmLedger:
 
     def __init__(self, check_kinds: Mapping[str, str]) -> None:
         self.results: dict[str, CaseResult] = {}
+        self._known_endings: dict[object, CaseResult] = {}
         self.statuses: Counter[str] = Counter()
         self.cached = self.retries = self.cut_short = 0
         self.cost, self.spent, self.input_tokens, self.output_tokens = (Total() for _ in range(4))
@@ -111,7 +109,7 @@ class ArmLedger:
         }
 
     def add_case(self, case: str, trials: Sequence[Attempt]) -> None:
-        self.results[case] = result = _shared(CaseResult.of(trials))
+        self.results[case] = result = self._result_of(trials)
         for tag in trials[0].tags:
             self.tagged[tag].append(case)
         for attempt in trials:
@@ -126,6 +124,15 @@ class ArmLedger:
                         self.panels[score.check][len(set(score.votes)) > 1] += 1
                     if score.check in self.guesses:
                         self.guesses[score.check].add(score, 1 / result.overall.trials)
+
+    def _result_of(self, trials: Sequence[Attempt]) -> CaseResult:
+        """Most cases end the same way, so each ending is worked out, and held in memory, once."""
+        ending = tuple([(t.status, t.score, *map(_mark, t.scores)) for t in trials])
+        if (result := self._known_endings.get(ending)) is None:
+            result = CaseResult.of(trials)
+            if len(self._known_endings) < _MOST_KNOWN_ENDINGS:
+                self._known_endings[ending] = result
+        return result
 
     def _add_call(self, case: str, attempt: Attempt) -> None:
         self.statuses[attempt.status] += 1
@@ -143,7 +150,7 @@ class ArmLedger:
             self.costs.add(case, attempt.cost_usd)
         if attempt.cache_saving_usd is not None:
             self.cache_saving = (self.cache_saving or 0) + attempt.cache_saving_usd
-        usage = attempt.usage or Usage()
+        usage = attempt.usage or _NO_USAGE
         self.input_tokens.add(usage.input_tokens)
         self.output_tokens.add(usage.output_tokens)
         if usage.input_tokens is not None and usage.output_tokens is not None:

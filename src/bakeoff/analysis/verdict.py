@@ -198,7 +198,11 @@ class _Contest:
         ]
         ranked = len(self._ranked)
         family = 0 if is_named else math.comb(ranked, 2) + ranked * len(self._apart)
-        return weigh(pairs, family=family, margin=self._margin)
+        # What an arm that is set apart lacks is values on the cases it has, and not more cases.
+        return [
+            replace(test, more_to_tell=None) if {test.a, test.b} & set(self._apart) else test
+            for test in weigh(pairs, family=family, margin=self._margin)
+        ]
 
     def find_leader(self, reference: str | None) -> tuple[str, list[Difference], bool]:
         """The first ranked arm that no ranked arm beats, its tests, and whether it is the best.

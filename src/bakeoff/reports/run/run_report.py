@@ -71,11 +71,6 @@ def change_sections(
     return baseline_sections(report, most_of_a_kind, how_to_see_all) if report else []
 
 
-def baseline_section(summary: Summary, most_of_a_kind: int | None, how_to_see_all: str) -> Section:
-    """Only the cases that differ from the baseline."""
-    return [Section("", []), *change_sections(summary, most_of_a_kind, how_to_see_all)][-1]
-
-
 def spending_lines(summary: Summary) -> list[Line]:
     """The run's name, what it paid, and the commit that it was made from."""
     said = _spending(summary)

@@ -34,6 +34,7 @@ def verdict_section(summary: Summary) -> Section:
     if metric and _has_a_contest(summary):
         lines += _tests(summary.comparisons, metric)
         if summary.comparisons[0].b != summary.verdict.best:
+            lines += _tests(_against_leader(summary), metric)
             lines += _rivals(summary)
     if summary.pairwise and metric != PREFERENCE:
         lines.append(Line("By the pairwise judge, in wins less losses:"))
@@ -54,6 +55,8 @@ def brief(summary: Summary, *, names_rivals: bool = True) -> list[Line]:
         if names_rivals:
             lines += _rivals(summary)
         narrower = [each for each in summary.comparisons if finding(each) != each.verdict]
+        if summary.comparisons[0].b in summary.verdict.set_apart:
+            narrower += _against_leader(summary)
         lines += [line._replace(indent=0) for line in _tests(narrower, metric)]
     if any(each.pairs for each in summary.pairwise):
         lines.append(Line(_preference(summary.pairwise)))
@@ -181,7 +184,16 @@ def _ranked_cases(summary: Summary) -> Iterator[Line]:
         yield Line(f"The arms are ranked on the {shared} that they share.")
     for name in verdict.set_apart:
         scored = f"it was scored on only {sizes[name]:,} of {counted(fullest, 'case')}"
-        yield Line(f"{name} stands apart and is not ranked: {scored}.", "warning")
+        remedy = " Mend its errors, then run it again." if summary.arms[name].errors else ""
+        yield Line(f"{name} stands apart and is not ranked: {scored}.{remedy}", "warning")
+
+
+def _against_leader(summary: Summary) -> list[Difference]:
+    """The tests behind the ranking that `comparisons` lacks, when it is against a reference."""
+    reference = summary.comparisons[0].b
+    told = {reference, *summary.verdict.set_apart}
+    tests = summary.decision.against_leader.values()
+    return [each for each in tests if each.b != reference and each.a not in told]
 
 
 def _rivals(summary: Summary) -> list[Line]:
