@@ -88,7 +88,12 @@ def _refuse_taken(target: Path) -> None:
 def _read(file: Path) -> Document:
     if file.suffix in (".js", ".cjs", ".mjs", ".ts"):
         raise UsageError(f"{file}: a config that is a program is not supported. Write it as YAML.")
-    return read_document(file)
+    document = read_document(file)
+    if "extends" not in document.data:
+        return document
+    from bakeoff.suite.extending import with_extended
+
+    return with_extended(document)
 
 
 def _tool_of(document: Document) -> str | None:

@@ -32,9 +32,16 @@ class Origin(NamedTuple):
         return Problem(text, self.file, self.line, severity)
 
 
+class Source(NamedTuple):
+    """A place in one of the documents that were merged to make another."""
+
+    document: "Document"
+    path: KeyPath
+
+
 @dataclass(frozen=True)
 class Document:
-    """A suite file and a `Suite(...)` both become one of these; only a file has lines."""
+    """A suite as nested data. Files and `Suite(...)` both become one, but only a file has lines."""
 
     data: Mapping[str, Any] = field(repr=False)
     folder: Path
@@ -50,23 +57,34 @@ class Document:
     origins: Mapping[KeyPath, Origin] = field(default_factory=dict, repr=False)
     """In such a translation, what each part was made from."""
     other_files: tuple[Path, ...] = ()
-    """Those that were read to make it."""
+    """The files besides `file` that were read to make it."""
+    sources: Mapping[KeyPath, Source] = field(default_factory=dict, repr=False)
+    """For a suite that extends others, the document from which each part came."""
 
     def for_run(self, selection: Selection) -> "Document":
+        """The suite that a run with these flags uses."""
         return self.translate(selection) if self.translate else self
 
     def origin_of(self, path: KeyPath) -> Origin:
+        """Where the value at `path` was written."""
+        for length in range(len(path) if self.sources else -1, -1, -1):
+            if source := self.sources.get(path[:length]):
+                return source.document.origin_of((*source.path, *path[length:]))
         for length in range(len(path) if self.origins else 0, 0, -1):
             if origin := self.origins.get(path[:length]):
                 return origin
         return Origin(self.file and self.file.name, self.line_of(path), path)
 
     def line_of(self, path: KeyPath) -> int | None:
+        """The line of the value at `path`, or else of the nearest value that holds it."""
+        if self.sources:
+            return self.origin_of(path).line
         prefixes = (path[:length] for length in range(len(path), -1, -1))
         return next((self.lines[prefix] for prefix in prefixes if prefix in self.lines), None)
 
 
 def read_document(path: Path) -> Document:
+    """Parse a suite file. Raises `SuiteError` if it is not a YAML or JSON mapping."""
     file = UserFile(path.absolute())
     problems: list[Problem] = []
     data, lines = YamlReader(file, problems, file.text(limits.SUITE_BYTES)).document()
@@ -100,6 +118,7 @@ class ProblemCollector:
             self._problems += error.problems
 
     def add(self, message: str, *path: str | int, severity: Severity = "error") -> None:
+        """Note a problem with the value at `path` in the suite."""
         if path and str(path[0]).startswith("--"):  # a flag, which is on no line of the suite
             self._problems.append(Problem(f"{path[0]}: {message}", severity=severity))
             return
@@ -109,7 +128,7 @@ class ProblemCollector:
         self.add(message, *path, severity="warning")
 
     def add_problem(self, problem: Problem, kind: Hashable = None) -> None:
-        """Problems of one `kind` could run to thousands: keep the first few, and count the rest."""
+        """Note a problem that has its place. Of one `kind`, a few are kept and the rest counted."""
         self._repeats[kind] += 1
         if kind is None or self._repeats[kind] <= _MOST_OF_A_KIND:
             self._last_shown[kind] = len(self._problems)
@@ -120,7 +139,7 @@ class ProblemCollector:
         return any(problem.severity == "error" for problem in self._problems)
 
     def problems(self) -> list[Problem]:
-        """Each once, by file and line, the suite's own first."""
+        """Every problem once, sorted by file and line, with those of the suite file first."""
         more = {
             self._last_shown[kind]: f" ({count - _MOST_OF_A_KIND:,} more like this.)"
             for kind, count in self._repeats.items()

@@ -29,7 +29,7 @@ from bakeoff.suite.trigger import trigger_cases
 from bakeoff.support.errors import InvalidError, KeyPath, Problem, SuiteError, suggest
 from bakeoff.support.template import Template
 
-# Each agent is a large program that runs builds and tests.
+# Each agent is a large program that runs builds and tests, so fewer run at once by default.
 _AGENTS_AT_ONCE = 4
 
 
@@ -152,6 +152,7 @@ def _read_suite(
 
 
 def _with_trigger(spec: Spec, findings: ProblemCollector) -> Spec:
+    """The spec with the cases that its `trigger` makes, if it has one."""
     if spec.trigger is None:
         return spec
     for key in ("cases", "checks"):
@@ -260,6 +261,7 @@ def _new_record(suite: _ReadSuite, name: str | None, *, will_call: bool) -> RunR
 
 
 def _gate(suite: _ReadSuite) -> Gate:
+    """The suite's gate, as it applies to the arms of this run."""
     gate = suite.spec.gate
     if suite.selection.race:
         # A race's rates are biased by when each arm was stopped.
@@ -272,7 +274,7 @@ def _gate(suite: _ReadSuite) -> Gate:
 
 
 def _left_out_arms(suite: _ReadSuite) -> tuple[str, ...]:
-    """Choosing among the suite's arms leaves the rest out. A new model or prompt replaces them."""
+    """The suite's arms that were not chosen. Those that a flag replaced are not left out."""
     arms = suite.arms
     known = arms.own if set(arms.names) <= set(arms.own) else arms.names
     return tuple(sorted(set(known) - {arm.name for _, arm in suite.chosen}))
@@ -296,6 +298,7 @@ def _resume_fingerprints(suite: _ReadSuite, scoring: Scoring, trials: int) -> di
 
 
 def _address(route: Route) -> Any:
+    """A model's address, or `None` if it needs a variable that is unset, as in a replay."""
     try:
         return route.fingerprint
     except InvalidError:

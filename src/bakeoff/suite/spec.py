@@ -18,13 +18,16 @@ Concurrency = Annotated[int, Meta(ge=1, le=limits.CONCURRENCY)]
 
 
 class Spec(Struct, frozen=True):
-    """Sections typed `Any` are read entry by entry, so that one bad entry hides no other.
+    """The top-level keys of a suite.
 
-    An editor shows each key's docstring, through `bakeoff schema`.
+    Sections typed `Any` are read entry by entry, so that one bad entry hides no other. An editor
+    shows each key's docstring, through `bakeoff schema`.
     """
 
     name: Name | None = None
     """What `history` and `--resume` know the suite by."""
+    extends: list[Name] | Name = []
+    """Suite files to build on. Mappings merge by key, lists append, and this file wins."""
     cases: Any = None
     """A file of cases, or a list of files and inline cases."""
     vars: dict[str, Any] = {}
@@ -70,7 +73,7 @@ class Spec(Struct, frozen=True):
 
 
 def read_spec(findings: ProblemCollector) -> Spec:
-    """A key with a mistake falls back to its default, so that the rest can still be checked."""
+    """Read a suite's keys. One with a mistake gets its default, so the rest can be checked."""
     data = findings.document.data
     with findings.at():
         unknown = ErrorCollector()
