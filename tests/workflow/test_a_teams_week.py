@@ -152,7 +152,7 @@ def swap_two_rows_with_the_same_input(model):
     edit("cases.csv", "58,116,team 0\n58,117,team 0", "58,117,team 0\n58,116,team 0")
     assert replay().changes == () and run(**TOP_UP).changes == () and not model.take_calls()
     bakeoff.open_run().save_baseline(BASELINE)
-    assert list(added_lines()) == ["cases.csv"]
+    assert BASELINE not in added_lines()
     commit()
 
 
@@ -201,6 +201,7 @@ def break_a_case_and_renew_the_baseline():
     in_order = [
         "The gate holds",
         "This branch renews baseline.json",
+        f"1 case broke in small@ask ({broken.case})",  # The others that failed were unlucky.
         "| Arm | Pass rate | Verdict | Cost per 1,000 |",
         "-Double {{ n }} for {{ team }}.\n+Double {{ n }} carefully for {{ team }}.",
         f"broken: {broken.case}",

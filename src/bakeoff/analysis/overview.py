@@ -27,7 +27,7 @@ def _arm_shift(arms: ArmPair, test: Difference) -> ArmShift:
         arm=arms.after.record.name,
         cases=test.pairs,
         metric=Shift(test.b_mean, test.a_mean),
-        finding=finding(test),
+        finding=finding(test) if test.wins or test.losses else None,
         cost_per_attempt_usd=_rough_shift(arms, COST, mean),
         latency_ms=_rough_shift(arms, LATENCY, median),
     )

@@ -36,6 +36,8 @@ class ArmSnapshot(NamedTuple):
     latency_ms: float | None = None
     is_recorded: bool = False
     """Whether its answers were in the cases, so that its trials only repeat one another."""
+    unlucky_cases: Collection[str] = ()
+    """In a baseline, the cases that got worse by chance: further trials cleared them."""
 
     @property
     def results(self) -> Results:
@@ -95,7 +97,10 @@ class Snapshot(NamedTuple):
             return self
         return self._replace(
             arms={
-                name: arm._replace(arm_values=arm.arm_values.renamed(new_ids))
+                name: arm._replace(
+                    arm_values=arm.arm_values.renamed(new_ids),
+                    unlucky_cases={new_ids.get(case, case) for case in arm.unlucky_cases},
+                )
                 for name, arm in self.arms.items()
             },
             cases={new_ids.get(case, case): facts for case, facts in self.cases.items()},
@@ -146,7 +151,9 @@ def case_facts(case: CaseRecord, answer_columns: Collection[str]) -> CaseFacts:
     if case.checks or case.pass_score is not None:
         fields["checks"] = encode([case.checks, case.pass_score], sort=True)
     fingerprint = {name: f"{zlib.crc32(fields[name]):08x}" for name in sorted(fields)}
-    return CaseFacts(fingerprint, case.tags, case.cluster, case.former_id)
+    # Repeats of one input were numbered by their order, which must not show in a baseline's diff.
+    former_id = case.former_id and case.former_id.partition("-")[0]
+    return CaseFacts(fingerprint, case.tags, case.cluster, former_id)
 
 
 def edited_fields(before: CaseFacts, after: CaseFacts) -> list[str]:

@@ -1,17 +1,20 @@
 """Writes and renews baseline files, and finds what a renewal accepts."""
 
 import logging
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from bakeoff.analysis.case_matching import aligned
-from bakeoff.analysis.diff import Diff
+from bakeoff.analysis.diff import GOT_WORSE, Diff
 from bakeoff.analysis.overview import overview
+from bakeoff.analysis.setup_changes import setup_notes
 from bakeoff.analysis.snapshot import CaseFacts, Snapshot
 from bakeoff.analysis.summary import Summary
-from bakeoff.core.change import BaselineReport, Renewal
+from bakeoff.core.change import BaselineReport, Change, Renewal
+from bakeoff.reports.baseline_report import Acceptance
 from bakeoff.reports.files.baseline_file import (
     read_baseline,
     read_conflicted_baseline,
@@ -27,8 +30,8 @@ from bakeoff.support.wording import counted
 log = logging.getLogger("bakeoff")
 
 
-def save_baseline(summary: Summary, path: Path) -> Diff | None:
-    """Write a run as a baseline. Returns how it differs from the one that it replaced, if any."""
+def save_baseline(summary: Summary, path: Path) -> Acceptance | None:
+    """Write a run as a baseline. Returns what that accepts, if it replaces an earlier one."""
     record = summary.record
     _verify_fit_for_baseline(summary)
     files.verify_writable(path, "baseline", record.input_files)
@@ -52,8 +55,36 @@ def save_baseline(summary: Summary, path: Path) -> Diff | None:
         log.warning("the run had %s; a case with no scored trial is not protected.", had)
     if record.has_derived_ids:
         log.warning("some cases have no `id`: if you edit one, it may count as missing and added.")
-    write_baseline(summary.snapshot, path, diff.before if diff else None)
-    return diff
+    if diff is None:
+        write_baseline(summary.snapshot, path)
+        return None
+    tested = record.against_baseline.changes if record.against_baseline else ()
+    snapshot = _with_unlucky_cases(diff, tested)
+    write_baseline(snapshot, path, diff.before)
+    return Acceptance(setup_notes(diff), _excused(diff.changes, snapshot))
+
+
+def _with_unlucky_cases(diff: Diff, tested: Sequence[Change]) -> Snapshot:
+    """The later snapshot, marking the cases that further trials cleared, now or earlier."""
+    cleared = {(each.arm, each.case) for each in tested if each.confirmation == "cleared"}
+    changed = {(each.arm, each.case) for each in diff.changes}
+    arms = dict(diff.after.arms)
+    for old, new in diff.pairs:
+        name = new.record.name
+        unlucky = {case for case in old.unlucky_cases if (name, case) not in changed}
+        unlucky |= {case for arm, case in cleared & changed if arm == name}
+        arms[name] = new._replace(unlucky_cases=unlucky)
+    return diff.after._replace(arms=arms)
+
+
+def _excused(changes: Iterable[Change], baseline: Snapshot) -> tuple[Change, ...]:
+    """The changes that led to `baseline`, in which its unlucky cases are no regressions."""
+    return tuple(
+        replace(change, confirmation="cleared", is_regression=False)
+        if change.kind in GOT_WORSE and change.case in baseline.arms[change.arm].unlucky_cases
+        else change
+        for change in changes
+    )
 
 
 def _verify_fit_for_baseline(summary: Summary) -> None:
@@ -152,7 +183,7 @@ class EarlierBaseline(NamedTuple):
         accepted = Diff(aligned(self.snapshot, own), own, tolerance).changes
         return replace(
             report,
-            renewal=Renewal(self.since, tuple(accepted)),
+            renewal=Renewal(self.since, _excused(accepted, own)),
             overview=overview(Diff(aligned(self.snapshot, run), run, tolerance)),
         )
 

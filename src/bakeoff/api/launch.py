@@ -160,7 +160,7 @@ def started(planned: PlannedRun) -> Iterator[RunContext]:
             executor = stack.enter_context(joined(address, plan, document, open_suite))
             plan = replace(plan, executor=executor)
         checkout = find_checkout(plan.folder)
-        plan = replace(plan, record=_placed(plan, document, checkout))
+        plan = replace(plan, record=_located_record(plan, document, checkout))
         stack.enter_context(_storage_errors_as_incomplete())
         context = stack.enter_context(start_run(plan, resources))
         if checkout and not resumed:
@@ -185,8 +185,8 @@ def saved(plan: Plan, summary: Summary) -> Run:
     return run
 
 
-def _placed(plan: Plan, document: Document, checkout: Checkout | None) -> RunRecord:
-    """The run's record, with where its suite is."""
+def _located_record(plan: Plan, document: Document, checkout: Checkout | None) -> RunRecord:
+    """The run's record, with its commit and the places of its suite and baseline."""
     key = document.data.get("name")
     if key is None and (file := document.file):
         key = checkout.prefix + file.path.name if checkout else files.shown(file.path)

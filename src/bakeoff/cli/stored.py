@@ -71,8 +71,8 @@ def baseline(run: str | None, output: str) -> None:
     from bakeoff.reports import baseline_report
 
     summary = open_run(run or latest_run_for(Path(output)))._summary
-    replaced = save_baseline(summary, Path(output))
-    console.print_sections(baseline_report.sections(summary, replaced))
+    accepted = save_baseline(summary, Path(output))
+    console.print_sections(baseline_report.sections(summary, accepted))
     console.say(f"Wrote {output} from run {summary.record.name}.")
 
 

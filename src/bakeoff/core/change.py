@@ -62,7 +62,8 @@ class ArmShift(Struct, frozen=True):
     cases: int
     """How many cases have a value of the metric on both sides."""
     metric: Shift
-    finding: Literal["better", "worse", "unclear"]
+    finding: Literal["better", "worse", "unclear"] | None
+    """The paired test's verdict, or `None` if no case moved."""
     cost_per_attempt_usd: Shift
     latency_ms: Shift
     """The median over cases."""

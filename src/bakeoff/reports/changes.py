@@ -6,7 +6,7 @@ from typing import get_args
 
 from bakeoff.core.change import BaselineReport, Change, ChangeKind, first_few
 from bakeoff.reports.blocks import Line, Section, Tone, and_more
-from bakeoff.support.wording import clip, counted
+from bakeoff.support.wording import clip_apart, counted
 
 _KINDS: tuple[ChangeKind, ...] = get_args(ChangeKind)
 _CONFIRMATIONS = {
@@ -74,17 +74,18 @@ def change_lines(
 ) -> list[Line]:
     """The worst kinds first and, within a kind, the largest falls across all arms."""
     lines, left = [], 0
+    ids = clip_apart({change.case for change in changes}, 60)
     for kind in _KINDS:
         found = [change for change in changes if change.kind == kind and not change.is_whole_arm]
         found.sort(key=lambda change: (change.confirmation == "cleared", change.score_change or 0))
-        lines += [_line(change) for change in found[:most_of_a_kind]]
+        lines += [_line(change, ids[change.case]) for change in found[:most_of_a_kind]]
         left += len(found[most_of_a_kind:]) if most_of_a_kind else 0
     return lines + and_more(left, "changes", how_to_see_all)
 
 
-def _line(change: Change) -> Line:
+def _line(change: Change, short_id: str) -> Line:
     kind = change_word(change)
-    what = f"{kind.text}: {clip(change.case, 60)} in {change.arm}"
+    what = f"{kind.text}: {short_id} in {change.arm}"
     return Line(f"{what} ({change_detail(change)})", kind.tone, 1, case=change.case)
 
 

@@ -80,7 +80,7 @@ def _scaled(shift: Shift, shown: Callable[[float | None], str]) -> str:
 def _verdict(arm: ArmShift) -> Line:
     if not arm.cases:
         return Line("not compared", "warning")
-    return Line("no change") if arm.metric.before == arm.metric.after else finding_word(arm.finding)
+    return finding_word(arm.finding) if arm.finding else Line("no change")
 
 
 def _edits(overview: Overview) -> Iterator[Line]:

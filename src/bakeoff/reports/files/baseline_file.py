@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from bakeoff.analysis.overview import NOISE_MS
 from bakeoff.analysis.results import ArmValues, CaseResult, Series, Tally, marks
@@ -38,6 +39,8 @@ class _Result(Struct, omit_defaults=True):
     """Each check's mean score, where the fields above do not imply it."""
     values: dict[str, float] = {}
     """The mean of the run's metric by `Metric.key`, if the checks do not give it."""
+    unlucky: bool = False
+    """Whether it is worse than before only by chance, so that reviewers can be told so."""
 
     @classmethod
     def of(cls, result: CaseResult, values: dict[str, float]) -> "_Result":
@@ -108,7 +111,7 @@ def _result_lines(arm: ArmSnapshot, metric: Metric | None) -> Iterator[tuple[str
         key, values = metric.key, dict(arm.values(metric))
     for case, result in arm.results.items():
         own = {key: float(f"{mean(values[case]):.12g}")} if case in values else {}
-        yield case, _line(_Result.of(result, own))
+        yield case, _line(replace(_Result.of(result, own), unlucky=case in arm.unlucky_cases))
 
 
 def _usage_lines(arm: ArmSnapshot, earlier: ArmSnapshot | None) -> Iterator[tuple[str, str]]:
@@ -216,7 +219,9 @@ def _as_snapshot(contents: _Contents, path: Path) -> Snapshot:
                 if rough is not None:
                     series[rough_key(metric)].add(case, rough)
         restored = {case: each.restored() for case, each in results.items()}
-        arms[name] = ArmSnapshot(contents.arms[name], ArmValues(restored, series))
+        unlucky = {case for case, each in results.items() if each.unlucky}
+        values = ArmValues(restored, series)
+        arms[name] = ArmSnapshot(contents.arms[name], values, unlucky_cases=unlucky)
     checks = {
         check: None
         for results in contents.results.values()

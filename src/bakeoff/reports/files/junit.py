@@ -9,6 +9,7 @@ from xml.etree import ElementTree as xml  # noqa: N813
 from bakeoff.analysis.summary import Summary
 from bakeoff.core.attempt import Attempt
 from bakeoff.reports.run.run_failures import reasons
+from bakeoff.reports.run.run_verdict import scope_lines
 
 # XML 1.0 forbids these characters, even escaped.
 _FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -45,6 +46,7 @@ def write_junit(summaries: Sequence[Summary], file: BinaryIO) -> None:
 
 def _write_run(summary: Summary, file: BinaryIO) -> None:
     record, gate = summary.record, summary.gate
+    notes = [line.text for line in scope_lines(summary)]
     for arm, attempts in groupby(summary.data.attempts(), lambda attempt: attempt.arm):
         cases = (list(trials) for _, trials in groupby(attempts, lambda attempt: attempt.case))
         name = f"{record.suite}.{arm}"
@@ -57,7 +59,7 @@ def _write_run(summary: Summary, file: BinaryIO) -> None:
             )
             for trials in cases
         )
-        _write_suite(file, name, tests)
+        _write_suite(file, name, tests, notes)
     # A run that stopped early has no failed test to show for it, so the gate's test must.
     is_cut_short = summary.attempts < record.planned_attempts and not record.race
     is_unfinished = is_cut_short or record.shortfalls or record.status == "interrupted"
@@ -80,8 +82,13 @@ def _test(
     return test
 
 
-def _write_suite(file: BinaryIO, name: str, tests: Iterable[xml.Element]) -> None:
+def _write_suite(
+    file: BinaryIO, name: str, tests: Iterable[xml.Element], notes: Sequence[str] = ()
+) -> None:
     suite = xml.Element("testsuite", name=name)
+    if notes:
+        properties = xml.SubElement(suite, "properties")
+        properties.extend(xml.Element("property", name="note", value=note) for note in notes)
     suite.extend(list(tests))
     for count, path in (("tests", "testcase"), ("failures", "*/failure"), ("errors", "*/error")):
         suite.set(count, str(len(suite.findall(path))))
