@@ -315,9 +315,52 @@ def test_an_object_in_a_cell_may_be_as_python_prints_it():
     assert only(suite.run().attempts).status == "pass"
 
 
-def test_text_in_brackets_stays_text():
-    assert score("ACTED", checks.not_contains("{{ x }}"), x="[REDACTED]").passed
-    assert score("REDACTED", checks.not_contains("{{ x }}"), x="[REDACTED]").passed
+FORBIDDING = [
+    checks.not_contains("{{ x }}"),
+    checks.not_contains(["{{ x }}", "sorry"]),
+    checks.contains_any("{{ x }}", not_=True),
+    checks.contains_any([["{{ x }}"], "sorry"], not_=True),
+]
+
+
+def passes(check_list, cells, reply):
+    """Whether each check passes the reply, for each cell."""
+    run = Suite(cases=[{"x": x} for x in cells], arms={"a": lambda: reply}, checks=check_list).run()
+    return [score.passed for each in run.attempts for score in each.scores]
+
+
+def test_a_forbidden_text_is_found_in_a_list_of_one_and_in_a_list_of_lists():
+    cells = ["[refund]", "{refund}", '[["x"],["refund"]]', ["refund"], [["refund"]], [7, 404]]
+    cells += LISTS
+    assert set(passes(FORBIDDING, cells, "A refund: 404.")) == {False}
+    assert set(passes(FORBIDDING, cells, "Welcome.")) == {True}
+    assert not score("a refund", checks.not_contains([["refund", "voucher"], "sorry"])).passed
+    assert not score("a refund", checks.contains("{{ x }}", not_=True), x="[refund]").passed
+    call = Outcome("", events=[Event("tool_call", "wipe")])
+    never = [checks.called_tool("{{ x }}", not_=True)]
+    assert passes(never, ["[wipe]", "{wipe}", "[save]"], call) == [False, False, True]
+
+
+def test_a_list_of_one_accepts_the_right_answer():
+    wanted = [kind("{{ x }}") for kind in (checks.labels, checks.contains_all, checks.retrieval)]
+    wanted.append(checks.contains_all(["{{ x }}", "fund"]))
+    assert passes(wanted, ["[refund]", "{refund}"], "refund") == [True] * 8
+    assert passes(wanted, ["[refund]", "{refund}"], "fund") == [False] * 8
+    assert passes(wanted[:1], ["[SAFE]", "[UNSAFE]", "{}"], "[SAFE]") == [True, False, False]
+    assert passes(wanted[:1], ["{}"], "") == [True]
+
+
+def test_a_required_list_of_numbers_inside_a_list_is_found_whole():
+    wanted = [checks.contains_all(["{{ x }}", "sorted"])]
+    assert passes(wanted, ["[1, 2]", "[2, 1]"], "sorted: [1, 2]") == [True, False]
+
+
+def test_text_in_brackets_can_still_be_forbidden():
+    cells = ["[REDACTED]", '["[REDACTED]"]', ["[REDACTED]"]]
+    assert set(passes(FORBIDDING, cells, "It is [REDACTED].")) == {False}
+    assert set(passes(FORBIDDING, cells, "ACTED")) == {True}
+    assert set(passes(FORBIDDING, cells[1:], "REDACTED")) == {True}
+    assert score("REDACTED", checks.not_contains(["[REDACTED]", "{{ x }}"]), x="y").passed
     assert score("anything", checks.not_contains("{{ x }}"), x="[]").passed
     assert not score("got []", checks.not_contains("[]")).passed
 
@@ -327,6 +370,10 @@ def test_text_in_brackets_stays_text():
     [
         (checks.not_contains("{{ x }}"), '["refund", "vouch', "starts like a list"),
         (checks.contains("{{ x }}", not_=True), LISTS[0], "Use `not_contains`"),
+        (checks.contains("{{ x }}", not_=True), '[["refund"]]', "Use `not_contains`"),
+        (FORBIDDING[0], '{"words": ["refund"]}', "holds the object"),
+        (FORBIDDING[1], {"words": ["refund"]}, "holds the object"),
+        (FORBIDDING[2], '[{"word": "refund"}]', "holds the object"),
     ],
 )
 def test_a_cell_that_would_ban_nothing_is_refused(check, cell, message):

@@ -8,7 +8,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from bakeoff.checks.answer import Answer, Pattern, UnreadableError
-from bakeoff.checks.arguments import list_in_cell
+from bakeoff.checks.arguments import LoneItem, holds_text, list_in_cell, read_texts
 from bakeoff.checks.functions import FunctionScorer
 from bakeoff.checks.kind import KINDS, SHARED_KEYS, Kind, Scorer, SharedOptions, kind_of
 from bakeoff.checks.resources import Resource
@@ -112,13 +112,20 @@ class Check:
                     template = DataTemplate(None if is_verbatim else given[key])
                     self.templates += template.templates
                     if template.is_constant:
-                        self._constant[key] = conform(given[key], annotation)
+                        self._constant[key] = conform(self._as_texts(key, given[key]), annotation)
                     else:
                         self._templated[key] = template
             elif key not in self.kind.defaults:
                 mistakes.add(f"`{self.kind.name}` needs `{key}`.")
         mistakes.raise_any()
         self._scorer = None if self._templated else self.kind.make_scorer(dict(self._constant))
+
+    def _as_texts(self, key: str, value: Any) -> Any:
+        """Read the value as one flat list, if `key` is an argument that takes several texts."""
+        if key not in self.kind.list_keys:
+            return value
+        forbids = self.kind.name == "not_contains" or bool(self.spec.get("not"))
+        return read_texts(self.spec[key], value, forbids=forbids)
 
     def require(self) -> None:
         """Raise `InvalidError` if this machine lacks something that the check needs."""
@@ -141,9 +148,9 @@ class Check:
             value = template.value(case.values)
             try:
                 if key in self.kind.list_keys:
-                    value = list_in_cell(value)
+                    value = self._as_texts(key, value)
                 elif self._options.negate and key == "contains":
-                    _refuse_list_of_texts(value)
+                    value = _one_forbidden_text(value)
                 arguments[key] = conform(value, self.kind.types[key], from_text=True)
             except InvalidError as error:
                 raise InvalidError(f"{quote(self.spec[key])} {error}") from None
@@ -213,8 +220,11 @@ class Check:
         )
 
 
-def _refuse_list_of_texts(value: Any) -> None:
+def _one_forbidden_text(value: Any) -> Any:
     """No answer holds a whole list's text, so a negated `contains` would pass every one."""
     items = list_in_cell(value)
-    if isinstance(items, list) and any(isinstance(item, str) for item in items):
+    if isinstance(items, LoneItem):
+        return str(items)
+    if isinstance(items, list) and holds_text(items):
         raise InvalidError("is a list, and `contains` takes one text. Use `not_contains`.")
+    return value

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 
 from bakeoff.checks.answer import Answer
-from bakeoff.checks.arguments import TextOrList, as_items, list_in_cell, listed
+from bakeoff.checks.arguments import LoneItem, TextOrList, as_items, list_in_cell, listed
 from bakeoff.checks.kind import Scorer, kind
 from bakeoff.checks.lenient import bare_class, final_statement
 from bakeoff.core.score import Score
@@ -19,6 +19,7 @@ __all__ = ["label", "labels"]
 _LONGEST_LIST = 20_000
 # Most wrong answers are simply another class, and every one is read leniently for the report.
 _ONE_WORD = re.compile(r"[^\W_][\w-]*+")
+_BRACKETED = re.compile(r'\[[^\[\]",]*\]|\{[^{}",]*\}')
 _BULLET = re.compile(r"^(?:[-*\u2022]|\d{1,2}[.)])\s+")
 _AND = re.compile(r"(?:^|\s)(?:and|&)\s", re.IGNORECASE)
 
@@ -59,10 +60,14 @@ def labels(classes: TextOrList, *, separator: Name | None = None) -> Scorer:
         checks.labels("{{ topics }}", separator="|")
     """
     separators = re.escape(separator) if separator else r"[,;\n]"
+    if classes == "{}":  # PostgreSQL's empty array
+        classes = LoneItem()
     expected = _by_class(as_items(classes, separators))
 
     def score(answer: Answer) -> Score:
-        found = _by_class(as_items(answer.text, separators))
+        # If the brackets of `[SAFE]` are part of the class, the answer has them too.
+        said = _without_brackets(answer.text) if isinstance(classes, LoneItem) else answer.text
+        found = _by_class(as_items(said, separators))
         if answer.is_lenient and found.keys() != expected.keys():
             found = _by_class(_lenient_classes(answer.text, separators, expected.values()))
         missing = [name for key, name in expected.items() if key not in found]
@@ -82,6 +87,11 @@ def labels(classes: TextOrList, *, separator: Name | None = None) -> Scorer:
 def f1(shared: int, expected: int, found: int) -> float:
     """The harmonic mean of precision and recall, from the sizes of two sets and their overlap."""
     return 2 * shared / (expected + found) if expected or found else 1.0
+
+
+def _without_brackets(text: str) -> str:
+    bracketed = _BRACKETED.fullmatch(text.strip())
+    return bracketed[0][1:-1] if bracketed else text
 
 
 def _by_class(names: Collection[str]) -> dict[str, str]:

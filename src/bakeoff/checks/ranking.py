@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal
 
 from bakeoff.checks.answer import Answer, UnreadableError, unfenced
-from bakeoff.checks.arguments import COLLECTIONS, as_items, list_in_cell, listed
+from bakeoff.checks.arguments import COLLECTIONS, as_items, listed, read_texts
 from bakeoff.checks.kind import Scorer, kind
 from bakeoff.core.score import ROUNDING, Score
 from bakeoff.support.cells import read_cell
@@ -94,7 +94,7 @@ def _id_text(value: Any) -> str:
 
 
 def _read_grades(relevant: Any) -> Grades:
-    given = read_cell(list_in_cell(relevant))
+    given = read_cell(read_texts(None, relevant, forbids=False))
     if not isinstance(given, Mapping):
         given = dict.fromkeys(as_items(given, _SEPARATORS), 1)
     if not given:

@@ -86,7 +86,7 @@ def not_contains(texts: TextOrList, *, ignore_case: bool = False) -> Scorer:
 
         checks.not_contains(["refund", "voucher"], ignore_case=True)
     """
-    banned = as_items(texts, None) if isinstance(texts, COLLECTIONS) else [as_text(texts)]
+    banned = as_items(texts, None) if isinstance(texts, COLLECTIONS) else [str(as_text(texts))]
     if not banned:
         return lambda answer: Score(True, 1, "the list of texts to avoid is empty", [], [])
     holds_any = _looks_for(banned, ignore_case, needed=1)
