@@ -2,6 +2,7 @@
 
 import shlex
 import shutil
+import sys
 from collections.abc import Mapping
 from typing import Any
 
@@ -50,6 +51,8 @@ def _require_sandbox(entry: Mapping[str, Any]) -> None:
 
     if entry.get("answer_file") is not None and plain(entry.get("sandbox")) is not False:
         require_sandbox()
+    if sys.platform == "win32" and entry.get("memory_mb") is not None:
+        raise InvalidError("`memory_mb` is not enforced on Windows. Leave it out, or use WSL.")
 
 
 @kind(needs_workspace=lambda entry: entry.get("answer_file") is None, require=_require_sandbox)
@@ -110,6 +113,8 @@ def _runnable(arguments: list[str]) -> list[str]:
     """Verify that the program exists, unless it is a script inside the workspace."""
     program = arguments[0]
     if "/" in program and not program.startswith("/"):
+        if sys.platform == "win32":
+            return arguments
         # Through `env`, a script that the agent did not write is a failure and not an error.
         return ["env", "--", *arguments]
     if shutil.which(program) is None:
