@@ -29,24 +29,26 @@ class MeasureFunction(AnswerFunction):
         self.name = name
         self._has_warned = False
 
-    async def take(self, answer: Answer) -> dict[str, MeasureValue]:
+    async def take(self, answer: Answer) -> dict[str, MeasureValue | None]:
         """The answer's values by name. Each key of a mapping is a measure called `NAME.KEY`.
 
-        A value is left out where it is `None` or the function breaks. The attempt is unaffected.
+        A value that the function gives as `None` is left out. Here `None` marks one that broke,
+        which makes a limit on it unknown. The attempt's status is unaffected.
         """
         try:
             result = await self.result(replace(answer, session=answer.session.for_check(self.name)))
         except CallError as error:
             self._warn(answer, self.name, str(error))
-            return {}
+            return {self.name: None}
         results = {self.name: result}
         if isinstance(result, Mapping):
             results = {f"{self.name}.{key}": value for key, value in result.items()}
-        values = {}
+        values: dict[str, MeasureValue | None] = {}
         for name, each in results.items():
             if (value := _as_value(each)) is not None:
                 values[name] = value
             elif each is not None:
+                values[name] = None
                 wanted = "a number, true or false, or a short word"
                 self._warn(answer, name, f"it returned {clip(repr(each), 60)}, not {wanted}")
         return values

@@ -62,7 +62,7 @@ class RayExecutor(Executor):
 
     def take(
         self, measure: MeasureFunction, answer: Answer
-    ) -> Awaitable[Mapping[str, MeasureValue]]:
+    ) -> Awaitable[Mapping[str, MeasureValue | None]]:
         if "ask" in measure.function.takes:
             return measure.take(answer)
         step = TakeMeasure(answer.session.origin, answer.case, answer.outcome, measure.name)

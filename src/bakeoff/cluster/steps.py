@@ -117,6 +117,6 @@ class ScoreCheck(_OnAnswer):
 class TakeMeasure(_OnAnswer):
     """A step that takes one measure of an outcome."""
 
-    async def do(self, state: WorkerState) -> Mapping[str, MeasureValue]:
+    async def do(self, state: WorkerState) -> Mapping[str, MeasureValue | None]:
         [measure] = (each for each in state.plan.measures if each.name == self.name)
         return await measure.take(await self.answer(state))

@@ -40,6 +40,8 @@ class Attempt(Struct, frozen=True, kw_only=True):
     error_kind: FailureKind | None = None
     scores: tuple[Score, ...] = ()
     measures: dict[str, MeasureValue] = {}
+    broken_measures: tuple[str, ...] = ()
+    """The measures that raised an error, or returned something that is not a value."""
     tags: Sequence[str] = ()
     cached: bool = False
     retries: int = 0

@@ -57,7 +57,7 @@ async def score_outcome(
         answer = Answer.to(item.case, outcome, session, lambda: plan.inputs(arm, item.case))
         verdict = await _apply_checks(plan, item, answer)
         if plan.measures and verdict["status"] != "error":
-            verdict["measures"] = await _take_measures(plan, answer)
+            verdict |= await _take_measures(plan, answer)
     return _as_attempt(item.case, session, attempt_fields(outcome) | verdict)
 
 
@@ -96,11 +96,14 @@ def _apply_check(plan: Plan, check: Check, answer: Answer) -> Awaitable[Score]:
     )
 
 
-async def _take_measures(plan: Plan, answer: Answer) -> dict[str, MeasureValue]:
-    values: dict[str, MeasureValue] = {}
+async def _take_measures(plan: Plan, answer: Answer) -> Fields:
+    values: dict[str, MeasureValue | None] = {}
     for measure in plan.measures:
         values.update(await plan.executor.take(measure, answer))
-    return values
+    return {
+        "measures": {name: value for name, value in values.items() if value is not None},
+        "broken_measures": tuple(name for name, value in values.items() if value is None),
+    }
 
 
 def _weighted_mean(scores: Sequence[Score], checks: Sequence[Check]) -> float:

@@ -24,5 +24,5 @@ class Executor:
 
     def take(
         self, measure: MeasureFunction, answer: Answer
-    ) -> Awaitable[Mapping[str, MeasureValue]]:
+    ) -> Awaitable[Mapping[str, MeasureValue | None]]:
         return measure.take(answer)
