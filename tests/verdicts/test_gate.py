@@ -304,3 +304,51 @@ def test_a_baseline_keeps_the_mean_of_a_graded_check():
     change = only(compare(BASELINE, run).comparisons)
     assert (change.b_mean, change.difference) == (pytest.approx(0.8), 0)
     assert '"means"' in Path(BASELINE).read_text()
+
+
+def partly_checked(gate):
+    cases = [
+        {"id": "checked", "out": "x", "checks": [{"equals": "x"}], "arms": ["a"]},
+        {"id": "free", "out": "y", "tags": ["free"]},
+    ]
+    return Suite(cases=cases, arms={arm: {"recorded": "out"} for arm in "ab"}, gate=gate)
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        {"min_pass_rate": 1},
+        {"min_case_pass_rate": 1},
+        {"limits": {"pass_rate": {"min": 1}}},
+        {"limits": {"score": {"min": 1}}},
+    ],
+)
+def test_cases_with_no_check_are_no_evidence_for_a_gate(rule):
+    suite = partly_checked({"arms": ["a"], **rule})
+    assert suite.run().gate.passed
+    run = suite.run(tags=["free"])
+    assert (run.gate.exit_code, run.arms["a"].pass_rate, run.verdict.best) == (1, None, None)
+    assert "100%" not in flat(run)
+    assert only(partly_checked(rule).run().gate.reasons).startswith("b")
+
+
+def test_a_tag_whose_cases_have_no_check_does_not_meet_its_rate():
+    run = partly_checked({"arms": ["a"], "tags": {"free": 1}}).run()
+    assert "no pass rate for the tag free" in only(run.gate.reasons)
+
+
+def measured(measure, limits):
+    cases = [{"id": n, "n": n} for n in range(4)]
+    arms, gate = {"a": {"recorded": "n"}}, {"limits": limits}
+    return Suite(cases=cases, arms=arms, measures={"m": measure}, gate=gate).run()
+
+
+def test_a_limit_on_a_word_that_never_came_says_which_words_did():
+    def tone(output):
+        return "calm" if output == "0" else "rude"
+
+    run = measured(tone, {"m.rud": {"max": 0}, "m.calm": {"max": 0.5}})
+    assert run.gate.passed
+    assert (
+        only(run.gate.notes) == 'm was never "rud", so m.rud is 0. Its words were: "rude", "calm".'
+    )

@@ -1,7 +1,7 @@
 """From a run's figures to its exit code."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -17,7 +17,7 @@ from bakeoff.core.gate import CLASS_FIGURES, Limit
 from bakeoff.core.metric import Metric, Unit
 from bakeoff.core.run import RunRecord
 from bakeoff.core.score import ROUNDING
-from bakeoff.support.wording import clip, counted, percent
+from bakeoff.support.wording import clip, counted, percent, quote
 
 
 class GateResult(Struct, frozen=True):
@@ -26,6 +26,8 @@ class GateResult(Struct, frozen=True):
     passed: bool
     reasons: tuple[str, ...]
     exit_code: int
+    notes: tuple[str, ...] = ()
+    """What may make a rule mean less than it seems to, such as a misspelled word in a limit."""
 
 
 class GatedRun(NamedTuple):
@@ -46,7 +48,7 @@ def apply_gate(run: GatedRun) -> GateResult:
     if run.record.against_baseline:
         failures += run.record.against_baseline.failures
     code = 3 if gaps else 1 if failures else 0
-    return GateResult(code == 0, (*gaps, *failures), code)
+    return GateResult(code == 0, (*gaps, *failures), code, tuple(_words_that_never_came(run)))
 
 
 def _why_incomplete(record: RunRecord, arms: Mapping[str, ArmSummary]) -> list[str]:
@@ -100,7 +102,7 @@ def _under_pass_rates(run: GatedRun, name: str) -> Iterator[str]:
     gate, results = run.record.gate, run.values[name].results
     if gate.min_pass_rate is None and gate.min_case_pass_rate is None and not gate.tags:
         return
-    if not run.record.checks:
+    if _is_unchecked(run, results.values()):
         yield f"{name} has no pass rate, since no check scored it"
         return
 
@@ -112,13 +114,24 @@ def _under_pass_rates(run: GatedRun, name: str) -> Iterator[str]:
     if gate.min_pass_rate is not None:
         yield from under(list(results.values()), gate.min_pass_rate, "", "the min_pass_rate of")
     for tag, least in gate.tags.items():
-        if cases := run.tagged[name].get(tag):
-            where = f" of {counted(len(cases), 'case')} tagged {tag}"
-            yield from under([results[case] for case in cases], least, where, "the gate's")
-        else:
+        tagged = [results[case] for case in run.tagged[name].get(tag, ())]
+        if not tagged:
             yield f"{name} ran no case tagged {tag}, so nothing shows that it meets the gate"
+        elif _is_unchecked(run, tagged):
+            yield f"{name} has no pass rate for the tag {tag}, since no check scored those cases"
+        else:
+            where = f" of {counted(len(tagged), 'case')} tagged {tag}"
+            yield from under(tagged, least, where, "the gate's")
     if gate.min_case_pass_rate is not None:
         yield from _weak_cases(name, results, gate.min_case_pass_rate)
+
+
+def _is_unchecked(run: GatedRun, results: Collection[CaseResult]) -> bool:
+    """Whether these cases passed, if at all, only because they have no check."""
+    checks = run.record.checks
+    if any(name in checks for result in results for name, _ in result.checks):
+        return False
+    return not checks or any(result.overall.passes for result in results)
 
 
 def _weak_cases(name: str, results: Mapping[str, CaseResult], least: float) -> Iterator[str]:
@@ -187,6 +200,8 @@ def _figure(run: GatedRun, name: str, figure: str) -> tuple[float | None, Unit]:
     if metric := run.metrics.get(figure):
         if metric.kind == "cost":  # One attempt of unknown cost makes the mean unknown.
             return arm.cost_per_attempt_usd, "usd"
+        if metric.is_from_checks and _is_unchecked(run, run.values[name].results.values()):
+            return None, metric.unit
         means = [mean(trials) for trials in run.values[name].of(metric).values()]
         return (mean(means) if means else None), metric.unit
     latencies = {"latency_p50": arm.latency_ms.p50, "latency_p95": arm.latency_ms.p95}
@@ -202,6 +217,19 @@ def _figure(run: GatedRun, name: str, figure: str) -> tuple[float | None, Unit]:
     if (measure := arm.measures.get(owner)) and measure.counts:
         return measure.counts.get(part, 0) / sum(measure.counts.values()), "share"
     return None, "number"
+
+
+def _words_that_never_came(run: GatedRun) -> Iterator[str]:
+    """A misspelled word has a share of 0, and so meets any `max`."""
+    for figure in run.record.gate.limits:
+        owner, _, word = figure.rpartition(".")
+        came: Counter[str] = Counter()
+        for arm in run.arms.values():
+            if owner in arm.measures and owner not in arm.checks and figure not in run.metrics:
+                came.update(arm.measures[owner].counts)
+        if came and word not in came:
+            words = first_few([quote(each, 40) for each, _ in came.most_common()])
+            yield f"{owner} was never {quote(word)}, so {figure} is 0. Its words were: {words}."
 
 
 def _exact(share: float) -> Fraction:

@@ -82,7 +82,10 @@ class CaseLoader:
         """Every tag that a case has, whether or not this run tries the case."""
         self._unchecked = 0
         self.spool = Spool(spec, self.checks, self._reader)
-        self.check_kinds = {check.name: check.kind.name for check in self.checks}
+        self.all_check_kinds = {check.name: check.kind.name for check in self.checks}
+        """The kind of every check by its name, whether or not this run tries its case."""
+        self.check_kinds = self.all_check_kinds
+        """The same, or nothing if no check applies to any case that this run tries."""
         self.case_check_files: set[Path] = set()
         """The files that define the functions named by the cases' own checks."""
         self.left_out: Collection[str] = ()
@@ -126,6 +129,8 @@ class CaseLoader:
         self.cases, self.pairs, self.left_out = chosen.cases, chosen.pairs, chosen.left_out
         self.left_out_count = len(self.spool.is_chosen) - chosen.cases
         self.fingerprint = chosen.fingerprint
+        if not (self.checks or chosen.has_own_checks):
+            self.check_kinds = {}
         self._report_selection(selection, chosen.unknown_ids)
 
     def audit(self) -> None:
@@ -183,7 +188,7 @@ class CaseLoader:
             consumer.try_on(whole, raw.place, self._findings)
         if case.checks:
             for check in self._own_checks(whole, raw):
-                self.check_kinds.setdefault(check.name, check.kind.name)
+                self.all_check_kinds.setdefault(check.name, check.kind.name)
                 for route in check.routes:
                     self.helpers.setdefault(route, ("cases",))
                 if check.function:

@@ -28,6 +28,8 @@ class ChosenCases:
         self.cases = 0
         self.pairs = 0
         """The number of pairs of an arm and a case."""
+        self.has_own_checks = False
+        """Whether any chosen case has checks of its own."""
         self.left_out: set[str] = set()
         """The ids of the other cases, and their former ids, which an old baseline has."""
         self.unknown_ids = set(selection.ids)
@@ -61,6 +63,7 @@ class ChosenCases:
         if is_chosen:
             self._checksum.update(encode(case))
             self.cases += 1
+            self.has_own_checks |= bool(case.checks)
             self.pairs += self._arms_for(case)
         else:
             self.left_out.update((case.id, former_id or case.id))

@@ -64,7 +64,7 @@ def _choice(spec: Spec, flag: str | None) -> MetricChoice | None:
 
 def _metrics(loader: CaseLoader) -> dict[str, Metric]:
     measures: list[tuple[str, Unit]] = [(each.name, "number") for each in loader.measures]
-    return list_metrics(loader.check_kinds, measures, has_pairwise=loader.pairwise is not None)
+    return list_metrics(loader.all_check_kinds, measures, has_pairwise=loader.pairwise is not None)
 
 
 def _is_part_of_a_measure(name: str, loader: CaseLoader) -> bool:
@@ -97,7 +97,7 @@ def _verify_gate(
     if not gate.limits:
         return
     figures = [*metrics, *LATENCY_FIGURES]
-    for check, kind in loader.check_kinds.items():
+    for check, kind in loader.all_check_kinds.items():
         parts = CLASS_FIGURES if kind in ("label", "labels") else ()
         figures += [f"{check}.{part}" for part in ("pass_rate", *parts)]
     for name, limit in gate.limits.items():
