@@ -19,7 +19,7 @@ __all__ = ["overlap"]
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _SQUAD_TOKEN = rf"[{_UNSPACED}]\p{{M}}*|[^\s{_UNSPACED}]+"
 _ROUGE_TOKEN = rf"(?V1)[[{_UNSPACED}]--\p{{P}}]\p{{M}}*|[[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}]]+"
-_ARTICLES = ("a", "an", "the")
+_ARTICLES = frozenset(["a", "an", "the"])
 _WITHOUT_ASCII_PUNCTUATION = str.maketrans("", "", string.punctuation)
 _CHRF_ORDER, _CHRF_BETA = 6, 2
 _MOST_TOKEN_PAIRS = 10**10
@@ -29,11 +29,19 @@ def _token_f1(found: str, expected: str) -> float:
     """SQuAD's F1, which ignores letter case, punctuation, English articles and word order."""
     import regex
 
-    def tokens(text: str) -> Counter[str]:
+    def words(text: str) -> list[str]:
         bare = regex.sub(r"\p{P}", "", comparable(text, True).translate(_WITHOUT_ASCII_PUNCTUATION))
-        return Counter(each for each in regex.findall(_SQUAD_TOKEN, bare) if each not in _ARTICLES)
+        return regex.findall(_SQUAD_TOKEN, bare)
 
-    ours, theirs = tokens(found), tokens(expected)
+    our_words, their_words = words(found), words(expected)
+    if not their_words:  # The reference is a sign, such as `+`, or is empty.
+        return float(found.strip() == expected.strip())
+    # Without its articles the option `A` would be nothing, and so would equal an empty answer.
+    keeps_articles = set(their_words) <= _ARTICLES and not (our_words and expected.islower())
+    ours, theirs = (
+        Counter(word for word in each if keeps_articles or word not in _ARTICLES)
+        for each in (our_words, their_words)
+    )
     return f1((ours & theirs).total(), theirs.total(), ours.total())
 
 
