@@ -71,8 +71,8 @@ def test_wrapping_never_moves_a_command_to_the_start_of_a_line():
         arms={"app": lambda q: q},
         checks=[{"equals": "y"}],
     ).run()
-    assert r"\::error::wrapped" in str(run)
-    assert commands_in(str(run)) == []
+    assert r"\::error::wrapped" in run.report(verbose=True)
+    assert commands_in(run.report(verbose=True)) == []
 
 
 PIECES = [

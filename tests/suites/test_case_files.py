@@ -140,11 +140,11 @@ def test_a_list_is_one_value():
     }
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
-def test_another_encoding_is_refused_until_it_is_named(encoding):
+def test_another_encoding_is_refused_until_it_is_named():
+    encoding = "cp1252"
     write("a.csv", "id,q,expected\n1,café,x\n".encode(encoding))
     message = refusal(suite("a.csv")[0])
-    assert f"a.csv:{2 if encoding == 'cp1252' else 1}: byte" in message
+    assert "a.csv:2: byte" in message
     assert "not valid UTF-8" in message and "`encoding:`" in message
     assert read({"file": "a.csv", "encoding": encoding}) == {"1": ("café", "x")}
 

@@ -9,7 +9,8 @@ import shutil
 import sys
 import textwrap
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout, suppress
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any, TextIO, TypeVar
 
 import click
@@ -21,7 +22,7 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 verbose_option = click.option(
-    "-v", "--verbose", is_flag=True, help="Show every failure and change."
+    "-v", "--verbose", is_flag=True, help="Show every table, failure and change."
 )
 
 
@@ -36,6 +37,19 @@ class Commands(click.Group):
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)
+
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        # On Windows, click would expand `*` and `$NAME` in every word, even in a quoted prompt.
+        kwargs["windows_expand_args"] = False
+        return super().main(*args, **kwargs)
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, command, words = super().resolve_command(ctx, args)
+        if sys.platform == "win32" and command:
+            words = _with_paths_expanded(words, command)
+        return name, command, words
 
     def invoke(self, ctx: click.Context) -> Any:
         import logging
@@ -77,6 +91,25 @@ class Commands(click.Group):
             ctx.exit(3)
 
 
+def _with_paths_expanded(words: list[str], command: click.Command) -> list[str]:
+    """Expand `~` and patterns such as `logs/*.json`, which no Windows shell does for a program.
+
+    A flag's value is never a pattern here: `--cases` matches its own, and a prompt is no path.
+    """
+    import glob
+
+    options = [each for each in command.params if isinstance(each, click.Option)]
+    flags_with_values = {flag for each in options if not each.is_flag for flag in each.opts}
+    expanded: list[str] = []
+    for before, word in pairwise(["", *words]):
+        if word.startswith(("~/", "~\\")):
+            word = os.path.expanduser(word)  # noqa: PTH111
+        is_pattern = before not in flags_with_values and not os.path.lexists(word)
+        matches = sorted(glob.glob(word, recursive=True)) if is_pattern else []  # noqa: PTH207
+        expanded += matches or [word]
+    return expanded
+
+
 class _PipeOutput(io.FileIO):
     """A pipe that discards what is written once its reader, such as `head`, has closed it."""
 
@@ -99,12 +132,19 @@ def _outlasting_reader(stream: TextIO) -> TextIO:
     if not (is_original and isinstance(stream, io.TextIOWrapper)) or stream.isatty():
         return stream
     stream.flush()
-    return io.TextIOWrapper(
-        io.BufferedWriter(_PipeOutput(stream.fileno(), "w", closefd=False)),
-        stream.encoding,
-        stream.errors,
-        line_buffering=stream.line_buffering or stream.write_through,
-    )
+    return _open_output(stream.fileno(), by_line=stream.line_buffering or stream.write_through)
+
+
+def _open_output(descriptor: int, *, by_line: bool) -> TextIO:
+    """A new text stream on a standard descriptor, which stays open when the stream is closed."""
+    encoding = sys.stderr.encoding
+    if sys.platform == "win32" and not os.environ.get("PYTHONIOENCODING"):
+        encoding = "utf-8"  # Python would write a pipe or a file in the system's code page.
+    if os.isatty(descriptor):
+        buffer = open(descriptor, "wb", closefd=False)  # noqa: SIM115
+    else:
+        buffer = io.BufferedWriter(_PipeOutput(descriptor, "w", closefd=False))
+    return io.TextIOWrapper(buffer, encoding, "backslashreplace", line_buffering=by_line)
 
 
 def _collect_garbage_seldom() -> None:
@@ -133,9 +173,15 @@ def users_output_to_stderr() -> Iterator[None]:
     sys.stdout.flush()
     real = os.dup(1)
     os.dup2(2, 1)
+    # A stream made for a Windows console cannot write to anything else, so the user's code gets one
+    # of its own, which it may also wrap, reconfigure or close.
+    users_stream = _open_output(1, by_line=True)
     try:
-        yield
+        with redirect_stdout(users_stream):
+            yield
     finally:
+        with suppress(ValueError):  # It has been closed or detached.
+            users_stream.flush()
         sys.stdout.flush()
         os.dup2(real, 1)
         os.close(real)

@@ -8,7 +8,7 @@ from bakeoff.support import privacy
 
 
 def load_environment() -> None:
-    """Into `os.environ`, where a user's own functions look too. What is already set stays."""
+    """Load `.env` into `os.environ`, where a user's functions see it too. What is set stays."""
     files = (folder / ".env" for folder in (Path.cwd(), *Path.cwd().parents))
     if path := next((file for file in files if file.is_file()), None):
         from dotenv import load_dotenv

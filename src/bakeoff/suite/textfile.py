@@ -2,17 +2,21 @@
 
 import codecs
 import glob
+import io
 import os
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from bakeoff.support import limits
 from bakeoff.support.errors import InvalidError, Problem, SuiteError, did_you_mean
 from bakeoff.support.system import relative_path
 from bakeoff.support.validation import FromFile, conform
+
+_UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
 class UserFile(NamedTuple):
@@ -35,12 +39,20 @@ class UserFile(NamedTuple):
         """The extension that tells the format, in lower case: `.csv` for `cases.CSV.gz`."""
         return (self.path.with_suffix("") if self.is_compressed else self.path).suffix.lower()
 
-    def _open(self) -> IO[str]:
-        if not self.is_compressed:
-            return self.path.open(encoding=self.encoding, newline="")
-        import gzip
+    @contextmanager
+    def _open(self) -> Iterator[io.TextIOWrapper]:
+        open_bytes: Callable[[Path, str], Any] = open
+        if self.is_compressed:
+            import gzip
 
-        return gzip.open(self.path, "rt", encoding=self.encoding, newline="")
+            open_bytes = gzip.open
+        with open_bytes(self.path, "rb") as file:
+            # Windows PowerShell's `>` and Excel's "Unicode Text" write UTF-16, and mark it so.
+            is_marked = self.encoding == "utf-8" and file.peek(2).startswith(_UTF16_MARKS)
+            with io.TextIOWrapper(
+                file, "utf-16" if is_marked else self.encoding, newline=""
+            ) as text:
+                yield text
 
     def error(self, line: int | None, message: str) -> SuiteError:
         return SuiteError(Problem(message, self.name, line))
@@ -61,7 +73,7 @@ class UserFile(NamedTuple):
                     piece = file.readline(size)
         except UnicodeDecodeError as error:
             line = finished_lines + 1 + error.object.count(b"\n", 0, error.start)
-            cause = f"byte {error.object[error.start]:#04x} is not valid {self.encoding.upper()}"
+            cause = f"byte {error.object[error.start]:#04x} is not valid {file.encoding.upper()}"
             raise self.error(line, f"{cause}. {_ENCODING_REMEDY}") from None
         except (OSError, UnicodeError, EOFError, zlib.error) as error:
             cause = getattr(error, "strerror", None) or str(error)

@@ -3,9 +3,11 @@
 import asyncio
 import os
 import signal
+import subprocess
 import sys
 from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import ExitStack, asynccontextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Annotated, cast
 
@@ -16,12 +18,20 @@ from bakeoff.support import limits
 from bakeoff.support.privacy import scrub
 from bakeoff.usercode.watchdog import watchdog
 
+if sys.platform == "win32":
+    from bakeoff.usercode.windows_job import CREATE_SUSPENDED, WindowsJob
+
 Arguments = Annotated[list[str], Meta(min_length=1)]
 
 COMMAND_SECONDS = 120
 """How long a check's command may take, unless it says otherwise."""
 
 _STDERR_KEPT = 65536
+
+_NEEDS_PROACTOR = (
+    "on Windows, the selector event loop that Jupyter chooses starts no programs. Use `bakeoff "
+    "run`, or first call asyncio.set_event_loop_policy(asyncio.WindowsProactorEventLoopPolicy())"
+)
 
 
 class Exit(Struct, frozen=True):
@@ -40,19 +50,22 @@ class Exit(Struct, frozen=True):
 class Process(asyncio.SubprocessProtocol):
     """A running program, whose output is collected up to a limit."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, keeps_only_the_end: bool) -> None:
+        self._keeps_only_the_end = keeps_only_the_end
         self._stdout, self._stderr = bytearray(), b""
         self.exited = asyncio.Event()
         self.drained = asyncio.Event()
         """Set when the output has ended, or has passed its limit."""
         self.stopped = asyncio.Event()
         """Set by whichever of the other two comes first."""
+        if sys.platform == "win32":
+            self.job = WindowsJob()
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self.transport = cast(asyncio.SubprocessTransport, transport)
 
     def pipe_data_received(self, fd: int, data: bytes) -> None:
-        if fd == 2:
+        if fd == 2 or self._keeps_only_the_end:
             self._stderr = (self._stderr + data)[-_STDERR_KEPT:]
         elif len(self._stdout) <= limits.TEXT_SIZE:
             self._stdout += data
@@ -68,10 +81,10 @@ class Process(asyncio.SubprocessProtocol):
         self.stopped.set()
 
     def kill_group(self) -> None:
-        """Kill the program and whatever else is in its process group."""
+        """Kill the program and whatever else is in its process group or, on Windows, its job."""
         with suppress(ProcessLookupError, PermissionError):
             if sys.platform == "win32":
-                self.transport.kill()
+                self.job.kill()
             else:
                 os.killpg(self.transport.get_pid(), signal.SIGKILL)
 
@@ -92,27 +105,38 @@ class Process(asyncio.SubprocessProtocol):
         """How the program ended. Raises `CallError` if its output passed the limit."""
         if len(self._stdout) > limits.TEXT_SIZE:
             raise CallError(limits.too_large("the output"))
-        stdout, stderr = (each.decode(errors="replace") for each in (self._stdout, self._stderr))
+        stdout, stderr = _as_text(self._stdout), _as_text(self._stderr)
         return Exit(self.transport.get_returncode() or 0, stdout, stderr, timed_out)
+
+
+def _as_text(output: bytes | bytearray) -> str:
+    if sys.platform == "win32":  # There, a program that prints "\n" writes "\r\n".
+        return output.decode("utf-8-sig", "replace").replace("\r\n", "\n")
+    return output.decode(errors="replace")
 
 
 @asynccontextmanager
 async def started(
-    arguments: Sequence[str], folder: Path, stdin: str, env: Mapping[str, str] | None = None
+    arguments: Sequence[str],
+    folder: Path,
+    stdin: str,
+    env: Mapping[str, str] | None = None,
+    *,
+    keeps_only_the_end: bool = False,
 ) -> AsyncIterator[Process]:
     """Start a program in a process group of its own, and kill the group when the block ends.
 
     With no `env`, the program gets bakeoff's environment. If bakeoff dies inside the block, the
-    watchdog kills the program.
+    watchdog kills the program. With `keeps_only_the_end`, standard output is treated as standard
+    error is, so that no amount of it is too much.
     """
     env = {**(os.environ if env is None else env), **watchdog.marker()}
     try:
-        transport, process = await asyncio.get_running_loop().subprocess_exec(
-            Process, *arguments, cwd=folder, env=env, start_new_session=True
-        )
+        process = await _start(arguments, folder, env, keeps_only_the_end)
     except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", None) or error
         raise CallError(f"cannot start {Path(arguments[0]).name}: {cause}") from None
+    transport = process.transport
     watchdog.watch(transport.get_pid())
     try:
         pipe = cast(asyncio.WriteTransport, transport.get_pipe_transport(0))
@@ -124,6 +148,29 @@ async def started(
         watchdog.release(transport.get_pid())
         await process.exited.wait()
         transport.close()
+
+
+async def _start(
+    arguments: Sequence[str], folder: Path, env: dict[str, str], keeps_only_the_end: bool
+) -> Process:
+    """Start a program in a group of its own, where the user's Ctrl-C does not reach it."""
+    process = Process(keeps_only_the_end=keeps_only_the_end)
+    loop = asyncio.get_running_loop()
+    execute = partial(loop.subprocess_exec, lambda: process, *arguments, cwd=folder)
+    if sys.platform == "win32":
+        flags = subprocess.CREATE_NEW_PROCESS_GROUP | CREATE_SUSPENDED
+        with ExitStack() as on_failure:
+            on_failure.callback(process.job.kill)
+            if isinstance(loop, asyncio.SelectorEventLoop):
+                raise OSError(_NEEDS_PROACTOR)
+            # Python would otherwise read and write its pipes in the system's code page.
+            await execute(env={"PYTHONUTF8": "1", **env}, creationflags=flags)
+            on_failure.callback(process.transport.close)
+            process.job.adopt(process.transport.get_pid())
+            on_failure.pop_all()
+    else:
+        await execute(env=env, start_new_session=True)
+    return process
 
 
 async def run(arguments: Sequence[str], folder: Path, *, stdin: str) -> Exit:

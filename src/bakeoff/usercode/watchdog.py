@@ -12,7 +12,6 @@ This file imports little at the top, to keep the watchdog process small and quic
 
 import atexit
 import os
-import signal
 import sys
 from _thread import allocate_lock
 
@@ -59,6 +58,10 @@ class Watchdog:
 
         reading_end, pipe = os.pipe()
         search_path = [os.path.abspath(each) for each in sys.path]  # noqa: PTH100
+        # It must outlive a signal to bakeoff's whole group or, on Windows, to its console.
+        flags = 0
+        if sys.platform == "win32":
+            flags = subprocess.CREATE_NO_WINDOW
         try:
             process = subprocess.Popen(
                 [sys.executable, "-I", "-S", __file__, self._token, *search_path],
@@ -66,7 +69,8 @@ class Watchdog:
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
                 cwd=os.sep,
-                start_new_session=True,  # It must outlive a signal to bakeoff's whole group.
+                start_new_session=True,
+                creationflags=flags,
             )
         except OSError:
             os.close(pipe)
@@ -128,6 +132,5 @@ def _kill_survivors(token: str, running: set[int]) -> None:
 
 
 if __name__ == "__main__":
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # On Windows, Ctrl-C reaches the whole console.
     sys.path += sys.argv[2:]  # `-S` saves time at the start, and this is where psutil is.
     _kill_survivors(sys.argv[1], _wait_for_parent())

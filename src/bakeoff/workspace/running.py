@@ -2,7 +2,9 @@
 
 import asyncio
 import os
+import re
 import signal
+import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
@@ -10,12 +12,14 @@ import psutil
 
 from bakeoff.core.outcome import CallError
 from bakeoff.support.errors import InvalidError
+from bakeoff.support.system import find_program, is_batch_file
 from bakeoff.usercode.process import Exit, started
 from bakeoff.workspace import sandbox
 from bakeoff.workspace.scratch import Scratch
 
 _GRACE_SECONDS = 3
 _MOST_SWEEPS = 10
+_SPECIAL_TO_CMD = re.compile(r'[&|<>()^%!"\r\n]')
 
 
 async def run_in(
@@ -26,17 +30,23 @@ async def run_in(
     timeout: float,
     readable: Sequence[str] | None,
     stdin: str = "",
+    keeps_only_the_end: bool = False,
 ) -> Exit:
     """Run a command in the workspace. With `readable` it is sandboxed, and may read those paths."""
     try:
         command = arguments if readable is None else sandbox.confined(arguments, scratch, readable)
     except InvalidError as error:
         raise CallError(str(error)) from None
+    if sys.platform == "win32":
+        command = _for_windows(command, scratch)
     older = set(psutil.pids())
-    async with started(command, scratch.workspace, stdin, env) as process:
+    async with started(
+        command, scratch.workspace, stdin, env, keeps_only_the_end=keeps_only_the_end
+    ) as process:
         family = _Family(process.transport.get_pid(), str(scratch.home), older)
         try:
-            if timed_out := not await _happens(process.stopped, timeout):
+            timed_out = not await _happens(process.stopped, timeout)
+            if timed_out and sys.platform != "win32":
                 family.interrupt()  # An agent then says what it has spent.
                 await _happens(process.exited, _GRACE_SECONDS)
         finally:
@@ -44,6 +54,16 @@ async def run_in(
         process.kill_group()
         await _happens(process.drained, _GRACE_SECONDS)
     return process.result(timed_out=timed_out)
+
+
+def _for_windows(command: Sequence[str], scratch: Scratch) -> list[str]:
+    """Find the program, and refuse an argument that cmd.exe would run: it may be a case's text."""
+    name, *arguments = command
+    program = find_program(name, scratch.workspace) or name
+    if is_batch_file(program) and (found := _SPECIAL_TO_CMD.search("".join(arguments))):
+        cause = f"Windows runs {name} through cmd.exe, which takes {found[0]!r} for code"
+        raise CallError(f"{cause}. Pass such text in `files`, not as an argument.")
+    return [program, *arguments]
 
 
 async def _happens(event: asyncio.Event, seconds: float) -> bool:

@@ -28,8 +28,11 @@ _ISOLATION = (
 
 def require_sandbox() -> str:
     """Return the path of a bubblewrap that works here, or raise `InvalidError` with the remedy."""
+    if sys.platform != "linux":
+        remedy = "Use WSL or a container, or set `sandbox: false` to run the code unconfined."
+        raise InvalidError(f"the sandbox needs bubblewrap, which runs only on Linux. {remedy}")
     if (program := shutil.which(PROGRAM)) is None:
-        remedy = "Install it (`apt install bubblewrap`; Linux only), or set `sandbox: false`."
+        remedy = "Install it (`apt install bubblewrap`), or set `sandbox: false`."
         raise InvalidError(f"the sandbox needs bubblewrap. {remedy}")
     if refusal := _refusal(program):
         remedy = "It needs unprivileged user namespaces."

@@ -3,6 +3,7 @@
 import os
 import shutil
 import stat
+import sys
 import tempfile
 from collections.abc import AsyncIterator, Collection, Iterator
 from contextlib import asynccontextmanager, contextmanager
@@ -30,6 +31,9 @@ _INHERITED = (
     "NODE_EXTRA_CA_CERTS",
 )
 
+# Without the first of these, a Windows program gets no random numbers and no sockets.
+_ON_WINDOWS = ("SYSTEMROOT", "SYSTEMDRIVE", "WINDIR", "COMSPEC", "PATHEXT")
+
 
 class Scratch:
     """The temporary folders of one attempt or check, and what has changed in its workspace."""
@@ -49,6 +53,10 @@ class Scratch:
         """Build a program's environment from a fixed list, so that no other setting sways it."""
         names = _INHERITED if has_network else ("PATH",)  # A proxy's address may hold a password.
         inherited = {name: os.environ[name] for name in names if name in os.environ}
+        if sys.platform == "win32":
+            inherited |= {name: os.environ[name] for name in _ON_WINDOWS if name in os.environ}
+            inherited |= dict.fromkeys(("TEMP", "TMP"), str(self.temporary))
+            inherited["USERPROFILE"] = str(self.home)
         elsewhere = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
         direct = ",".join(filter(None, [elsewhere, "127.0.0.1"]))
         return inherited | {
@@ -61,7 +69,7 @@ class Scratch:
 
     def relative(self, text: str) -> str:
         """Make this attempt's paths in `text` relative, so that traces can be compared."""
-        text = text.replace(f"{self.workspace}/", "").replace(str(self.workspace), ".")
+        text = text.replace(f"{self.workspace}{os.sep}", "").replace(str(self.workspace), ".")
         return text.replace(str(self.home), "~").replace(str(self.root), "..")
 
     def fill(self, start: Tree) -> None:

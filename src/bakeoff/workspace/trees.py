@@ -4,6 +4,7 @@ import hashlib
 import os
 import posixpath
 import stat
+import sys
 from collections.abc import Callable, Collection, Iterator, Mapping
 from fnmatch import fnmatchcase
 from functools import lru_cache
@@ -23,7 +24,8 @@ LITTER = ("__pycache__", ".DS_Store", ".bakeoff")
 def inner_path(path: str) -> str:
     """Normalise a relative path. Raises `InvalidError` if it would leave the workspace."""
     plain = posixpath.normpath(path.strip().replace("\\", "/"))
-    if plain.partition("/")[0] in ("", ".", "..", "~") or "\0" in plain:
+    names_a_drive = sys.platform == "win32" and ":" in plain
+    if plain.partition("/")[0] in ("", ".", "..", "~") or "\0" in plain or names_a_drive:
         raise InvalidError(f"{quote(path)} is not a path inside the workspace, like `src/app.py`.")
     return plain
 

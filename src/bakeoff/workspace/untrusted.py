@@ -21,7 +21,7 @@ _LARGEST_FILE = 256 * limits.MB
 
 # The shell reads only this fixed script; the command reaches it as arguments. The limit is on data
 # (-d) and not on addresses (-v), of which Node, Go and Java reserve far more than they use. All
-# output goes to stderr, of which only the end is kept, so a loop that prints simply times out.
+# output goes through one pipe, which keeps it in order.
 _WITH_LIMITS = 'ulimit -d "$1"; ulimit -f "$2"; ulimit -c 0; shift 2; exec "$@" >&2'
 _SHELL_NAME = "bakeoff-limits"
 
@@ -50,7 +50,14 @@ async def run_untrusted(
             except InvalidError as error:
                 raise CallError(str(error)) from None
         environment = scratch.environment(has_network=False)
-        ended = await run_in(scratch, command, env=environment, timeout=timeout, readable=None)
+        ended = await run_in(
+            scratch,
+            command,
+            env=environment,
+            timeout=timeout,
+            readable=None,
+            keeps_only_the_end=True,  # A loop that prints then simply times out.
+        )
     if ended.code and ended.stderr.startswith((f"{sandbox.PROGRAM}: ", f"{_SHELL_NAME}: ")):
         raise CallError(f"cannot start {arguments[0]}: {last_words(ended.stderr)}")
     return ended
