@@ -14,14 +14,17 @@ from msgspec import Struct
 
 from bakeoff.core.outcome import Outcome
 from bakeoff.gateway.cache import OutcomeCache
-from bakeoff.store.database import Database
+from bakeoff.store.database import Database, verify_format
 from bakeoff.support.jsondata import encode
 
-_SCHEMA = """
+FORMAT = 1
+
+_SCHEMA = f"""
 create table if not exists batches (token text primary key, record blob);
 create table if not exists requests (key text primary key, token text, owner text, usd real);
 create index if not exists requests_by_batch on requests (token);
 create table if not exists outcomes (key text primary key, owner text, record blob);
+pragma user_version = {FORMAT};
 """
 
 
@@ -146,9 +149,10 @@ class Journal:
 @contextmanager
 def open_journal(database: Database, owner: str) -> Iterator[Journal]:
     with database.explained():
-        connection = sqlite3.connect(database.home / "batches.db", timeout=60)
+        connection = sqlite3.connect(path := database.home / "batches.db", timeout=60)
     with closing(connection):
         with database.explained():
+            verify_format(connection, path, FORMAT)
             connection.execute("pragma auto_vacuum = full")
             connection.executescript(_SCHEMA)
         yield Journal(database, connection, owner)

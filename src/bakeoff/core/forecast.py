@@ -31,6 +31,8 @@ class Forecast(Struct, frozen=True):
     judges: Mapping[str, Estimate]
     max_cost_usd: float | None
     """What is left of the budget."""
+    is_batch: bool = False
+    """Whether calls that can go in a batch are counted at batch prices."""
 
     @property
     def estimates(self) -> list[Estimate]:

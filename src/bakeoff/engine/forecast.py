@@ -41,7 +41,7 @@ async def forecast(plan: Plan, cache: Cache | None, replay: Replay | None) -> Fo
     arms = {
         name: found.get(name) or Estimate(name, None, 0, 0, 0, 0, 0.0, 0.0) for name, _ in plan.arms
     }
-    return Forecast(arms, forecaster.judges(), plan.max_cost_usd)
+    return Forecast(arms, forecaster.judges(), plan.max_cost_usd, plan.selection.batch)
 
 
 async def _dry_attempt(

@@ -36,6 +36,8 @@ def _totals(forecast: Forecast) -> Iterator[Line]:
     if forecast.unpriced and not forecast.known_cost_usd:
         total = f"{calls} would cost an unknown amount"
     said = [f"{total}." if ceiling is None else f"{total}, and at most {dollars(ceiling)}."]
+    if forecast.is_batch:
+        said.append("Calls that can go in a batch are counted at batch prices.")
     if unpriced:
         said.append(f"No price is known for: {', '.join(unpriced)}.")
     if untried:

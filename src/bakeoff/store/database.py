@@ -65,13 +65,7 @@ class Database:
     def open(self) -> sqlite3.Connection:
         connection = sqlite3.connect(self.path, timeout=_LOCK_SECONDS, check_same_thread=False)
         try:
-            [version] = connection.execute("pragma user_version").fetchone()
-            if version > FORMAT:
-                raise StorageError(
-                    f"{self.path} has format {version}, and this bakeoff reads up to {FORMAT}. "
-                    "Upgrade bakeoff."
-                )
-            if version == 0:
+            if verify_format(connection, self.path, FORMAT) == 0:
                 _use_write_ahead_log(connection)
                 connection.executescript(_SCHEMA)
             connection.execute("pragma synchronous = normal")
@@ -121,6 +115,15 @@ class Database:
                 f"cannot use the store in {self.home}: {cause}. "
                 f"{remedy}, or set BAKEOFF_HOME to another folder."
             ) from None
+
+
+def verify_format(connection: sqlite3.Connection, path: Path, newest: int) -> int:
+    """The format of an SQLite file, which is 0 for a new one. One past `newest` is refused."""
+    version: int = connection.execute("pragma user_version").fetchone()[0]
+    if version > newest:
+        cause = f"has format {version}, and this bakeoff reads up to {newest}"
+        raise StorageError(f"{path} {cause}. Upgrade bakeoff.")
+    return version
 
 
 def _use_write_ahead_log(connection: sqlite3.Connection) -> None:
