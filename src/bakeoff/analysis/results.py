@@ -3,7 +3,7 @@
 import math
 from array import array
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, ItemsView, Iterator, Mapping, Sequence, ValuesView
 from functools import cache, cached_property
 from typing import NamedTuple, Self, TypeVar
 
@@ -101,7 +101,7 @@ class _View(Mapping[str, T]):
         cases: Sequence[str] | None = None,
     ) -> None:
         self._results, self._read = results, read
-        self._cases = results if cases is None else cases
+        self.cases = results if cases is None else cases
 
     def __getitem__(self, case: str) -> T:
         if found := self._read(self._results[case]):
@@ -109,14 +109,42 @@ class _View(Mapping[str, T]):
         raise KeyError(case)
 
     def __iter__(self) -> Iterator[str]:
-        return (case for case in self._cases if self._read(self._results[case]))
+        return (case for case in self.cases if self._read(self._results[case]))
 
     def __len__(self) -> int:
         return self._length
 
     @cached_property
     def _length(self) -> int:
-        return sum(1 for _ in self)
+        return sum(map(bool, self.read_each()))
+
+    def read_each(self) -> Iterator[T | None]:
+        return map(self._read, map(self._results.__getitem__, self.cases))
+
+    def values(self) -> ValuesView[T]:
+        return _QuickValues(self)
+
+    def items(self) -> ItemsView[str, T]:
+        return _QuickItems(self)
+
+
+class _QuickValues(ValuesView[T]):
+    """A view's values. The standard class would read each result twice, which large runs feel."""
+
+    _mapping: _View[T]
+
+    def __iter__(self) -> Iterator[T]:
+        return filter(None, self._mapping.read_each())
+
+
+class _QuickItems(ItemsView[str, T]):
+    """A view's items, for the same reason."""
+
+    _mapping: _View[T]
+
+    def __iter__(self) -> Iterator[tuple[str, T]]:
+        pairs = zip(self._mapping.cases, self._mapping.read_each(), strict=True)
+        return ((case, found) for case, found in pairs if found)
 
 
 def overall_tallies(results: Results) -> Tallies:
