@@ -1,5 +1,6 @@
 """What is reported of one arm. `None` is a figure that is undefined or unknown, never zero."""
 
+import heapq
 import math
 from array import array
 from collections import Counter
@@ -18,6 +19,8 @@ from bakeoff.analysis.stats.classification import Classification, classify
 from bakeoff.analysis.stats.estimates import Clusters, Interval, mean
 from bakeoff.core.run import ArmRecord, RunRecord
 from bakeoff.support.values import freeze
+
+_SORTED_AT_ONCE = 100_000
 
 
 class Rate(Struct, frozen=True, kw_only=True):
@@ -113,6 +116,8 @@ class ArmSummary(ScoreSummary, frozen=True, kw_only=True):
     checks: Mapping[str, CheckSummary]
     tags: Mapping[str, Rate]
     measures: Mapping[str, Measure]
+    broken_measures: Mapping[str, int] = {}
+    """On how many attempts each measure broke."""
 
 
 def clusters_of(cases: Iterable[str], cluster_by_case: Mapping[str, str]) -> Clusters:
@@ -177,6 +182,7 @@ def summarise_arm(
         checks=freeze(checks),
         tags=freeze(tags),
         measures=freeze({name: _measure(each, clusters) for name, each in ledger.measures.items()}),
+        broken_measures=freeze(dict(ledger.broken_measures)),
     )
 
 
@@ -265,7 +271,11 @@ def _measure(measured: Measured, clusters: Mapping[str, str]) -> Measure:
 
 
 def latency_of(milliseconds: Sequence[float]) -> Latency:
-    ordered = sorted(milliseconds)
+    """The median and the 95th percentile of some times."""
+    # Sorting makes an object of each number, so a large run is sorted in parts and then merged.
+    starts = range(0, len(milliseconds), _SORTED_AT_ONCE)
+    parts = [array("d", sorted(milliseconds[at : at + _SORTED_AT_ONCE])) for at in starts]
+    ordered = parts[0] if len(parts) == 1 else array("d", heapq.merge(*parts))
     return Latency(_percentile(ordered, 0.5), _percentile(ordered, 0.95))
 
 

@@ -101,6 +101,8 @@ class ArmLedger:
         """For each check, how often its judges differed and how often not."""
         self.form_failures: Counter[str] = Counter()
         """For each check, how many answers it failed that `lenient: true` would pass."""
+        self.broken_measures: Counter[str] = Counter()
+        """For each measure, on how many attempts it broke."""
         self.last_error: str | None = None
         self.tagged: defaultdict[str, list[str]] = defaultdict(list)
         self.measures: defaultdict[str, Measured] = defaultdict(Measured)
@@ -117,6 +119,8 @@ class ArmLedger:
             if attempt.status != "error":
                 for name, value in attempt.measures.items():
                     self.measures[name].add(case, value)
+                for name in attempt.broken_measures:
+                    self.broken_measures[name] += 1
                 for score in attempt.scores:
                     if score.lenient_would_pass:
                         self.form_failures[score.check] += 1
@@ -199,7 +203,10 @@ def value_of(metric: Metric, attempt: Attempt) -> float | None:
 def add_up(record: RunRecord, attempts: Iterable[Attempt]) -> dict[str, ArmLedger]:
     """A ledger for each arm, from `attempts` in suite order."""
     ledgers = {arm.name: ArmLedger(record.checks) for arm in record.arms}
-    ids: dict[str, str] = {}  # All arms share one copy of each id.
+    ids: dict[str, str] = {}
+    has_many_arms = len(ledgers) > 1
     for (arm, case), trials in groupby(attempts, lambda attempt: (attempt.arm, attempt.case)):
-        ledgers[arm].add_case(ids.setdefault(case, case), list(trials))
+        # The arms share one copy of each id, to save memory.
+        shared_id = ids.setdefault(case, case) if has_many_arms else case
+        ledgers[arm].add_case(shared_id, list(trials))
     return ledgers

@@ -3,9 +3,10 @@
 import heapq
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import filterfalse, islice
 from typing import Any, NamedTuple
 
+from bakeoff.analysis.results import Results
 from bakeoff.analysis.summary import Summary
 from bakeoff.core.attempt import Attempt
 from bakeoff.core.run import CaseRecord, RunRecord
@@ -36,8 +37,14 @@ class FailedCase(NamedTuple):
     answers: Sequence[WrongAnswer]
 
 
+def count_cases(summary: Summary) -> int:
+    """How many cases a run tried, or a race had to draw on."""
+    race = summary.record.race
+    return race.cases if race else sum(1 for _ in _case_ids(summary))
+
+
 def count_failed_cases(summary: Summary) -> int:
-    return len(_arms_failing(summary))
+    return sum(1 for _ in _failing(summary))
 
 
 def failed_cases(summary: Summary, most: int | None) -> list[FailedCase]:
@@ -45,8 +52,10 @@ def failed_cases(summary: Summary, most: int | None) -> list[FailedCase]:
 
     Regressions come first, then what the best arm failed, and then what the most arms failed.
     """
-    failing = _arms_failing(summary)
-    chosen = list(failing) if most is None else _most_telling(summary, failing, most)
+    if most is None:
+        chosen = [case for case, _ in _failing(summary)]
+    else:
+        chosen = _most_telling(summary, most)
     if not chosen:
         return []
     answers = _wrong_answers(summary, chosen)
@@ -60,26 +69,40 @@ def failed_cases(summary: Summary, most: int | None) -> list[FailedCase]:
     return list(found.values()) if most is None else [found[case] for case in chosen]
 
 
-def _arms_failing(summary: Summary) -> Counter[str]:
-    """For each case that failed, in how many arms it did."""
-    return Counter(
-        case
-        for results in summary.results.values()
-        for case, result in results.items()
-        if result.overall.passes < result.overall.trials
-    )
+def _case_ids(summary: Summary) -> Iterator[str]:
+    """The id of each case that any arm tried, once. A set of them would be felt in a large run."""
+    earlier: list[Results] = []
+    for results in summary.results.values():
+        cases: Iterator[str] = iter(results)
+        for other in earlier:
+            cases = filterfalse(other.__contains__, cases)
+        yield from cases
+        earlier.append(results)
 
 
-def _most_telling(summary: Summary, failing: Counter[str], most: int) -> list[str]:
+def _failing(summary: Summary) -> Iterator[tuple[str, int]]:
+    """Each case that failed, with the number of arms in which it did."""
+    arms = list(summary.results.values())
+    for case in _case_ids(summary):
+        count = 0
+        for results in arms:
+            if (result := results.get(case)) and result.overall.passes < result.overall.trials:
+                count += 1
+        if count:
+            yield case, count
+
+
+def _most_telling(summary: Summary, most: int) -> list[str]:
     report = summary.record.against_baseline
     regressed = {each.case for each in report.changes if each.is_regression} if report else set()
     of_best = summary.results.get(summary.verdict.best or "", {})
 
-    def interest(case: str) -> tuple[bool, bool, int]:
+    def interest(failure: tuple[str, int]) -> tuple[bool, bool, int]:
+        case, arms = failure
         is_failed_by_best = case in of_best and not of_best[case].overall.always_passes
-        return case in regressed, is_failed_by_best, failing[case]
+        return case in regressed, is_failed_by_best, arms
 
-    return heapq.nlargest(most, failing, key=interest)
+    return [case for case, _ in heapq.nlargest(most, _failing(summary), key=interest)]
 
 
 def _wrong_answers(summary: Summary, cases: Sequence[str]) -> dict[str, list[WrongAnswer]]:

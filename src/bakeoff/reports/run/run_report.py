@@ -6,6 +6,7 @@ from bakeoff.analysis.summary import Summary
 from bakeoff.reports.blocks import Line, Section
 from bakeoff.reports.changes import baseline_sections
 from bakeoff.reports.run import race_report
+from bakeoff.reports.run.failed_cases import count_cases
 from bakeoff.reports.run.run_failures import run_failures
 from bakeoff.reports.run.run_tables import run_tables
 from bakeoff.reports.run.run_verdict import agent_section, verdict_section
@@ -17,9 +18,7 @@ _CHANGES_OF_A_KIND = 10
 
 def title(summary: Summary) -> str:
     record = summary.record
-    cases = len({case for results in summary.results.values() for case in results})
-    if record.race:
-        cases = record.race.cases
+    cases = count_cases(summary)
     sizes = [counted(len(record.arms), "arm"), counted(cases, "case")]
     if record.trials > 1:
         sizes.append(f"{record.trials} trials")
@@ -109,11 +108,13 @@ def gate_lines(summary: Summary, run: str) -> list[Line]:
     """
     gate, record = summary.gate, summary.record
     report = record.against_baseline
+    notes = [Line(note, "warning", 1) for note in gate.notes]
     if gate.passed:
         is_gated = report or record.gate.has_rules
-        return [Line("The gate holds.", "good")] if is_gated else []
+        return [Line("The gate holds.", "good"), *notes] if is_gated else notes
     lines = [Line("The run is incomplete:" if gate.exit_code == 3 else "The gate failed:", "bad")]
     lines += [Line(reason, indent=1) for reason in gate.reasons]
+    lines += notes
     if gate.exit_code == 3 and not (record.selection.replay or record.rescored_from):
         lines.append(Line("To make only the failed and missing calls, run it again with --resume."))
     elif gate.exit_code == 1 and report and report.failures:

@@ -20,6 +20,7 @@ from bakeoff.reports.phrases import (
     verdict_word,
 )
 from bakeoff.reports.run import race_report
+from bakeoff.reports.run.failed_cases import count_cases
 from bakeoff.support.wording import counted, percent
 
 _ERRORS_THAT_BIAS = 0.05
@@ -73,7 +74,7 @@ def scope_lines(summary: Summary) -> list[Line]:
         said = f"This run has only the cases that {went} before, so its rates are not the suite's."
         lines.append(Line(said, "warning"))
     if chosen.sample and record.left_out_cases:
-        drawn = record.race.cases if record.race else len(set().union(*summary.results.values()))
+        drawn = count_cases(summary)
         size = f"{drawn:,} of the suite's {counted(drawn + record.left_out_cases, 'case')}"
         if record.status == "interrupted" or summary.attempts < record.planned_attempts:
             size = "the suite's cases"
