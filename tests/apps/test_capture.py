@@ -197,9 +197,9 @@ def test_the_trace_has_each_call_and_tool_result_and_the_cache_the_same_bytes(ve
     kinds = [each.kind for each in live.events]
     assert kinds == ["request", "turn", "tool_call", "request", "turn", "answer"]
     request, _, call, again, turn, _ = live.events
-    assert request.input == {"messages": [{"role": "user", "content": "Weather in town 0?"}]}
+    assert request.input == "user: Weather in town 0?"
     assert request.output == {"input_tokens": 100, "output_tokens": 10, "cost_usd": 0.01}
-    assert (call.output, again.input["messages"]) == ("rain in 0", [])
+    assert (call.output, again.input) == ("rain in 0", None)
     assert turn.output == "Expect rain in 0."
     assert (cached.output, cached.events, cached.cached) == (live.output, live.events, True)
     assert (cached.spent_usd, len(vendor.requests)) == (0, 2)
@@ -373,6 +373,16 @@ def test_the_budget_stops_an_app_that_swallows_errors(vendor):
     assert run.status == "incomplete"
 
 
+def test_a_race_can_choose_among_captured_arms(vendor):
+    def app(question, is_right):
+        return simple(question) if is_right else simple(f"{question} Guess.")[:3]
+
+    options = {"sweep": {"is_right": [False, True]}}
+    run = captured(app, 40, options, checks=[checks.contains("sun")]).race()
+    assert run.verdict.best == "app[is_right=true]"
+    assert run.spent_usd == pytest.approx(0.01 * len(vendor.requests))
+
+
 def test_waiting_calls_do_not_deadlock_an_app_with_a_small_pool(vendor):
     with ThreadPoolExecutor(1) as pool:
 
@@ -421,6 +431,21 @@ def test_an_outage_that_the_app_swallows_is_an_error_unless_it_recovers(vendor):
         gave_up, fell_back = run.attempts
         assert gave_up.error.startswith("its call to a: HTTP 503: busy")
         assert (only(gave_up.events).status, fell_back.output) == ("failed", "Sun.")
+
+
+def test_a_call_beside_the_one_that_failed_is_no_recovery(vendor):
+    has_failed = threading.Event()
+
+    async def app(question):
+        slow = asyncio.create_task(post_async(chat(question)))
+        while not vendor.requests:
+            await asyncio.sleep(0.01)
+        await post_async(chat(question, model="down"))
+        has_failed.set()
+        return text_of(await slow)
+
+    vendor.answer = lambda r: failure(503) if b"down" in r.raw else has_failed.wait(30) and "Sun."
+    assert "HTTP 503" in only(captured(app, defaults={"retries": 0}).run().attempts).error
 
 
 def test_a_rejected_request_is_the_apps_to_handle(vendor):

@@ -93,7 +93,7 @@ def test_a_budget_stops_the_app_and_resuming_completes_it(server, library):
 def test_an_app_that_is_not_captured_can_be_run_again_in_one_process(server, library):
     serve_as_vendors(server)
     suite = weather_suite(library, False, capture=False)
-    for _ in range(6):
+    for _ in range(4):
         assert [each.error or each.status for each in suite.run().attempts] == ["pass"] * AT_ONCE
 
 

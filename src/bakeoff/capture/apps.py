@@ -7,7 +7,6 @@ from typing import Any
 from msgspec.structs import replace
 
 from bakeoff.capture.attempt import AttemptCalls, Capture
-from bakeoff.capture.hook import install_hook
 from bakeoff.capture.relay import current_relay
 from bakeoff.core.message import Event
 from bakeoff.core.outcome import CallError, Outcome
@@ -22,7 +21,6 @@ async def run_function(
     clock: CallClock,
 ) -> Outcome:
     """Run an app in this process, with the hook taking its model calls."""
-    install_hook()
     return await _run(lambda _: current_relay().run_app(answer()), capture, session, clock)
 
 
@@ -59,7 +57,9 @@ async def _run(
         calls.failure.transcript = outcome
         raise calls.failure
     paid = session.outcomes[earlier:]
-    is_accounted_for = bool(paid) or calls.is_partial or outcome.cost_usd is not None
+    is_accounted_for = (
+        calls.has_calls or bool(paid) or calls.is_partial or outcome.cost_usd is not None
+    )
     relay.note_answer(session.origin.arm, has_calls=is_accounted_for)
     if calls.is_partial:
         return replace(outcome, events=[*outcome.events, Event("untraced")])

@@ -46,7 +46,7 @@ class AttemptCalls:
         self, capture: Capture, session: CallSession, clock: CallClock, *, has_budget: bool
     ) -> None:
         self.session, self.trace = session, CallTrace()
-        self.count = 0
+        self.has_calls = False
         self.failure: CallError | None = None
         """Why the app's answer cannot be trusted, even if the app caught the error and went on."""
         self.is_partial = False
@@ -59,7 +59,7 @@ class AttemptCalls:
 
     def start(self, request: AppRequest, pipe: ReplyPipe) -> None:
         """Begin a call, whose reply or error goes into `pipe`."""
-        self.count += 1
+        self.has_calls = True
         task = asyncio.create_task(self._serve(request, pipe))
         self._under_way.add(task)
         task.add_done_callback(self._under_way.discard)
@@ -79,6 +79,7 @@ class AttemptCalls:
     async def _serve(self, request: AppRequest, pipe: ReplyPipe) -> None:
         keeps_slot.set(True)
         events, upstream = self.trace.add_request(request), None
+        failed_before = self.failure
         try:
             request.remember_keys()
             route = self._capture.find_route(request)
@@ -95,7 +96,7 @@ class AttemptCalls:
             _send_failure(failure, upstream, pipe)
         else:
             self.trace.add_reply(events, request, outcome)
-            if not self._is_failure_final:
+            if self.failure is failed_before and not self._is_failure_final:
                 self.failure = None  # The app tried again, or fell back on another model.
             upstream.deliver(outcome)
 

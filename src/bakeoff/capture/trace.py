@@ -37,7 +37,7 @@ class CallTrace:
         # Each request repeats the whole history, so only what is new in it is kept.
         new = [each for each in _messages(request) if each not in self._said]
         self._said.update(new)
-        prompt = {"messages": [{"role": role, "content": text} for role, text in new]}
+        prompt = "\n\n".join(f"{role}: {text}" for role, text in new) or None
         self._calls.append([Event("request", request.model, prompt)])
         return self._calls[-1]
 

@@ -42,6 +42,7 @@ class Upstream:
 
     async def send(self, http: Http) -> Outcome:
         """Make one try. The outcome's `as_received` holds the reply, for the cache to keep."""
+        _ = self._route.has_price  # This may load the price table, which must be no call's latency.
         request, started = self._request, time.perf_counter()
         self._response = None
         try:

@@ -7,6 +7,7 @@ from bakeoff.engine.blocking import is_on_own_loop
 from bakeoff.engine.context import RunContext
 from bakeoff.gateway.calls import CallOrigin
 from bakeoff.gateway.session import CallSession
+from bakeoff.targets.python import PythonTarget
 
 _NO_ATTEMPT = CallOrigin(arm="", case="", trial=1)
 
@@ -19,9 +20,12 @@ async def capturing(context: RunContext) -> AsyncIterator[None]:
     if capture is None:
         yield
         return
+    from bakeoff.capture.hook import install_hook
     from bakeoff.capture.keys import placeholder_keys
     from bakeoff.capture.relay import Relay, RunFacts
 
+    if any(isinstance(target, PythonTarget) and target.capture for _, target in plan.arms):
+        install_hook()
     facts = RunFacts(
         has_budget=gateway.budget is not None,
         is_offline=plan.selection.is_offline,
