@@ -190,3 +190,11 @@ def test_the_budget_is_for_all_the_suites_together(server, two_suites):
     assert len(cli_json("run", *two_suites, *flags, "--dry-run", code=1)["suites"]) == 2
     cli("run", *two_suites, *flags, code=3)
     assert len(server.requests) == 1
+
+
+def test_a_suite_that_inherits_a_baseline_cannot_replace_it():
+    keys = "cases: [{id: a, q: x}]\narms: {app: {recorded: q}}\nchecks: [{equals: x}]"
+    bakeoff.load(write("a.yaml", f"{keys}\ngate: {{baseline: a.json}}")).run(baseline=False).save_baseline("a.json")  # fmt: skip
+    heir = bakeoff.load(write("b.yaml", "extends: a.yaml")).run()
+    with pytest.raises(bakeoff.UsageError, match=r"baseline of a\.yaml"):
+        heir.save_baseline("a.json")

@@ -1,6 +1,7 @@
 """Writes and renews baseline files, and finds what a renewal accepts."""
 
 import logging
+import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +15,7 @@ from bakeoff.analysis.setup_changes import setup_notes
 from bakeoff.analysis.snapshot import CaseFacts, Snapshot
 from bakeoff.analysis.summary import Summary
 from bakeoff.core.change import BaselineReport, Change, Renewal
+from bakeoff.core.run import RunRecord
 from bakeoff.reports.baseline_report import Acceptance
 from bakeoff.reports.files.baseline_file import (
     read_baseline,
@@ -24,7 +26,7 @@ from bakeoff.store.database import Database
 from bakeoff.store.runs import StoredRun, find_run, list_runs
 from bakeoff.support import files
 from bakeoff.support.errors import UsageError
-from bakeoff.support.git import file_since
+from bakeoff.support.git import file_since, find_checkout
 from bakeoff.support.wording import counted
 
 log = logging.getLogger("bakeoff")
@@ -39,7 +41,7 @@ def save_baseline(summary: Summary, path: Path) -> Acceptance | None:
     if earlier := _existing(path):
         snapshot = summary.snapshot
         diff = Diff(aligned(earlier, snapshot), snapshot, record.gate.score_tolerance)
-        if not _is_same_suite(diff, was_held_to_it=record.baseline_file == files.shown(path)):
+        if not _is_same_suite(diff, path, record):
             owner = f"of {earlier.suite_key}" if earlier.suite_key else "of another suite"
             raise UsageError(
                 f"{path} is the baseline {owner}, and run {record.name} is of "
@@ -121,7 +123,7 @@ def _parse(data: bytes, path: Path) -> Snapshot:
     return read_baseline(data, path)
 
 
-def _is_same_suite(diff: Diff, *, was_held_to_it: bool) -> bool:
+def _is_same_suite(diff: Diff, path: Path, record: RunRecord) -> bool:
     """Whether a run is of a baseline's suite, which may have been renamed or moved since.
 
     A baseline of format 1 and a `Suite` with no name have no key, so their cases have to tell.
@@ -129,18 +131,28 @@ def _is_same_suite(diff: Diff, *, was_held_to_it: bool) -> bool:
     old, new = diff.before, diff.after
     if old.suite_key and old.suite_key == new.suite_key:
         return True
+    if _are_both_files(old.suite_key, new.suite_key, near=path):
+        return False
     shared = sum(
         case in new.cases and _have_common_value(facts, new.cases[case])
         for case, facts in old.cases.items()
     )
     if 2 * shared < min(len(old.cases), len(new.cases)):
         return False
-    if was_held_to_it:
+    if record.baseline_file == files.shown(path):
         return True
     if not (old.suite_key and new.suite_key):
         return bool(diff.pairs)
     is_unedited = [arms.before.record == arms.after.record for arms in diff.pairs]
     return old.scoring == new.scoring and sum(is_unedited) == len(old.arms)
+
+
+def _are_both_files(*suite_keys: str | None, near: Path) -> bool:
+    """A suite whose file is still there has not been renamed, however alike the two are."""
+    folder = near.absolute().parent
+    checkout = find_checkout(folder)
+    root = folder / ("../" * checkout.prefix.count("/")) if checkout else Path()
+    return all(key and os.path.isfile(root / key) for key in suite_keys)
 
 
 def _have_common_value(old: CaseFacts, new: CaseFacts) -> bool:
