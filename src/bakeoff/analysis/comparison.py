@@ -16,8 +16,7 @@ from bakeoff.analysis.setup_changes import (
     scoring_changes,
 )
 from bakeoff.analysis.snapshot import Snapshot
-from bakeoff.core.change import Change, count_in_words
-from bakeoff.core.change import Shift as Shift
+from bakeoff.core.change import Change, Shift, count_in_words
 from bakeoff.core.gate import Gate
 from bakeoff.core.metric import COST, LATENCY, PASS_RATE, SCORE, Metric
 from bakeoff.support.values import freeze

@@ -8,18 +8,18 @@ from bakeoff.analysis.diff import ArmPair, Diff
 from bakeoff.analysis.pairing import Difference, finding, weigh
 from bakeoff.analysis.setup_changes import setup_notes
 from bakeoff.analysis.stats.estimates import mean
-from bakeoff.core.change import ArmShift, Edit, Overview, Shift
+from bakeoff.core.change import ArmShift, ChangeOverview, Edit, Shift
 from bakeoff.core.metric import COST, LATENCY, PASS_RATE, Metric
 
 NOISE_MS = 5
 """Shorter times, and smaller changes in time, come from this machine and not from the target."""
 
 
-def overview(diff: Diff) -> Overview:
+def overview(diff: Diff) -> ChangeOverview:
     metric = diff.after.metric
     tests = weigh([diff.pair(arms, metric or PASS_RATE) for arms in diff.pairs])
     arms = tuple(map(_arm_shift, diff.pairs, tests))
-    return Overview(metric, arms, tuple(setup_notes(diff)), tuple(_edits(diff)))
+    return ChangeOverview(metric, arms, tuple(setup_notes(diff)), tuple(_edits(diff)))
 
 
 def _arm_shift(arms: ArmPair, test: Difference) -> ArmShift:

@@ -78,7 +78,7 @@ class Edit(Struct, frozen=True):
     """The lines of a unified diff."""
 
 
-class Overview(Struct, frozen=True):
+class ChangeOverview(Struct, frozen=True):
     """What a reviewer reads first: how each arm moved, and what was edited to move it."""
 
     metric: Metric | None
@@ -107,7 +107,7 @@ class BaselineReport(Struct, frozen=True):
     """What is different about the arms and checks themselves."""
     failures: tuple[str, ...]
     further_calls: int
-    overview: Overview | None = None
+    overview: ChangeOverview | None = None
     """The run against the baseline or, after a `renewal`, against the earlier baseline."""
     renewal: Renewal | None = None
 

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from bakeoff.analysis.overview import NOISE_MS
 from bakeoff.analysis.summary import Summary
-from bakeoff.core.change import ArmShift, BaselineReport, Overview, Shift, count_in_words
+from bakeoff.core.change import ArmShift, BaselineReport, ChangeOverview, Shift, count_in_words
 from bakeoff.reports.blocks import Line, Section, Table
 from bakeoff.reports.changes import baseline_sections
 from bakeoff.reports.files.markdown import DiffLine
@@ -51,7 +51,7 @@ def _accepted_regressions(report: BaselineReport) -> list[Line]:
     return [heading, *(Line(reason, indent=1) for reason in reasons)]
 
 
-def _before_and_after(overview: Overview) -> Table:
+def _before_and_after(overview: ChangeOverview) -> Table:
     arms, metric = overview.arms, overview.metric
     columns: dict[str, list[str | Line]] = {"Arm": [arm.arm for arm in arms]}
     if metric:
@@ -83,7 +83,7 @@ def _verdict(arm: ArmShift) -> Line:
     return finding_word(arm.finding) if arm.finding else Line("no change")
 
 
-def _edits(overview: Overview) -> Iterator[Line]:
+def _edits(overview: ChangeOverview) -> Iterator[Line]:
     yield from (Line(note, indent=1) for note in overview.notes)
     for edit in overview.edits:
         lines = [clip(line, 1000) for line in edit.diff[:_MOST_DIFF_LINES]]

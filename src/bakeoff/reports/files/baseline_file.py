@@ -89,7 +89,7 @@ class _Usage(Struct, omit_defaults=True):
     ms: Amount | None = None
 
 
-class _Contents(Struct):
+class _BaselineContents(Struct):
     """A whole baseline file."""
 
     arms: dict[str, ArmRecord]
@@ -175,7 +175,7 @@ def _block(entries: Iterable[tuple[str, str]], depth: int, *, sort: bool = True)
 
 
 def read_baseline(data: bytes, path: Path) -> Snapshot:
-    return _as_snapshot(files.decode(data, _Contents, path), path)
+    return _as_snapshot(files.decode(data, _BaselineContents, path), path)
 
 
 def read_conflicted_baseline(data: bytes, path: Path) -> Snapshot:
@@ -192,7 +192,7 @@ def read_conflicted_baseline(data: bytes, path: Path) -> Snapshot:
             f"{path}: it has merge conflict marks, and its sides cannot be read. "
             "Run once with --no-baseline, and write it again."
         ) from None
-    ours, theirs = (files.decode(side, _Contents, path) for side in sides)
+    ours, theirs = (files.decode(side, _BaselineContents, path) for side in sides)
     ours.arms, ours.cases = theirs.arms | ours.arms, theirs.cases | ours.cases
     for arm, results in theirs.results.items():
         own = ours.results.setdefault(arm, {})
@@ -202,7 +202,7 @@ def read_conflicted_baseline(data: bytes, path: Path) -> Snapshot:
     return _as_snapshot(ours, path)
 
 
-def _as_snapshot(contents: _Contents, path: Path) -> Snapshot:
+def _as_snapshot(contents: _BaselineContents, path: Path) -> Snapshot:
     arms = {}
     for name, results in contents.results.items():
         is_listed = name in contents.arms and contents.arms[name].name == name
