@@ -395,6 +395,29 @@ def test_waiting_calls_do_not_deadlock_an_app_with_a_small_pool(vendor):
     assert [each.status for each in run.attempts] == ["pass"] * 9
 
 
+def test_a_captured_arm_and_a_prompt_share_one_slot_and_a_budget(vendor):
+    suite = captured(
+        simple, 3, {"timeout": 10}, models=["openai/other"], prompts={"p": "{{ question }}"}
+    )
+    run = suite.run(concurrency=1, max_cost_usd=1)
+    assert [each.error or each.status for each in run.attempts] == ["pass"] * 6
+
+
+def test_what_an_app_says_after_its_own_thread_met_the_budget_is_not_scored(vendor):
+    def app(question):
+        statuses = []
+        for n in range(2):
+            thread = threading.Thread(target=lambda n=n: statuses.append(post(chat(f"{question} {n}")).status_code))  # fmt: skip
+            thread.start()
+            thread.join()
+        return str(statuses)
+
+    suite = captured(app)
+    stopped = suite.run(max_cost_usd=0.01)
+    assert (len(stopped.attempts), stopped.spent_usd) == (0, 0.01)
+    assert only(suite.run(resume=True, max_cost_usd=1).attempts).output == "[200, 200]"
+
+
 def test_an_app_that_timed_out_cannot_go_on_spending(vendor):
     timed_out, statuses = threading.Event(), []
 

@@ -21,7 +21,6 @@ from bakeoff.gateway.calls import TargetCall
 from bakeoff.gateway.clock import CallClock
 from bakeoff.gateway.route import Route
 from bakeoff.gateway.session import CallSession
-from bakeoff.gateway.slots import keeps_slot
 from bakeoff.providers.http import Http
 from bakeoff.support import privacy
 from bakeoff.support.errors import StorageError, describe
@@ -77,7 +76,6 @@ class AttemptCalls:
             task.cancel()
 
     async def _serve(self, request: AppRequest, pipe: ReplyPipe) -> None:
-        keeps_slot.set(True)
         events, upstream = self.trace.add_request(request), None
         failed_before = self.failure
         try:
@@ -139,7 +137,8 @@ class AttemptCalls:
         if self._is_failure_final or (is_from_vendor and error.kind in _THE_APPS_TO_HANDLE):
             return
         self.failure = CallError(f"its call to {request.model}: {error}", error.kind)
-        # What is left of that kind is bakeoff's own refusal, such as a call that a replay lacks.
+        # A bad request that is not the vendor's verdict is one that bakeoff refused, such as a call
+        # that a replay lacks. No later call makes up for that.
         self._is_failure_final = error.kind == "bad_request"
 
 

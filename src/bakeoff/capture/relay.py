@@ -27,7 +27,7 @@ log = logging.getLogger("bakeoff")
 
 
 class CaptureScope(NamedTuple):
-    """Whom the running code works for."""
+    """The run and the attempt that the running code belongs to."""
 
     relay: "Relay"
     calls: AttemptCalls | None
@@ -57,7 +57,7 @@ class Relay:
         """`session` is charged for the calls that belong to no attempt."""
         self._http, self._run = http, run
         self._loop = asyncio.get_running_loop()
-        self._strays = AttemptCalls(capture, session, CallClock(), has_budget=run.has_budget)
+        self._unattributed = AttemptCalls(capture, session, CallClock(), has_budget=run.has_budget)
         self._open: set[AttemptCalls] = set()
         self._answered: Counter[str] = Counter()
         self._answered_without_call: Counter[str] = Counter()
@@ -73,14 +73,14 @@ class Relay:
         _open_relays.append(self)
         try:
             yield
-            await self._strays.settle()
+            await self._unattributed.settle()
             self._report_missing_calls()
         finally:
             scope.reset(token)
             _open_relays.remove(self)
             with self._closing:
                 self._is_closed = True
-            self._strays.abandon()
+            self._unattributed.abandon()
             await asyncio.sleep(0)  # Calls that are on their way from other threads get an answer.
             await self._stack.aclose()
 
@@ -96,15 +96,21 @@ class Relay:
             try:
                 yield calls
             except Exception:
-                await calls.settle()
+                await self._settle(calls)
                 raise
-            await calls.settle()
+            await self._settle(calls)
         except asyncio.CancelledError:
             calls.abandon()
             raise
         finally:
             self._open.remove(calls)
             scope.reset(token)
+
+    async def _settle(self, calls: AttemptCalls) -> None:
+        await calls.settle()
+        # A call that named no attempt may have been this one's. If the budget refused it, what the
+        # app said next must not be scored.
+        self._unattributed.session.raise_if_halted()
 
     def note_answer(self, arm: str, *, has_calls: bool) -> None:
         self._answered[arm] += 1
@@ -152,7 +158,7 @@ class Relay:
                 f"a call to {printable(request.model)} came {cause}, so such calls are charged to "
                 "the run and are in no attempt's cost or trace. --concurrency 1 tells them apart."
             )
-            self._strays.start(request, pipe)
+            self._unattributed.start(request, pipe)
 
     def _bypass(self, calls: AttemptCalls | None, pipe: ReplyPipe) -> ReplyPipe | None:
         """The caller has stopped the very loop that would have to make its call."""

@@ -26,17 +26,20 @@ async def capturing(context: RunContext) -> AsyncIterator[None]:
 
     if any(isinstance(target, PythonTarget) and target.capture for _, target in plan.arms):
         install_hook()
+    # An app may hold a lock or a thread pool while its call waits. If slots were lent, new attempts
+    # could take them all and queue on that lock, and no waiting call would get one back.
+    gateway.slots.lends = False
     facts = RunFacts(
         has_budget=gateway.budget is not None,
         is_offline=plan.selection.is_offline,
         is_serial=plan.concurrency == 1,
         is_on_callers_loop=not is_on_own_loop(),
     )
-    strays = CallSession(gateway, _NO_ATTEMPT, plan.find_model)
+    unattributed = CallSession(gateway, _NO_ATTEMPT, plan.find_model)
     try:
         with placeholder_keys() if facts.is_offline else nullcontext():
-            async with Relay(capture, strays, gateway.http, facts).serving():
+            async with Relay(capture, unattributed, gateway.http, facts).serving():
                 yield
     finally:
-        if spent := sum(each.bill or 0 for each in strays.outcomes if not each.cached):
+        if spent := sum(each.bill or 0 for each in unattributed.outcomes if not each.cached):
             context.update_record(other_spend_usd=context.run.record.other_spend_usd + spent)

@@ -3,17 +3,9 @@
 import asyncio
 from collections import deque
 from collections.abc import Awaitable
-from contextvars import ContextVar
 from typing import TypeVar
 
 T = TypeVar("T")
-
-keeps_slot: ContextVar[bool] = ContextVar("keeps_slot", default=False)
-"""Set for calls from inside a user's app, which may hold a lock or a thread pool as it waits.
-
-If it lent its slot, new attempts would take every slot and queue on that lock, and the call would
-never get one back.
-"""
 
 
 class Slots:
@@ -22,6 +14,8 @@ class Slots:
     def __init__(self, limit: int) -> None:
         self.limit = limit
         self.taken = 0
+        self.lends = True
+        """If false, a caller of `lent_during` keeps its slot."""
         self._waiting: deque[asyncio.Future[None]] = deque()
 
     def take_if_free(self) -> bool:
@@ -49,7 +43,7 @@ class Slots:
 
     async def lent_during(self, wait: Awaitable[T]) -> T:
         """Let others use the caller's slot while it only waits, and take one again afterwards."""
-        if keeps_slot.get():
+        if not self.lends:
             return await wait
         self.give()
         try:

@@ -83,7 +83,7 @@ class Requirements:
                 self._findings.add(
                     f"the budget cannot cover an agent that reports no cost. {remedy}", *path
                 )
-            if isinstance(arm.target, OwnCodeTarget) and not arm.target.asks:
+            if isinstance(arm.target, OwnCodeTarget) and not arm.target.calls_through_gateway:
                 self._findings.warn("the budget covers only the cost that this arm reports.", *path)
 
     def _raise_errors(self) -> None:

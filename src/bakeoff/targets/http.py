@@ -40,7 +40,7 @@ class _FilledRequest(NamedTuple):
 class HttpTarget(TemplatedTarget):
     """An arm that makes one HTTP request for each attempt."""
 
-    default_retries = None  # as for a model
+    default_retries = None  # It is tried again as often as a model is.
     uses_http = True
     gives_trace = False
 

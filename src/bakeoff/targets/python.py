@@ -68,7 +68,7 @@ class PythonTarget(OwnCodeTarget):
         return self._function.arguments(case)
 
     async def send(self, request: Any, http: Http, session: CallSession) -> Outcome:
-        if not self.asks:
+        if not self.calls_through_gateway:
             return await self._answer(request)
         clock, earlier = CallClock(), len(session.outcomes)
         if "ask" in self._function.takes:

@@ -126,7 +126,7 @@ class OwnCodeTarget(Target):
     """The user's own program. It is cached only on request, since its code can change unseen."""
 
     default_retries: ClassVar[int | None] = 0
-    asks = False
+    calls_through_gateway = False
     """Whether it calls models through the gateway, which then keeps those calls instead."""
 
     def __init__(self, options: CallOptions, capture: "Capture | None" = None) -> None:
@@ -136,7 +136,7 @@ class OwnCodeTarget(Target):
 
     def _keep_model_calls_instead(self) -> None:
         """Run the program every time, and cache and record the model calls that it makes."""
-        self.asks = self.uses_http = True
+        self.calls_through_gateway = self.uses_http = True
         self.is_replayed = False
 
     @abstractmethod
@@ -164,14 +164,14 @@ class OwnCodeTarget(Target):
             # The caches and recordings of release 0.1 hold the id that it derived.
             values = {**values, "id": session.origin.former_case}
         key = program_recording_key(session.origin.arm, self.identity, values)
-        is_cached = options.cache and not self.asks
+        is_cached = options.cache and not self.calls_through_gateway
         call = TargetCall(
             send,
             timeout=options.timeout,
             retries=self.default_retries if options.retries is None else options.retries,
             recording_key=key if self.is_replayed else None,
             cache_identity=program_cache_identity(key, self.identity) if is_cached else None,
-            is_billed=not self.asks,
+            is_billed=not self.calls_through_gateway,
         )
         return session.call(call)
 
