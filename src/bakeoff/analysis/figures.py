@@ -20,7 +20,7 @@ from bakeoff.analysis.stats.estimates import Clusters, Interval, mean
 from bakeoff.core.run import ArmRecord, RunRecord
 from bakeoff.support.values import freeze
 
-_SORTED_AT_ONCE = 100_000
+_SORTED_AT_ONCE = 30_000
 
 
 class Rate(Struct, frozen=True, kw_only=True):
@@ -197,7 +197,7 @@ def rate_of(tallies: Tallies, clusters: Mapping[str, str]) -> Rate:
 
 
 def _rate(scored: Sequence[Tally], groups: Clusters) -> Rate:
-    rates = array("d", [tally.passes / tally.trials for tally in scored])
+    rates = array("d", (tally.passes / tally.trials for tally in scored))
     trials = sum(tally.trials for tally in scored)
     return Rate(
         pass_rate=mean(rates) if rates else None,
@@ -209,8 +209,9 @@ def _rate(scored: Sequence[Tally], groups: Clusters) -> Rate:
 def _quality(tallies: Tallies, clusters: Mapping[str, str]) -> dict[str, Any]:
     """The fields of a `ScoreSummary`."""
     scored, groups = list(tallies.values()), clusters_of(tallies, clusters)
+    rate, endings = _rate(scored, groups), Counter(map(attrgetter("passes", "trials"), scored))
     scores = [tally.mean for tally in scored]
-    endings = Counter(map(attrgetter("passes", "trials"), scored))
+    del scored  # The peak of a large run's memory comes just below.
     flaky = sum(cases for (passes, trials), cases in endings.items() if 0 < passes < trials)
     repeated = sum(cases for (_, trials), cases in endings.items() if trials > 1)
     all_k, any_k, cases_for_k = {}, {}, {}
@@ -222,7 +223,7 @@ def _quality(tallies: Tallies, clusters: Mapping[str, str]) -> dict[str, Any]:
         all_k[k] = math.fsum(estimates.pass_all(p, t, k) * cases for p, t, cases in enough) / count
         any_k[k] = math.fsum(estimates.pass_any(p, t, k) * cases for p, t, cases in enough) / count
     return {
-        **asdict(_rate(scored, groups)),
+        **asdict(rate),
         "mean_score": mean(scores) if scores else None,
         "score_interval": estimates.mean_interval(scores, clusters=groups),
         "flaky_cases": flaky,

@@ -92,7 +92,8 @@ class ArmLedger:
         self.input_cost, self.output_cost, self.cached_tokens, self.reasoning_tokens = (
             Total() for _ in range(4)
         )
-        self.costs, self.latencies, self.tokens, self.turns = (Series() for _ in range(4))
+        answered: list[str] = []
+        self.costs, self.latencies, self.tokens, self.turns = (Series(answered) for _ in range(4))
         self.first_tokens = array("d")
         self.timed_tokens = self.timed_seconds = 0.0
         self.judge_cost, self.user_cost = Total(), Total()

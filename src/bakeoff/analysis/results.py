@@ -178,19 +178,31 @@ def _scores(tally: Tally) -> Sequence[float]:
 
 
 class Series:
-    """The values of a metric that tallies do not hold, such as cost, in the order of attempts."""
+    """The values of a metric that tallies do not hold, such as cost, in the order of attempts.
 
-    def __init__(self) -> None:
-        self.cases: list[str] = []
+    Series that usually have values for the same attempts can be given one list of `cases`, to save
+    memory. Each shares it until its own attempts differ.
+    """
+
+    def __init__(self, cases: list[str] | None = None) -> None:
+        self._cases = [] if cases is None else cases
         self.values = array("d")
 
     def add(self, case: str, value: float) -> None:
-        self.cases.append(case)
+        at = len(self.values)
+        if at == len(self._cases):
+            self._cases.append(case)
+        elif self._cases[at] != case:
+            self._cases = [*self._cases[:at], case]
         self.values.append(value)
+
+    def items(self) -> Iterator[tuple[str, float]]:
+        """Each value with its case's id."""
+        return zip(self._cases, self.values, strict=False)  # A shared list may be longer.
 
     def by_case(self) -> dict[str, list[float]]:
         grouped: dict[str, list[float]] = {}
-        for case, value in zip(self.cases, self.values, strict=True):
+        for case, value in self.items():
             grouped.setdefault(case, []).append(value)
         return grouped
 
@@ -220,7 +232,7 @@ class ArmValues:
         """A copy in which some cases have other ids."""
         series: defaultdict[str, Series] = defaultdict(Series)
         for key, own in self.series.items():
-            for case, value in zip(own.cases, own.values, strict=True):
+            for case, value in own.items():
                 series[key].add(new_ids.get(case, case), value)
         return ArmValues({new_ids.get(c, c): each for c, each in self.results.items()}, series)
 
