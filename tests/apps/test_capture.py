@@ -396,9 +396,9 @@ def test_waiting_calls_do_not_deadlock_an_app_with_a_small_pool(vendor):
 
 
 def test_a_captured_arm_and_a_prompt_share_one_slot_and_a_budget(vendor):
-    suite = captured(
-        simple, 3, {"timeout": 10}, models=["openai/other"], prompts={"p": "{{ question }}"}
-    )
+    # The prompt's calls reserve the whole budget, so the app's must wait for them.
+    models = [{"model": "openai/other", "max_tokens": 10_000}]
+    suite = captured(simple, 3, {"timeout": 10}, models=models, prompts={"p": "{{ question }}"})
     run = suite.run(concurrency=1, max_cost_usd=1)
     assert [each.error or each.status for each in run.attempts] == ["pass"] * 6
 
