@@ -65,7 +65,10 @@ def compare(name, target, calls, rounds):
             times[capture] += json.loads(attempt.output)
     plain, captured = (statistics.median(times[capture]) for capture in (False, True))
     more_cpu = statistics.median(cpu[True]) - statistics.median(cpu[False])
-    print(f"{name:10} {plain:8.2f} {captured:9.2f} {captured - plain:6.2f} {more_cpu:10.2f}")
+    # On a busy machine, the 10th percentile holds less waiting for a core than the median does.
+    fast = {capture: statistics.quantiles(each, n=10)[0] for capture, each in times.items()}
+    figures = plain, captured, captured - plain, fast[True] - fast[False], more_cpu
+    print(f"{name:10}" + "".join(f"{each:12.2f}" for each in figures))
 
 
 def main():
@@ -82,7 +85,8 @@ def main():
     here = Path(__file__).resolve()
     with tempfile.TemporaryDirectory() as home, serving(here.with_name("endpoint.py")) as address:
         os.environ |= {"BAKEOFF_HOME": home, "OPENAI_BASE_URL": address, "no_proxy": "127.0.0.1"}
-        print("Median milliseconds a call\napp           plain  captured  added  added CPU")
+        columns = "plain", "captured", "added", "added, p10", "added CPU"
+        print(f"Median milliseconds a call\n{'app':10}" + "".join(f"{c:>12}" for c in columns))
         command = [sys.executable, str(here), "--as-app", "--calls", "{{ calls }}"]
         compare("function", {"python": sync_app}, options.calls, options.rounds)
         compare("command", {"command": command}, options.calls, options.rounds)
