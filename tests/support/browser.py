@@ -1,6 +1,5 @@
 """A real browser, driven by Selenium. `.ci/with-chromium` and `.ci/with-firefox` choose which."""
 
-import itertools
 import os
 import shutil
 import time
@@ -76,7 +75,7 @@ class Browser:
 
     def __init__(self, driver, downloads):
         self.driver, self._downloads, self._size = driver, downloads, None
-        self._visits = itertools.count()
+        self._url = None
         self.before_each_page(WATCH)
 
     def before_each_page(self, function):
@@ -89,8 +88,11 @@ class Browser:
             self.driver.browsing_context.set_viewport(context=tab, viewport=size)
 
     def visit(self, path, address=""):
-        # Without a new query, going to another address in the same file would not load it afresh.
-        self.driver.get(f"{Path(path).resolve().as_uri()}?{next(self._visits)}#{address}")
+        url = Path(path).resolve().as_uri()
+        if url == self._url:  # Going to another address in the same file would not load it afresh.
+            self.driver.get("about:blank")
+        self._url = url
+        self.driver.get(f"{url}#{address}")
         self._wait_for_cases()
 
     def reload(self):

@@ -24,7 +24,7 @@ _MOST_CHECKS = 12
 _ALARMS_BY_EXIT_CODE = {1: "gate failed", 3: "incomplete"}
 
 
-class Overview(NamedTuple):
+class OverviewContent(NamedTuple):
     """The sentences and tables of the Overview, in the order in which they show."""
 
     alarm: str
@@ -38,9 +38,9 @@ class Overview(NamedTuple):
     examples: Sequence[Section]
 
 
-def of_run(summary: Summary) -> Overview:
+def of_run(summary: Summary) -> OverviewContent:
     failures_then_errors = list(run_failures(summary, verbose=False, links_to=_WHERE_ALL_ARE))
-    return Overview(
+    return OverviewContent(
         alarm=_ALARMS_BY_EXIT_CODE.get(summary.gate.exit_code, ""),
         gate=run_report.gate_lines(summary, "latest"),
         verdict=run_verdict.brief(summary),
@@ -95,7 +95,7 @@ def _tests(tests: Sequence[Difference], metric: Metric) -> list[Line | Table]:
     return [table, Line(" ".join(notes), "quiet")]
 
 
-def of_comparison(comparison: SideBySide) -> Overview:
+def of_comparison(comparison: SideBySide) -> OverviewContent:
     first, last = comparison.runs[0].name, comparison.later[-1]
     evidence = []
     for run in reversed(comparison.later):
@@ -117,7 +117,7 @@ def of_comparison(comparison: SideBySide) -> Overview:
             Line("The figures count only cases that were scored on both sides.", "quiet")
         )
     alarm, gate = _comparison_gate(comparison)
-    return Overview(
+    return OverviewContent(
         alarm=alarm,
         gate=gate,
         verdict=verdict,
