@@ -243,3 +243,17 @@ def test_a_simulated_users_cost_stands_apart_from_the_arms_and_the_judges(server
     assert (arm.user_cost_usd, arm.judge_cost_usd) == pytest.approx((0.1, 1.1))
     for report in (str(run), run.report(verbose=True)):
         assert "Judge cost User cost" in flat(report) and "$1.00 $0.10" in flat(report)
+
+
+def test_a_pairwise_run_shows_wins_and_what_the_judge_cost(server):
+    server.answer = lambda request: '{"reason": "First.", "winner": "A"}'
+    judge = {"model": "lab/judge", "price": {"input": 0, "output": 10_000}}
+    run = quiz(
+        {"old": saying("Oslo", latency_ms=0), "new": saying("Lima", latency_ms=0)},
+        checks=[],
+        providers={"lab": {"base_url": server.url}},
+        pairwise={"judge": "Better?", "model": judge},
+        reference_arm="old",
+    ).run()
+    assert "Won-tied-lost Judge cost old 2 reference $0 new 2 0-2-0 $0.20" in flat(run)
+    assert "chose the first answer 100% of the time" in flat(run)

@@ -9,6 +9,7 @@ from bakeoff.support.wording import UNDEFINED, UNKNOWN, counted, dollars
 
 
 def sections(forecast: Forecast) -> list[Section]:
+    """The estimate for each arm and judge, then the total and how it stands to the budget."""
     table = Table(
         ["Arm or judge", "Calls", "Cached", "Tokens in", "Tokens out", "Likely", "At most"],
         list(map(_row, forecast.estimates)),
@@ -61,6 +62,7 @@ def _totals(forecast: Forecast) -> Iterator[Line]:
 
 
 def document(forecast: Forecast) -> dict[str, Any]:
+    """What `--dry-run --json` prints."""
     totals = ("calls", "cost_usd", "ceiling_usd", "max_cost_usd", "is_over_budget", "unpriced")
     return {
         "arms": list(forecast.arms.values()),

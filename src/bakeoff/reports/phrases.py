@@ -28,6 +28,7 @@ def excerpt(value: Any, width: int) -> str:
 
 
 def rate_range(interval: Interval | None) -> str:
+    """A rate's range, such as `58-92%`, with decimals only if it is narrow."""
     if interval is None:
         return UNDEFINED
     low, high = (round(end * 100) for end in interval)
@@ -45,6 +46,7 @@ def score(value: float | None, interval: Interval | None = None) -> str:
 
 
 def for_a_thousand(cost_per_attempt: float | None) -> str:
+    """What 1,000 attempts cost, which reads better than a fraction of a cent."""
     return dollars(cost_per_attempt and cost_per_attempt * 1000)
 
 
@@ -77,6 +79,7 @@ def amount_range(metric: Metric, interval: Interval | None) -> str:
 
 
 def gap(metric: Metric, difference: float | None) -> str:
+    """A difference with its sign, in the metric's units."""
     return signed(metric.unit, difference)
 
 
@@ -96,6 +99,7 @@ def p_value(value: float) -> str:
 
 
 def order_sentence(order: OrderEffect) -> str:
+    """How far a pairwise judge was swayed by which answer came first."""
     kept = f"{percent(order.consistency)} of {counted(order.pairs, 'pair')}"
     said = f"The judge kept its verdict when the order was swapped in {kept}"
     if (first := order.first_position_rate) is not None:
@@ -119,6 +123,7 @@ def verdict_word(difference: Difference) -> Line:
 
 
 def these(count: int, noun: str = "case") -> str:
+    """`this case` or `these 3 cases`."""
     return f"this {noun}" if count == 1 else f"these {counted(count, noun)}"
 
 
@@ -168,4 +173,5 @@ def _evidence(difference: Difference, metric: Metric) -> str:
 
 
 def more_to_tell(difference: Difference) -> str:
+    """About how much more would settle a test, such as `50 more cases`."""
     return counted(int(float(f"{difference.more_to_tell:.2g}")), f"more {difference.unit}")

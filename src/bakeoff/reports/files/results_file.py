@@ -43,6 +43,7 @@ def pretty(document: Any) -> bytes:
 
 
 def write_json(summary: Summary, file: BinaryIO) -> None:
+    """Write the figures, and then stream the cases and attempts, one to a line."""
     file.write(pretty(figures(summary)).removesuffix(b"\n}\n"))
     _write_list(file, "left_out", sorted(summary.data.left_out_ids()))
     _write_list(file, "cases", summary.data.cases())

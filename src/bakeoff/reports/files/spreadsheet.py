@@ -85,6 +85,7 @@ def _of_one_type(column: Sequence[Any]) -> Sequence[Any]:
 
 
 def write_rows(file: BinaryIO, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """Write UTF-8 CSV, with a `'` before any text that a spreadsheet would run as a formula."""
     writer = csv.writer(codecs.getwriter("utf-8")(file))
     writer.writerow(map(_cell, header))
     writer.writerows(map(_cell, row) for row in rows)

@@ -28,6 +28,7 @@ def check_sections(summary: Summary, verbose: bool) -> Iterator[Section]:
 
 
 def checks(names: Sequence[str], summary: Summary, verbose: bool) -> list[Line | Table]:
+    """A table of how each arm did on each of the named checks."""
     names = [name for name in names if any(name in arm.checks for arm in summary.arms.values())]
     shown = names if verbose else names[:MOST_ROWS]
     rows: list[list[str | Line]] = []
@@ -61,6 +62,7 @@ def _judging_notes(names: Sequence[str], summary: Summary) -> Iterator[Line]:
 
 
 def pairwise(summary: Summary) -> Section:
+    """Each arm's wins, ties and losses against the reference arm."""
     results = summary.pairwise
     rows: list[list[str | Line]] = [
         [
@@ -89,6 +91,7 @@ def is_weak(rate: Rate | None) -> bool:
 
 
 def tag_section(arms: Sequence[ArmSummary], verbose: bool) -> Section:
+    """Each arm's pass rate on each tag. When there are too many, the weak ones are kept."""
     def cell(rate: Rate | None) -> str | Line:
         text = f"{percent(rate.pass_rate)} of {rate.cases:,}" if rate and rate.cases else UNDEFINED
         share = rate.pass_rate if rate else None

@@ -11,6 +11,7 @@ from bakeoff.support.wording import counted, dollars, percent
 
 
 def standings(race: RaceResult, summary: Summary) -> Section:
+    """The table of a race: how far each arm got, with the leader first."""
     def result(arm: str) -> Line:
         if arm == race.winner:
             return Line("winner", "good")
@@ -53,6 +54,7 @@ def standings(race: RaceResult, summary: Summary) -> Section:
 
 
 def verdict(race: RaceResult, summary: Summary) -> list[Line]:
+    """Who won and what that saved, or between which arms it is undecided."""
     if race.winner is None:
         live = ", ".join(arm for arm in summary.arms if arm not in race.dropped)
         leads = f" {race.leader} leads." if race.leader else ""

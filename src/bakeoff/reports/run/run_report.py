@@ -17,6 +17,7 @@ _CHANGES_OF_A_KIND = 10
 
 
 def title(summary: Summary) -> str:
+    """The suite's name and the run's size, such as `cities: 4 arms, 20 cases`."""
     record = summary.record
     cases = count_cases(summary)
     sizes = [counted(len(record.arms), "arm"), counted(cases, "case")]
@@ -57,6 +58,7 @@ def for_reading(summary: Summary) -> Iterator[Section]:
 
 
 def table_sections(summary: Summary, verbose: bool) -> Iterable[Section]:
+    """Every table of a run, or a race's standings. `verbose` lifts the limits on their rows."""
     if summary.race:
         return [race_report.standings(summary.race, summary)]
     return run_tables(summary, verbose=verbose)

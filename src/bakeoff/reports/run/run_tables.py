@@ -24,6 +24,7 @@ from bakeoff.support.wording import (
 
 
 def run_tables(summary: Summary, *, verbose: bool) -> Iterator[Section]:
+    """The tables of the full report, starting with that of the arms' quality."""
     arms = list(summary.arms.values())
     yield Section("", [_quality(arms) if summary.record.checks else _answers(arms)])
     if any(
@@ -111,6 +112,7 @@ def judges_cost(arm: ArmSummary) -> float | None:
 
 
 def cache_saving(arms: Sequence[ArmSummary]) -> list[Line]:
+    """A line that says what the vendors' prompt caches saved, if they did."""
     saved = sum(arm.cache_saving_usd or 0 for arm in arms)
     said = f"The vendors' prompt caches took {dollars(saved)} off these costs."
     return [Line(said, "quiet")] if saved > 0 else []

@@ -53,7 +53,7 @@ def arms_at_a_glance(summary: Summary, *, with_tests: bool) -> list[Line | Table
         *_quality(summary, arms),
         *_pairwise(summary),
         *_measures(summary, arms),
-        *_cost_and_speed(arms),
+        *_cost_and_speed(summary, arms),
     ]
     if with_tests:
         columns.append(_tests(summary))
@@ -130,17 +130,23 @@ def _measures(summary: Summary, arms: Sequence[ArmSummary]) -> Iterator[_Column]
         yield _Column(metric.title, means, 1)
 
 
-def _cost_and_speed(arms: Sequence[ArmSummary]) -> Iterator[_Column]:
+def _cost_and_speed(summary: Summary, arms: Sequence[ArmSummary]) -> Iterator[_Column]:
     if any(arm.cost_usd is not None for arm in arms):
         yield _Column("Cost", [dollars(arm.cost_usd) for arm in arms])
-    if any(judges_cost(arm) for arm in arms):
-        yield _Column("Judge cost", [dollars(judges_cost(arm)) for arm in arms], 5)
+    duels = {each.a: each.judge_cost_usd for each in summary.pairwise}
+    judging = [_added(judges_cost(arm), duels.get(arm.name, 0)) for arm in arms]
+    if any(judging):
+        yield _Column("Judge cost", [dollars(cost) for cost in judging], 5)
     if any(arm.user_cost_usd for arm in arms):
         yield _Column("User cost", [dollars(arm.user_cost_usd) for arm in arms], 5)
     if any((arm.latency_ms.p50 or 0) >= 1 for arm in arms):
         yield _Column("Latency", [duration(arm.latency_ms.p50) for arm in arms], _LAST_TO_GO)
     if any(arm.first_token_ms.p50 is not None for arm in arms):
         yield _Column("First token", [duration(arm.first_token_ms.p50) for arm in arms], 3)
+
+
+def _added(cost: float | None, other: float | None) -> float | None:
+    return None if cost is None or other is None else cost + other
 
 
 def _tests(summary: Summary) -> _Column:

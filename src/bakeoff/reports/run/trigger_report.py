@@ -11,6 +11,7 @@ _MOST_PROMPTS = 15
 
 
 def trigger_sections(rates: Sequence[TriggerRate], *, verbose: bool) -> Iterator[Section]:
+    """Each arm's rates, and then the prompts that went wrong or, if `verbose`, all of them."""
     if not rates:
         return
     header = ["Arm", "Recall", "False positives", "Precision", "Errors", "Other skills"]
