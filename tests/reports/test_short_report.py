@@ -7,8 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bakeoff import Event, Gate, Outcome, Suite, UsageError, load, open_run
-from bakeoff.support.wording import clip_apart
+from bakeoff.batch import courier
+from bakeoff.support.wording import clip_apart, dollars
 
+from support.batch_vendor import MODELS, BatchVendor
 from support.helpers import PROJECT, cli, flat, marks_suite, on_model, only
 
 CITIES = PROJECT / "examples" / "cities"
@@ -257,3 +259,13 @@ def test_a_pairwise_run_shows_wins_and_what_the_judge_cost(server):
     ).run()
     assert "Won-tied-lost Judge cost old 2 reference $0 new 2 0-2-0 $0.20" in flat(run)
     assert "chose the first answer 100% of the time" in flat(run)
+
+
+def test_a_batch_run_says_what_it_paid_beside_the_usual_cost(server, monkeypatch):
+    monkeypatch.setattr(courier, "_FIRST_POLL_SECONDS", 0.005)
+    BatchVendor(server).install()
+    suite = Suite(cases=[{"n": 1}], models={"m": MODELS["anthropic"]}, prompts={"p": "{{ n }}"})
+    run = suite.run(batch=True)
+    usual = run.arms["m@p"].cost_usd
+    assert f"m@p 1 {dollars(usual)}" in flat(run)
+    assert f"spent {dollars(usual / 2)} with batches. The arms' costs are at the usual" in flat(run)

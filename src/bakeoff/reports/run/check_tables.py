@@ -92,6 +92,7 @@ def is_weak(rate: Rate | None) -> bool:
 
 def tag_section(arms: Sequence[ArmSummary], verbose: bool) -> Section:
     """Each arm's pass rate on each tag. When there are too many, the weak ones are kept."""
+
     def cell(rate: Rate | None) -> str | Line:
         text = f"{percent(rate.pass_rate)} of {rate.cases:,}" if rate and rate.cases else UNDEFINED
         share = rate.pass_rate if rate else None

@@ -12,6 +12,7 @@ from bakeoff.support.wording import counted, dollars, percent
 
 def standings(race: RaceResult, summary: Summary) -> Section:
     """The table of a race: how far each arm got, with the leader first."""
+
     def result(arm: str) -> Line:
         if arm == race.winner:
             return Line("winner", "good")
