@@ -120,9 +120,8 @@ def judged_suite(lab, **keys):
     return bakeoff.Suite(
         providers={"lab": lab},
         cases=[*cases, {"id": "unlabelled", "question": "Q", "reply": "kind"}],
-        arms={"logged": {"recorded": "reply"}},
         checks=[{"name": "tone", "judge": "It is a good reply.", "model": "lab/judge"}],
-        **keys,
+        **{"arms": {"logged": {"recorded": "reply"}}, **keys},
     )
 
 
@@ -142,6 +141,12 @@ def test_it_improves_a_rubric_by_agreement_with_labels():
     assert not any("human" in request for request in lab.seen["judge"])
     assert found.cost_per_attempt_usd == pytest.approx((0.001, 0.001))
     assert found.save().read_text() == f"{found.prompt}\n"
+
+
+def test_a_rubric_is_improved_on_the_answers_of_a_captured_app():
+    lab = Lab(judge=strict_if_told, writer=lambda r: fenced(f"{current_text(r)} Rudeness fails."))
+    suite = judged_suite(lab, arms={"app": {"python": lambda reply: reply, "capture": True}})
+    assert suite.improve(writer=WRITER, check="tone", truth="human").test.verdict == "better"
 
 
 def test_a_rubric_that_the_check_would_refuse_is_rejected():

@@ -53,6 +53,19 @@ def test_it_prints_its_plan_and_a_diff_and_writes_a_new_file(suite, server):
     assert Path("system.txt").read_text() == f"{FIRST}\n"
 
 
+def test_the_held_out_file_is_refused_as_the_output(suite, server):
+    write("held.json", json.dumps([{**each, "id": f"h{n}", "text": f"{each['text']}!"} for n, each in enumerate(tickets()[:9])]))  # fmt: skip
+    done = cli(*COMMAND, "--holdout", "held.json", "-o", "held.json", code=2)
+    assert "own files" in done.stderr and not server.requests
+
+
+def test_a_baseline_is_made_from_the_suites_own_run_and_not_from_the_held_out_test(suite):
+    own = bakeoff.load(".")
+    own.run(), own.improve(writer="lab/writer")
+    cli("baseline", "-o", "baseline.json")
+    assert "lab/task@ask" in Path("baseline.json").read_text()
+
+
 def test_the_users_own_prompt_is_refused_as_the_output_before_any_call(suite, server):
     assert "suite's own files" in cli(*COMMAND, "-o", "system.txt", code=2).stderr
     assert not server.requests

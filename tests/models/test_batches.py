@@ -11,7 +11,7 @@ import pytest
 from msgspec.structs import replace
 
 from bakeoff import Suite
-from bakeoff.batch import courier
+from bakeoff.batch import client
 from bakeoff.providers.vendors import VENDORS, BatchLimits
 
 from support.batch_vendor import BREAKS, EXPIRES, MODELS, Batch, BatchVendor, answer_by_rote
@@ -25,8 +25,8 @@ JUDGE = {"judge": "Is even.", "model": CLAUDE}
 
 @pytest.fixture
 def vendor(server, monkeypatch):
-    monkeypatch.setattr(courier, "_FIRST_POLL_SECONDS", 0.005)
-    monkeypatch.setattr(courier, "_LISTING_SECONDS", 0.05)
+    monkeypatch.setattr(client, "_FIRST_POLL_SECONDS", 0.005)
+    monkeypatch.setattr(client, "_LISTING_SECONDS", 0.05)
     return BatchVendor(server).install()
 
 
@@ -236,3 +236,28 @@ def test_a_kill_before_the_id_arrives_and_ctrl_c_lose_nothing(vendor):
     vendor.seconds = 0
     cli("run", "--resume")
     assert vendor.sizes == [2] and paid_once(vendor)
+
+
+def test_with_no_cache_equal_requests_still_go_in_one_round(vendor):
+    run = suite(prompts={"p": "2"}).run(batch=True, cache=False)
+    assert (run.status, vendor.sizes) == ("complete", [6])
+
+
+def test_an_arm_of_unknown_cost_beside_a_batched_judge_leaves_the_spend_unknown(vendor):
+    run = suite(models=None, prompts=None, arms={"app": lambda n: f"echo {n}"}, checks=[JUDGE]).run(
+        batch=True
+    )
+    assert (run.status, run.spent_usd) == ("complete", None)
+
+
+def test_cancelling_makes_no_live_call(vendor):
+    calls = []
+
+    def app(n):
+        calls.append(n)
+        raise ConnectionError("down")
+
+    mixed = suite(arms={"app": app})
+    mixed.run(batch=True, wait=False)
+    calls.clear()
+    assert (mixed.run(resume=True, cancel=True).status, calls) == ("incomplete", [])

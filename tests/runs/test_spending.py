@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from bakeoff import Outcome, Suite, Usage, checks
+from bakeoff import Outcome, Suite, Usage, checks, open_run
 
-from support.helpers import cli, cli_json, flat, on_model, only, refusal, write
-from support.stand_in import Reply, completion, failure
+from support.helpers import cli, cli_json, flat, on_model, only, refusal, wait_until, write
+from support.stand_in import HANG, Reply, completion, failure
 
 A_CENT = {"price": {"input": 0, "output": 2000}}  # the stand-in's replies have 5 tokens
 CASES = [{"id": n, "q": n} for n in range(100)]
@@ -164,6 +164,34 @@ def test_calls_from_one_attempt_wait_until_a_reply_has_shown_their_cost(server):
     ).run(max_cost_usd=0.03)
     # The attempt never finished, but what it paid for is counted.
     assert (len(server.requests), len(run.attempts), run.spent_usd) == (3, 0, pytest.approx(0.03))
+
+
+def test_a_judge_beside_an_arm_of_unknown_cost_is_counted_when_the_run_resumes(server):
+    server.script('{"reason": "Fine.", "score": 5}')
+    suite = Suite(
+        cases=CASES[:10],
+        providers={"lab": {"base_url": server.url}},
+        arms={"app": lambda q: q},
+        checks=[{"judge": "Is it right?", "model": {"model": "lab/judge", **A_CENT}}],
+        max_cost_usd=0.03,
+    )
+    suite.run(), suite.run(resume=True)
+    assert len(server.requests) == 3
+
+
+def test_an_answer_that_was_paid_for_is_counted_when_its_judge_is_interrupted(server):
+    judge = {"judge": "Is it right?", "model": "lab/judge"}
+    suite = on_model(server, settings=A_CENT, checks=[judge])
+    server.script("answer", HANG)
+
+    async def interrupt():
+        run = asyncio.create_task(suite.arun())
+        await asyncio.to_thread(wait_until, lambda: len(server.requests) == 2)
+        run.cancel()
+        await asyncio.wait([run])
+
+    asyncio.run(interrupt())
+    assert open_run().spent_usd == pytest.approx(0.01)
 
 
 def test_a_reply_of_unknown_cost_is_charged_the_most_that_it_could_be(server):

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -169,14 +169,23 @@ def latest_run_for(path: Path) -> str:
     """
     database = Database()
     latest = find_run(database, "latest").record
+    if latest.is_improvement:
+        latest = next(_suite_runs(database), latest)
     earlier, name = _existing(path), files.shown(path)
     key = earlier.suite_key if earlier else None
     if latest.baseline_file == name or (key and key == latest.suite_key):
         return latest.id
-    records = [run.record for run in list_runs(database) if isinstance(run, StoredRun)]
+    records = list(_suite_runs(database))
     key = key or next((each.suite_key for each in records if each.baseline_file == name), None)
     own = (each for each in records if key and each.suite_key == key and not each.race)
     return next(own, latest).id
+
+
+def _suite_runs(database: Database) -> Iterator[RunRecord]:
+    """The stored runs that tried a suite's own arms, the newest first."""
+    for run in list_runs(database):
+        if isinstance(run, StoredRun) and not run.record.is_improvement:
+            yield run.record
 
 
 class EarlierBaseline(NamedTuple):

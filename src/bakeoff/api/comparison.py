@@ -7,7 +7,8 @@ from typing import Any
 
 from bakeoff.analysis.case_matching import aligned
 from bakeoff.analysis.comparison import ArmChange, compare_runs
-from bakeoff.api.run import FilePath, Run, open_snapshot
+from bakeoff.api.options import FilePath
+from bakeoff.api.run import Run, open_snapshot
 from bakeoff.core.change import Change
 from bakeoff.reports import comparison_report, formats
 from bakeoff.reports.comparison_report import SideBySide

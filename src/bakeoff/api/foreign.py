@@ -22,7 +22,7 @@ _USUAL_NAMES = (
     "promptfooconfig.yaml",
     "promptfooconfig.yml",
     "promptfooconfig.json",
-    "benchmarks/exact_match_classification.yaml",  # evalblink's
+    "benchmarks/exact_match_classification.yaml",  # This is evalblink's usual name.
 )
 
 
@@ -76,7 +76,8 @@ def import_logs(sources: Sequence[Path], target: Path) -> "ImportedLogs":
     if target.suffix.lower() not in (".jsonl", ".ndjson"):
         raise UsageError(f"cases from a log are written as JSON lines, so {target} needs .jsonl.")
     _refuse_taken(target)
-    load_environment()  # so that the keys in .env are known, and hidden if a log holds them
+    # The keys in .env must be known, so that they are hidden if a log holds them.
+    load_environment()
     return importer.import_logs(sources, target)
 
 

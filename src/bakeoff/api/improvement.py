@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, cast
 
 from bakeoff.api.launch import PlannedRun, plan_run, started
-from bakeoff.api.options import OPTIONS, FilePath, RunOptions
+from bakeoff.api.options import IMPROVE_OPTIONS, OPTIONS, FilePath, RunOptions
 from bakeoff.engine.blocking import run_blocking
 from bakeoff.improve import report
 from bakeoff.improve.job import (
@@ -19,9 +19,8 @@ from bakeoff.improve.job import (
     plan_job,
     prepare_writer,
 )
-from bakeoff.improve.options import IMPROVE_OPTIONS
 from bakeoff.improve.result import Improvement, SearchStep
-from bakeoff.improve.runner import carry_out, unchanged
+from bakeoff.improve.runner import run_improvement, unchanged
 from bakeoff.improve.split import read_cases
 from bakeoff.reports.blocks import Section
 from bakeoff.reports.terminal import show
@@ -62,12 +61,12 @@ def improve_suite(
     say(report.plan_sections(job.plan))
     prepare_writer(job)
     with started(planned._replace(plan=job.test_plan)) as context:
-        return run_blocking(lambda: carry_out(job, context, say_step))
+        return run_blocking(lambda: run_improvement(job, context, say_step))
 
 
 def _verified(arguments: Mapping[str, Any], options: RunOptions) -> ImprovementRequest:
     for name, value in options.items():
-        if name in OPTIONS and name not in IMPROVE_OPTIONS and value is not None:
+        if name in OPTIONS and name not in IMPROVE_OPTIONS and value:
             remedy = "Give `arm`." if name == "arms" else "Leave it out."
             raise UsageError(f"{name}: `improve` does not take this option. {remedy}")
     given = {name: value for name, value in arguments.items() if value is not None}

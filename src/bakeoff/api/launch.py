@@ -64,7 +64,7 @@ def run_suite(document: Document, options: RunOptions, *, is_race: bool = False)
     with started(planned) as context:
         summary = run_blocking(lambda: complete_run(context))
         _note_renewal(earlier, context, summary)
-    return saved(context.plan, summary)
+    return write_outputs(context.plan, summary)
 
 
 async def arun_suite(document: Document, options: RunOptions) -> Run:
@@ -74,7 +74,7 @@ async def arun_suite(document: Document, options: RunOptions) -> Run:
     with started(planned) as context:
         summary = await complete_run(context)
         _note_renewal(earlier, context, summary)
-    return saved(context.plan, summary)
+    return write_outputs(context.plan, summary)
 
 
 def verify_run(document: Document, options: RunOptions) -> RunRecord:
@@ -171,7 +171,7 @@ def started(planned: PlannedRun) -> Iterator[RunContext]:
         yield context
 
 
-def saved(plan: Plan, summary: Summary) -> Run:
+def write_outputs(plan: Plan, summary: Summary) -> Run:
     """The finished run, once the files that its suite and options name are written."""
     run = Run(summary)
     with _storage_errors_as_incomplete():
@@ -315,5 +315,9 @@ def _explaining_interruption(context: RunContext) -> Iterator[None]:
         yield
     except KeyboardInterrupt:
         kept = f"{context.progress.done:,} of {context.progress.total:,}"
-        log.warning("%s attempts are finished and kept. Add --resume to complete the run.", kept)
+        record = context.run.record
+        remedy = "Add --resume to complete the run."
+        if record.rescored_from or record.is_improvement:
+            remedy = "Run the same command again, and their calls come from the cache."
+        log.warning("%s attempts are finished and kept. %s", kept, remedy)
         raise

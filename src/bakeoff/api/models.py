@@ -43,7 +43,7 @@ def look_up_prices(routes: Iterable[Route], database: Database) -> None:
     """Price from OpenRouter's open list the models that are too new for the bundled table."""
     if unpriced := [each for each in routes if each.vendor == "openrouter" and not each.has_price]:
         database.create()
-        with suppress(CallError, InvalidError):  # the forecast names what stays unpriced
+        with suppress(CallError, InvalidError):  # The forecast names what stays unpriced.
             listed = {each.id: each for each in openrouter_listings(database.home, use_cache=True)}
             for route in unpriced:
                 found = listed.get(route.model.model)

@@ -58,7 +58,7 @@ class RunOptions(TypedDict, total=False):
         Option(
             "-j --concurrency",
             "N",
-            "Make at most N calls at once.",
+            "Work on at most N attempts at once.",
             int,
             least=1,
             most=4096,
@@ -230,3 +230,25 @@ RESCORE_OPTIONS = (
     "progress",
 )
 """The options that still mean something when a stored run's answers are scored again."""
+
+IMPROVE_OPTIONS = frozenset(
+    {
+        "trials",
+        "concurrency",
+        "limit",
+        "sample",
+        "seed",
+        "tags",
+        "models",
+        "prompts",
+        "cases",
+        "metric",
+        "cache",
+        "max_cost_usd",
+        "record",
+        "replay",
+        "resume",
+        "progress",
+    }
+)
+"""The options that `improve` takes too."""

@@ -8,7 +8,7 @@ from contextlib import closing
 from msgspec.structs import replace
 
 from bakeoff.analysis.summary import Summary
-from bakeoff.api.launch import plan_run, saved, started
+from bakeoff.api.launch import plan_run, started, write_outputs
 from bakeoff.api.options import OPTIONS, RESCORE_OPTIONS, FilePath, RunOptions
 from bakeoff.api.run import Run, open_run
 from bakeoff.checks.check import Check
@@ -35,7 +35,7 @@ def rescore_run(document: Document, run: Run | FilePath, options: RunOptions) ->
         plan = _on_stored_answers(planned.plan, source.record, answers)
         with started(planned._replace(plan=plan)) as context:
             summary = run_blocking(lambda: complete_run(context))
-    return saved(plan, summary)
+    return write_outputs(plan, summary)
 
 
 def _verify(document: Document, source: RunRecord, options: RunOptions) -> None:

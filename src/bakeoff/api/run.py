@@ -17,6 +17,7 @@ from bakeoff.analysis.trigger import TriggerRate, trigger_rates
 from bakeoff.analysis.verdict import Verdict
 from bakeoff.api import baselines
 from bakeoff.api.foreign import foreign_run
+from bakeoff.api.options import FilePath
 from bakeoff.core.attempt import Attempt
 from bakeoff.core.change import Change
 from bakeoff.core.run import Status
@@ -28,8 +29,6 @@ from bakeoff.reports.run import run_report
 from bakeoff.store.database import Database
 from bakeoff.store.runs import find_run
 from bakeoff.support import files
-
-FilePath = str | os.PathLike[str]
 
 
 class _StoredAttempts(Sequence[Attempt]):

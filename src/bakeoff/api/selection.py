@@ -18,8 +18,8 @@ from bakeoff.support.validation import Name, conform, given_fields
 
 def verify_options(given: Mapping[str, Any]) -> RunOptions:
     """The options that are set, each as its declared type, or a `UsageError` for all mistakes."""
-    for name in given.keys() - OPTIONS.keys():
-        raise UsageError(f"{name}: unknown option. {suggest(name, OPTIONS)}")
+    if unknown := sorted(given.keys() - OPTIONS.keys()):
+        raise UsageError(f"{unknown[0]}: unknown option. {suggest(unknown[0], OPTIONS)}")
     mistakes, verified = ErrorCollector(), {}
     for name, value in given.items():
         if value is not None:

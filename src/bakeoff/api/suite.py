@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from bakeoff.api.foreign import find_suite, open_suite
 from bakeoff.api.launch import arun_suite, forecast_suite, run_suite
-from bakeoff.api.options import RunOptions
-from bakeoff.api.run import FilePath, Run
+from bakeoff.api.options import FilePath, RunOptions
+from bakeoff.api.run import Run
 from bakeoff.core.case import Case
 from bakeoff.core.forecast import Forecast
 from bakeoff.core.gate import Gate

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from msgspec.structs import replace
 
-from bakeoff.batch.courier import Courier, Queue, QueuedRequest
+from bakeoff.batch.client import BatchClient, Queue, QueuedRequest
 from bakeoff.batch.journal import Journal
 from bakeoff.core.identity import cache_key
 from bakeoff.core.outcome import CallError, Outcome, Usage
@@ -19,7 +19,7 @@ from bakeoff.support.jsondata import digest
 _CHECKPOINT_SECONDS = 1
 # With no `max_tokens` a call has no ceiling, so the budget has to make do with these guesses.
 _LONG_REPLY_TOKENS = 8192
-_TIMES_THE_DEAREST = 2
+_TIMES_THE_HIGHEST_COST = 2
 
 
 class Batcher:
@@ -36,20 +36,21 @@ class Batcher:
         self,
         gateway: Gateway,
         journal: Journal,
-        courier: Courier,
+        client: BatchClient,
         store_run: Callable[[], None],
         attempt_usd: float,
         fresh_for: str | None,
     ) -> None:
-        self._gateway, self._journal, self._courier = gateway, journal, courier
+        self._gateway, self._journal, self._client = gateway, journal, client
         self._store_run, self._attempt_usd, self._fresh_for = store_run, attempt_usd, fresh_for
         self._errors: dict[str, CallError] = {}
         self._calls_made: Counter[CallOrigin] = Counter()
         self._inside_target: set[CallOrigin] = set()
         self._checkpoint_at = time.monotonic()
-        self._reserved = 0.0
         self._queues: defaultdict[Route, Queue] = defaultdict(dict)
         self._queued: set[str] = set()
+        self.is_cancelling = False
+        """Whether the round only looks for batches to cancel, and so must pay for nothing."""
         self.has_deferred = False
         self.is_over_budget = False
 
@@ -60,26 +61,27 @@ class Batcher:
             state.clear()
         self.has_deferred = self.is_over_budget = False
         if budget := self._gateway.budget:
-            budget.is_exhausted = False  # the last round's requests cost less than was reserved
+            budget.is_exhausted = False  # The last round's requests cost less than was reserved.
         self._reserve(self._journal.promised_usd())
         self._gateway.batcher = self._answer
         try:
             yield
         finally:
             self._gateway.batcher = None
-            self._reserve(-self._reserved)
+            if budget:
+                budget.held = 0
             self._checkpoint()
 
     async def send(self) -> None:
         """Send what the last round queued."""
         for route, queue in self._queues.items():
-            await self._courier.send(route, queue, self._still_needed)
+            await self._client.send(route, queue, self._still_needed)
 
     def _still_needed(self, queue: Queue) -> list[str]:
         """Leave out what another process has sent, or even cached, since it was queued here."""
         # A reply moves from the journal to the cache, so they are looked at in that order.
         unsent = [key for key in queue if not self._journal.request(key)]
-        self._store_run()  # this also renews our view of the cache
+        self._store_run()  # This also renews our view of the cache.
         cached = self._gateway.cached
         return [key for key in unsent if not cached(queue[key].call, queue[key].origin)]
 
@@ -94,17 +96,23 @@ class Batcher:
             key = digest([call.recording_key, self._calls_made[origin]])
         held_key = digest([self._journal.owner, origin, key])
         if held := self._journal.outcomes.get(held_key):
-            return replace(held, cached=False, paid_usd=0.0)
+            return replace(held, cached=False, paid_usd=None if held.bill is None else 0.0)
         if error := self._errors.get(held_key):
             error.billed = error.billed and replace(error.billed, paid_usd=0.0)
             raise error
+        is_live = isinstance(call, TargetCall) or call.route.why_not_batched
+        if is_live and self.is_cancelling and not self._gateway.cached(call, origin):
+            self.has_deferred = True
+            raise DeferredError
         try:
             if isinstance(call, TargetCall):
                 outcome = await self._call_target(call, origin)
             elif call.route.why_not_batched:
                 outcome = await self._gateway.cached_or_made(call, origin)
             else:
-                outcome = self._from_batch(call, origin, digest([key, self._fresh_for]))
+                # With no cache to pass a shared reply on, each attempt needs a request of its own.
+                owner = self._fresh_for and (self._fresh_for, origin)
+                outcome = self._from_batch(call, origin, digest([key, owner]))
         except CallError as failed:
             self._errors[held_key] = failed
             raise
@@ -128,17 +136,22 @@ class Batcher:
             self._journal.mark_read(key)
             if request.owner == self._journal.owner:
                 self._reserve(-request.usd)
-            return self._take(call, origin, replace(reply, cached=False))
+            try:
+                return self._take(call, origin, replace(reply, cached=False))
+            except CallError as rejected:
+                # Other attempts that asked the same must not each send it again in a later round.
+                self._client.failures[key] = CallError(str(rejected), rejected.kind)
+                raise
         if outcome := self._gateway.cached(call, origin):
             return outcome
-        if error := self._courier.failures.get(key):
+        if error := self._client.failures.get(key):
             error.billed = error.billed and self._paid(call.route, call.route.priced(error.billed))
             raise error
         if request and request.token:
-            self._courier.watch(request.token, call.route)
-        elif key not in self._courier.unanswered and key not in self._queued:
+            self._client.watch(request.token, call.route)
+        elif key not in self._client.unanswered and key not in self._queued:
             if request:
-                self._journal.mark_read(key)  # its reply is damaged, so it is asked for again
+                self._journal.mark_read(key)  # Its reply is damaged, so it is asked for again.
             self._enqueue(call, origin, key)
         self.has_deferred = True
         raise DeferredError
@@ -155,21 +168,21 @@ class Batcher:
         paid = route.batched.priced(replace(outcome, cost_usd=None)).cost_usd
         outcome = replace(outcome, paid_usd=paid)
         if self._gateway.budget:
-            self._gateway.budget.spent += outcome.bill or 0
+            self._gateway.budget.charge(outcome.bill or 0)
         return outcome
 
     def _enqueue(self, call: ModelCall, origin: CallOrigin, key: str) -> None:
         """Queue a call if the budget has room for the most that it may cost."""
         route, ceiling = call.route, 0.0
-        route.backend.require()  # a check's `ask` can name a model that planning has not seen
+        route.backend.require()  # A check's `ask` can name a model that planning has not seen.
         if budget := self._gateway.budget:
             ceiling = needed = self._ceiling(call)
             if not origin.check and self._calls_made[origin] == 1:
                 # Otherwise the budget could all go on first answers, and no attempt would finish.
                 needed = max(ceiling, self._attempt_usd)
             # As in a live run, calls go one at a time when no ceiling fits in what is left.
-            is_alone = not self._queued and not self._courier.batches_out
-            least = self._courier.dearest.get(route) or self._cost_with_reply(call, 0)
+            is_alone = not self._queued and not self._client.pending_batches
+            least = self._client.highest_cost.get(route) or self._cost_with_reply(call, 0)
             if self.is_over_budget or (least if is_alone else needed) > budget.left:
                 self.is_over_budget = True
                 return
@@ -180,8 +193,8 @@ class Batcher:
     def _ceiling(self, call: ModelCall) -> float:
         if (ceiling := call.route.batched.ceiling(call.messages)) is not None:
             return ceiling
-        if dearest := self._courier.dearest.get(call.route):
-            return max(dearest * _TIMES_THE_DEAREST, self._cost_with_reply(call, 0))
+        if highest_cost := self._client.highest_cost.get(call.route):
+            return max(highest_cost * _TIMES_THE_HIGHEST_COST, self._cost_with_reply(call, 0))
         # With no price at all, one call goes alone to show what a call costs.
         everything = self._gateway.budget.cap if self._gateway.budget else 0
         is_priced = call.route.has_price
@@ -192,10 +205,9 @@ class Batcher:
         return route.cost_of(Usage(route.input_tokens(call.messages, at_most=False), tokens)) or 0
 
     def _reserve(self, usd: float) -> None:
-        """Count money that batches may yet take as spent, so that live calls leave it alone."""
+        """Set aside money that batches may yet take or, if negative, release it."""
         if self._gateway.budget:
-            self._gateway.budget.spent += usd
-            self._reserved += usd
+            self._gateway.budget.held += usd
 
     def _checkpoint(self) -> None:
         # In this order, a reply leaves the journal only after the cache has stored it.

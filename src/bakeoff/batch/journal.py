@@ -121,7 +121,9 @@ class Journal:
     def commit(self) -> None:
         with self._transaction() as connection:
             for table in ("requests", "outcomes"):
-                connection.executemany(f"delete from {table} where key = ?", zip(self._read))
+                connection.executemany(
+                    f"delete from {table} where key = ?", [(key,) for key in self._read]
+                )
         self._read.clear()
 
     def forget_run(self) -> None:

@@ -73,14 +73,14 @@ async def verdicts(
     Every call is awaited before the first error is raised, since each is being paid for.
     """
 
-    async def hear(call: ModelCall) -> T:
+    async def ask_judge(call: ModelCall) -> T:
         def accept(reply: Outcome) -> T:
             return read(replace(reply, messages=call.messages))
 
         return accept(await session.call(call._replace(accept=accept)))
 
     found = []
-    for verdict in await asyncio.gather(*map(hear, calls), return_exceptions=True):
+    for verdict in await asyncio.gather(*map(ask_judge, calls), return_exceptions=True):
         if isinstance(verdict, BaseException):
             raise verdict
         found.append(verdict)

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from bakeoff.api.options import OPTIONS
+from bakeoff.api.options import IMPROVE_OPTIONS, OPTIONS
 from bakeoff.cli import console
 from bakeoff.cli.running import (
     dry_run_option,
@@ -14,7 +14,6 @@ from bakeoff.cli.running import (
     stop_on_signals,
     suite_argument,
 )
-from bakeoff.improve.options import IMPROVE_OPTIONS
 
 _ARGUMENTS = ("writer", "examples", "arm", "max_calls", "holdout", "check", "truth", "labels")
 

@@ -10,8 +10,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from bakeoff.cluster.batches import StepSender
 from bakeoff.cluster.executor import RayExecutor
+from bakeoff.cluster.step_sender import StepSender
 from bakeoff.cluster.steps import Step
 from bakeoff.cluster.worker import StepResult, WorkerSetup, work
 from bakeoff.cluster.worker_state import Reopen
@@ -89,7 +89,8 @@ def _connected(address: str, project: Path) -> Iterator[Any]:
         raise UsageError(f"--ray: {error}") from None
     _knock(address)
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
-    os.environ.setdefault("RAY_ENABLE_UV_RUN_RUNTIME_ENV", "0")  # or workers install afresh
+    # Otherwise workers install everything afresh.
+    os.environ.setdefault("RAY_ENABLE_UV_RUN_RUNTIME_ENV", "0")
     import ray
 
     if ray.is_initialized():

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from bakeoff.checks.answer import Answer
 from bakeoff.checks.check import Check
 from bakeoff.checks.measure import MeasureFunction
-from bakeoff.cluster.batches import StepSender
+from bakeoff.cluster.step_sender import StepSender
 from bakeoff.cluster.steps import AskLocalModel, RunTarget, ScoreCheck, TakeMeasure
 from bakeoff.core.attempt import MeasureValue
 from bakeoff.core.case import Case
@@ -32,9 +32,9 @@ _WORKERS_KEEP_TIME = math.inf  # waiting in Ray's queue must not count towards a
 class RayExecutor(Executor):
     """An executor that runs the user's code and local models on Ray's workers."""
 
-    def __init__(self, batches: StepSender) -> None:
-        self._batches = batches
-        self._worker_route = cache(partial(_worker_route, batches))
+    def __init__(self, sender: StepSender) -> None:
+        self._sender = sender
+        self._worker_route = cache(partial(_worker_route, sender))
 
     def run(self, target: Target, case: Case, session: CallSession) -> Awaitable[Outcome]:
         session.divert = partial(self._divert, target, case, session.origin)
@@ -52,13 +52,13 @@ class RayExecutor(Executor):
         if target.is_conversation:  # A worker's step is a whole case, not one turn of it.
             return call
         step = RunTarget(caller, case)
-        return call._replace(send=lambda http: self._batches.do(step), timeout=_WORKERS_KEEP_TIME)
+        return call._replace(send=lambda http: self._sender.do(step), timeout=_WORKERS_KEEP_TIME)
 
     def score(self, check: Check, answer: Answer) -> Awaitable[Score]:
         if check.calls_models or not check.runs_code:
             return check.score(answer)
         step = ScoreCheck(answer.session.origin, answer.case, answer.outcome, check.name)
-        return self._batches.do(step)
+        return self._sender.do(step)
 
     def take(
         self, measure: MeasureFunction, answer: Answer
@@ -66,12 +66,12 @@ class RayExecutor(Executor):
         if "ask" in measure.function.takes:
             return measure.take(answer)
         step = TakeMeasure(answer.session.origin, answer.case, answer.outcome, measure.name)
-        return self._batches.do(step)
+        return self._sender.do(step)
 
 
-def _worker_route(batches: StepSender, route: Route) -> Route:
+def _worker_route(sender: StepSender, route: Route) -> Route:
     model = replace(route.model, timeout=_WORKERS_KEEP_TIME, retries=0)
-    return Route(model, _WorkerModel(route, batches))
+    return Route(model, _WorkerModel(route, sender))
 
 
 class _WorkerModel(Backend):
@@ -79,8 +79,8 @@ class _WorkerModel(Backend):
 
     is_free = True
 
-    def __init__(self, route: Route, batches: StepSender) -> None:
-        self._route, self._batches = route, batches
+    def __init__(self, route: Route, sender: StepSender) -> None:
+        self._route, self._sender = route, sender
 
     def identity(self) -> Any:
         return self._route.backend.identity()
@@ -88,5 +88,5 @@ class _WorkerModel(Backend):
     async def complete(self, request: Request, http: Http) -> Outcome:
         model, backend = self._route.model, self._route.backend
         step = AskLocalModel(model.model, backend.embeds, replace(request, settings=model))
-        outcome: Outcome = await self._batches.do(step)
+        outcome: Outcome = await self._sender.do(step)
         return outcome

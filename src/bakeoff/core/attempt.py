@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from bakeoff.core.message import Event, Message
+from bakeoff.core.message import Event, Message, show_open_calls
 from bakeoff.core.outcome import FailureKind, Finish, Outcome, Usage
 from bakeoff.core.score import Score
 from bakeoff.support.validation import Share
@@ -82,6 +82,11 @@ class Attempt(Struct, frozen=True, kw_only=True):
 
 _SHARED_FIELDS = [name for name in Outcome.__struct_fields__ if name in Attempt.__struct_fields__]
 _shared_values = attrgetter(*_SHARED_FIELDS)
+
+
+def answer_of(attempt: Attempt) -> str:
+    """What the model said, or else its refusal, or else the tools that it called."""
+    return attempt.output or attempt.refusal or show_open_calls(attempt.events)
 
 
 def attempt_fields(outcome: Outcome) -> dict[str, Any]:

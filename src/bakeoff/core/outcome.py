@@ -144,6 +144,10 @@ FailureKind = Literal[
 ]
 
 
+TRANSIENT_FAILURES = ("rate_limit", "server", "unreachable")
+"""The kinds of failure that another try may not meet."""
+
+
 class CallError(Exception):
     """The error of a call that gave no answer. The attempt becomes an error; the run goes on.
 
@@ -158,7 +162,7 @@ class CallError(Exception):
         retry_after: float | None = None,
         billed: Outcome | None = None,
     ) -> None:
-        super().__init__(scrub(message))  # a server may quote the key that it refuses
+        super().__init__(scrub(message))  # A server may quote the key that it refuses.
         self.kind = kind
         self.retry_after = retry_after
         self.billed = billed
@@ -223,7 +227,7 @@ def _library_value(value: Any) -> Any:
         return int(value)
     if hasattr(value, "tolist"):
         if isinstance(value, Real):
-            return float(str(value))  # `float` alone makes 0.10000000149 of a 32-bit 0.1
+            return float(str(value))  # `float` alone makes 0.10000000149 of a 32-bit 0.1.
         return list(value) if getattr(value, "ndim", 0) else value.tolist()
     if isinstance(value, Real):
         return float(value)

@@ -181,11 +181,17 @@ class RunRecord(Struct, frozen=True, kw_only=True):
     has_former_ids: bool = True
     """Whether ids were derived as release 0.1 did, from the values that targets read."""
     other_spend_usd: float = 0.0
-    """Paid for calls that are no attempt: further trials, duels, errors made again on resuming."""
+    """What was paid that no stored attempt accounts for.
+
+    That is further trials, duels, a prompt search, attempts that were stopped or made again, and
+    the priced part of attempts whose total is unknown.
+    """
     shortfalls: tuple[str, ...] = ()
     """Why the run is incomplete, where its attempts alone do not show it."""
+    is_improvement: bool = False
+    """Whether it is the held-out test of `improve`, whose arms are not the suite's."""
     rescored_from: str | None = None
-    """The name of the run whose answers this one scored again."""
+    """The id of the run whose answers this one scored again."""
     race: RaceRecord | None = None
     duels: tuple[Duel, ...] = ()
     pairwise_reference: str | None = None

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Iterator
 from contextlib import suppress
 
 from bakeoff.batch.batcher import Batcher
-from bakeoff.batch.courier import Courier
+from bakeoff.batch.client import BatchClient
 from bakeoff.batch.journal import open_journal
 from bakeoff.engine.context import RunContext
 from bakeoff.engine.forecast import forecast
@@ -32,34 +32,36 @@ async def in_batches(context: RunContext, name: str, step: Callable[[], Awaitabl
         context.store_side_spend()
 
     with open_journal(context.database, f"{run_id} {name}") as journal:
-        courier = Courier(journal, gateway.http, progress)
+        client = BatchClient(journal, gateway.http, progress)
         attempt_usd = await _likely_attempt_usd(context.plan) if gateway.budget else 0
         fresh_for = run_id if context.plan.selection.no_cache else None
-        batcher = Batcher(gateway, journal, courier, store_run, attempt_usd, fresh_for)
+        batcher = Batcher(gateway, journal, client, store_run, attempt_usd, fresh_for)
+        batcher.is_cancelling = action == "cancel"
         done, total = progress.done, progress.total
         try:
             while True:
-                if progress.total != total:  # a step that adds to the total counts all of it anew
+                # Judging pairs adds to the total again in each round, so its count starts afresh.
+                if progress.total != total:
                     progress.done, progress.total = done, total
-                courier.has_news = False
+                client.made_progress = False
                 with batcher.round(), suppress(DeferredError):
                     await step()
                 if action != "cancel":
                     await batcher.send()
-                await courier.collect(wait=action != "leave", cancel=action == "cancel")
+                await client.collect(wait=action != "leave", cancel=action == "cancel")
                 progress.note = ""
-                if not courier.has_news:
+                if not client.made_progress:
                     break
         except asyncio.CancelledError:
-            if courier.batches_out:
-                log.warning("%s. %s.", _still_out(courier), _HOW_TO_GO_ON)
+            if client.pending_batches:
+                log.warning("%s. %s.", _still_out(client), _HOW_TO_GO_ON)
             raise
-        if gateway.budget and batcher.is_over_budget and not courier.batches_out:
+        if gateway.budget and batcher.is_over_budget and not client.pending_batches:
             gateway.budget.is_exhausted = True
-        is_whole = not batcher.has_deferred and not (gateway.budget and gateway.budget.is_exhausted)
+        is_whole = not batcher.has_deferred and not gateway.is_over_budget
         if is_whole:
             journal.forget_run()
-    for reason in _why_unfinished(courier, action == "cancel" and batcher.has_deferred):
+    for reason in _why_unfinished(client, action == "cancel" and batcher.has_deferred):
         context.mark_incomplete(reason)
     return is_whole
 
@@ -79,18 +81,18 @@ async def _likely_attempt_usd(plan: Plan) -> float:
     return (await forecast(plan, None, None)).known_cost_usd / max(plan.record.planned_attempts, 1)
 
 
-def _still_out(courier: Courier) -> str:
-    count = courier.batches_out
+def _still_out(client: BatchClient) -> str:
+    count = client.pending_batches
     return "1 batch is still with its vendor" if count == 1 else f"{count} batches are still out"
 
 
-def _why_unfinished(courier: Courier, is_cancelled: bool) -> Iterator[str]:
-    if courier.trouble:
-        yield f"a batch could not be collected: {courier.trouble}"
-    if courier.batches_out:
-        yield f"{_still_out(courier)}. {_HOW_TO_GO_ON}"
+def _why_unfinished(client: BatchClient, is_cancelled: bool) -> Iterator[str]:
+    if client.poll_error:
+        yield f"a batch could not be collected: {client.poll_error}"
+    if client.pending_batches:
+        yield f"{_still_out(client)}. {_HOW_TO_GO_ON}"
     elif is_cancelled:
         yield "its batches were cancelled. A run without --batch calls only what is missing"
-    elif courier.unanswered:
-        requests = counted(len(courier.unanswered), "request")
+    elif client.unanswered:
+        requests = counted(len(client.unanswered), "request")
         yield f"a batch ended with {requests} unanswered. Add --resume to send only those"

@@ -1,5 +1,6 @@
 """The state that all parts of one run share."""
 
+import time
 from collections.abc import AsyncIterator, Callable, Collection, Iterable, Iterator
 from contextlib import asynccontextmanager
 from functools import partial
@@ -13,8 +14,7 @@ from bakeoff.core.progress import Progress
 from bakeoff.engine.attempt import make_attempt
 from bakeoff.engine.plan import Plan, PlannedCase
 from bakeoff.engine.scheduler import PendingAttempt, Scheduler
-from bakeoff.gateway.budget import OverBudgetError
-from bakeoff.gateway.calls import CallOrigin, DeferredError
+from bakeoff.gateway.calls import CallOrigin
 from bakeoff.gateway.gateway import Gateway
 from bakeoff.gateway.recording.recorder import Recorder
 from bakeoff.gateway.recording.replay import Replay
@@ -64,7 +64,7 @@ class RunContext:
         self.batch_action = resources.batch_action
         self.progress = Progress(plan.record.planned_attempts)
         self._writer = writer
-        self._unstored_spend = 0.0
+        self._unstored_spend, self._spend_stored_at = 0.0, time.monotonic()
         # A byte for each attempt keeps a resumed run of millions small.
         self._is_stored = bytearray()
         for arm, position, trial in run.finished():
@@ -84,7 +84,7 @@ class RunContext:
         scheduler = Scheduler(queues, self.gateway.slots, budget)
         await scheduler.run(partial(self._make_and_store, on_attempt))
         self.flush()
-        return not (budget and budget.is_exhausted)
+        return not self.gateway.is_over_budget
 
     @asynccontextmanager
     async def side_session(self, origin: CallOrigin) -> AsyncIterator[CallSession]:
@@ -99,7 +99,7 @@ class RunContext:
             session.raise_if_halted()
         finally:
             self.gateway.slots.give()
-            self._unstored_spend += session.spent_usd or 0
+            self.add_side_spend(session)
         self.progress.count(is_error=False, is_cached=session.is_cached)
 
     def flush(self) -> None:
@@ -114,12 +114,19 @@ class RunContext:
         """Say why the run is incomplete, where its attempts alone would not show it."""
         self.update_record(shortfalls=(*self.run.record.shortfalls, reason))
 
+    def add_side_spend(self, session: CallSession) -> None:
+        """Count what a session paid, where no stored attempt accounts for it."""
+        self._unstored_spend += session.known_spend_usd
+        # It is stored now and then, so that a kill loses little of it.
+        if self._unstored_spend and time.monotonic() > self._spend_stored_at + 1:
+            self.store_side_spend()
+
     def store_side_spend(self) -> None:
         """Add to the record what was paid for calls that no stored attempt accounts for."""
         if self._unstored_spend:
             total = self.run.record.other_spend_usd + self._unstored_spend
             self.update_record(other_spend_usd=total)
-            self._unstored_spend = 0
+            self._unstored_spend, self._spend_stored_at = 0, time.monotonic()
 
     def _pending(self, number: int, cases: CasePass) -> Iterator[PendingAttempt]:
         arm, is_stored = self.plan.arms[number], self._is_stored
@@ -149,10 +156,13 @@ class RunContext:
         session = CallSession(self.gateway, origin, plan.find_model)
         try:
             attempt = await make_attempt(plan, arm, item, session)
-        except (OverBudgetError, DeferredError):
-            # Its answer may have been paid for before its judge was refused or put off.
-            self._unstored_spend += session.spent_usd or 0
+        except BaseException:
+            # Its answer may have been paid for before it was stopped, refused or put off.
+            self.add_side_spend(session)
             raise
+        if attempt.spent_usd is None and (session.check_sessions or len(session.outcomes) > 1):
+            # The attempt's total is unknown, but its priced calls still count against the budget.
+            self.add_side_spend(session)
         self.run.add_attempt(self._writer, pending.arm, pending.position, attempt)
         if self.gateway.batcher:
             # A batched run passes over its cases again in each round.

@@ -7,8 +7,8 @@ from bakeoff.analysis.summary import Summary
 from bakeoff.analysis.verdict import LEAST_COVERAGE
 from bakeoff.checks.pairwise import Pairwise
 from bakeoff.checks.shown import show_values
+from bakeoff.core.attempt import answer_of
 from bakeoff.core.duel import Duel
-from bakeoff.core.message import show_open_calls
 from bakeoff.engine.context import RunContext
 from bakeoff.engine.plan import Arm, PlannedCase
 from bakeoff.engine.scheduler import work_through
@@ -33,8 +33,7 @@ async def judge_pairs(pairwise: Pairwise, summary: Summary, context: RunContext)
     outputs: defaultdict[str, dict[tuple[str, int], str]] = defaultdict(dict)
     for attempt in summary.data.attempts():
         if attempt.status != "error" and attempt.output is not None:
-            answer = attempt.output or attempt.refusal or show_open_calls(attempt.events)
-            outputs[attempt.arm][attempt.case, attempt.trial] = answer
+            outputs[attempt.arm][attempt.case, attempt.trial] = answer_of(attempt)
     theirs = outputs.pop(reference or "", {})
     duels: dict[int, Duel] = {}
 
@@ -45,7 +44,7 @@ async def judge_pairs(pairwise: Pairwise, summary: Summary, context: RunContext)
                     if (key := (item.case.id, trial)) in theirs and key in outputs[arm.name]:
                         yield arm, item, trial
 
-    async def fight(job: tuple[int, tuple[Arm, PlannedCase, int]]) -> None:
+    async def judge_pair(job: tuple[int, tuple[Arm, PlannedCase, int]]) -> None:
         number, (arm, (case, *_), trial) = job
         # The judge sees the case's values, as either arm's prompt would favour that arm.
         inputs = show_values(plan.inputs(arm, case))
@@ -57,7 +56,7 @@ async def judge_pairs(pairwise: Pairwise, summary: Summary, context: RunContext)
             )
 
     context.progress.total += sum(key in theirs for each in outputs.values() for key in each)
-    await work_through(enumerate(pairs()), fight, plan.concurrency)
+    await work_through(enumerate(pairs()), judge_pair, plan.concurrency)
     context.update_record(
         duels=tuple(duels[number] for number in sorted(duels)), pairwise_reference=reference
     )

@@ -55,6 +55,6 @@ async def _dry_attempt(
     answer = Answer.to(item.case, outcome, session, lambda: plan.inputs(arm, item.case))
     for check in item.checks:
         if check.routes:
-            with suppress(CallError):  # a made-up reply is no verdict
+            with suppress(CallError):  # A made-up reply is no verdict.
                 await check.score(answer, whole=not outcome.cached)
     return answer

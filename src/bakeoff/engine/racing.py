@@ -1,9 +1,10 @@
-"""Tries the arms a batch of cases at a time, and stops paying for those that have lost."""
+"""Tries the arms a stage of cases at a time, and stops paying for those that have lost."""
 
 import logging
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from bakeoff.analysis.ledger import value_of
 from bakeoff.analysis.stats.racing import RaceStandings, place_in_order
@@ -14,10 +15,10 @@ from bakeoff.engine.context import RunContext
 from bakeoff.engine.plan import Cases, PlannedCase
 from bakeoff.support.wording import counted, printable
 
-_BATCH = 16
-_BATCHES_A_PASS = 64
+_STAGE_SIZE = 16
+_STAGES_A_PASS = 64
 
-Batch = Sequence[tuple[int, PlannedCase]]
+Stage = Sequence[tuple[int, PlannedCase]]
 """Cases, each with its position in the suite."""
 
 log = logging.getLogger("bakeoff")
@@ -42,15 +43,17 @@ class Race:
         # A resumed race weighs its stored attempts again, in the same order.
         for attempt in self._context.run.attempts():
             self._note(attempt)
-        for batch in _batches(self._plan.cases, self._rules.seed):
+        for stage in _stages(self._plan.cases, self._rules.seed):
             if standings.is_decided:
                 self._keep()
                 break
-            is_whole = await self._context.make_attempts(batch.__iter__, standings.live, self._note)
-            if not is_whole or self._has_too_many_errors(standings.cases_used + len(batch)):
+            is_whole = await self._context.make_attempts(
+                partial(iter, stage), standings.live, self._note
+            )
+            if not is_whole or self._has_too_many_errors(standings.cases_used + len(stage)):
                 self._context.mark_incomplete("the race is undecided")
                 break
-            self._weigh(batch)
+            self._weigh(stage)
 
     def _note(self, attempt: Attempt) -> None:
         self._totals[attempt.arm, attempt.case] += _merit(attempt, self._metric)
@@ -61,9 +64,9 @@ class Race:
         allowed = math.ceil(self._plan.gate.max_error_rate * cases * self._plan.trials)
         return any(errors > allowed for errors in self._errors.values())
 
-    def _weigh(self, batch: Batch) -> None:
+    def _weigh(self, stage: Stage) -> None:
         standings, trials = self._standings, self._plan.trials
-        for _, (case, *_) in batch:
+        for _, (case, *_) in stage:
             standings.add(
                 {arm: self._totals.pop((arm, case.id), 0) / trials for arm in standings.live}
             )
@@ -90,19 +93,19 @@ def _merit(attempt: Attempt, metric: Metric) -> float:
     return value if metric.better == "higher" else 1 - value
 
 
-def _batches(cases: Cases, seed: int) -> Iterator[Batch]:
+def _stages(cases: Cases, seed: int) -> Iterator[Stage]:
     """The cases in the seeded order.
 
     They can only be streamed, so each pass over them picks out the next ones, twice as many as the
     pass before.
     """
     places = [place_in_order(seed, record.id) for record in cases.records()]
-    order, size = sorted(range(len(places)), key=places.__getitem__), _BATCH * _BATCHES_A_PASS
+    order, size = sorted(range(len(places)), key=places.__getitem__), _STAGE_SIZE * _STAGES_A_PASS
     while order:
         chosen, order, size = order[:size], order[size:], 2 * size
         wanted = set(chosen)
         items = {
             position: item for position, item in enumerate(cases.items()) if position in wanted
         }
-        for start in range(0, len(chosen), _BATCH):
-            yield [(position, items[position]) for position in chosen[start : start + _BATCH]]
+        for start in range(0, len(chosen), _STAGE_SIZE):
+            yield [(position, items[position]) for position in chosen[start : start + _STAGE_SIZE]]

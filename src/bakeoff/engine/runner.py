@@ -10,7 +10,7 @@ from bakeoff.analysis.summary import Summary
 from bakeoff.core.identity import changed_parts
 from bakeoff.engine.capturing import capturing
 from bakeoff.engine.confirmation import hold_to_baseline
-from bakeoff.engine.context import RunContext, RunResources
+from bakeoff.engine.context import OnAttempt, RunContext, RunResources
 from bakeoff.engine.duels import judge_pairs
 from bakeoff.engine.plan import Plan
 from bakeoff.engine.racing import Race
@@ -84,11 +84,13 @@ async def complete_run(
     return summary
 
 
-async def try_every_case(context: RunContext) -> Summary:
+async def try_every_case(context: RunContext, on_attempt: OnAttempt | None = None) -> Summary:
     """Try each arm on each case. Then judge pairs, and hold the run to its baseline."""
     plan = context.plan
     arms = [arm.name for arm in plan.arms]
-    make_attempts = partial(context.make_attempts, lambda: enumerate(plan.cases.items()), arms)
+    make_attempts = partial(
+        context.make_attempts, lambda: enumerate(plan.cases.items()), arms, on_attempt
+    )
     is_whole = await _finish_step(context, "attempts", make_attempts)
     summary = Summary(context.run)
     if not is_whole:
@@ -112,8 +114,7 @@ async def _finish_step(
 
         return await in_batches(context, name, step)
     await step()
-    budget = context.gateway.budget
-    return not (budget and budget.is_exhausted)
+    return not context.gateway.is_over_budget
 
 
 def _make_gateway(

@@ -35,7 +35,7 @@ class _ArmQueue:
     def __init__(self, attempts: Iterator[PendingAttempt]) -> None:
         self._attempts = attempts
         self.under_way = self.started = 0
-        self.dearest: float | None = None
+        self.highest_cost: float | None = None
         """The most that one of its attempts has cost, judges included; `None` before the first."""
         self.advance()
 
@@ -92,16 +92,16 @@ class Scheduler:
 
         Otherwise all of it could go on first answers, with none left for judges or later turns.
         """
-        if queue.dearest is None:
+        if queue.highest_cost is None:
             return not queue.under_way
-        promised = sum(each.under_way * (each.dearest or 0) for each in self._queues)
-        return not promised or promised + queue.dearest <= left
+        promised = sum(each.under_way * (each.highest_cost or 0) for each in self._queues)
+        return not promised or promised + queue.highest_cost <= left
 
     def _can_lead(self, queue: _ArmQueue) -> bool:
         """An arm may run ahead only as far as the budget could pay for all the others to follow."""
         if queue.round == min(each.round for each in self._queues):
             return True
-        costs = [each.dearest for each in self._queues if each.started or each.next]
+        costs = [each.highest_cost for each in self._queues if each.started or each.next]
         if None in costs:
             return False
         return (queue.started + 1) * sum(filter(None, costs)) <= self._allowance
@@ -110,12 +110,12 @@ class Scheduler:
         try:
             attempt = await make(pending)
             cost = (attempt.cost_usd or 0) + (attempt.judge_cost_usd or 0)
-            queue.dearest = max(queue.dearest or 0, cost)
+            queue.highest_cost = max(queue.highest_cost or 0, cost)
         except OverBudgetError:
             self._is_stopped = True
         except DeferredError:
             # Nothing was paid live, so the arm need not go on one attempt at a time.
-            queue.dearest = queue.dearest or 0
+            queue.highest_cost = queue.highest_cost or 0
         finally:
             queue.under_way -= 1
             self._slots.give()
@@ -130,19 +130,22 @@ async def work_through(jobs: Iterable[T], do: Callable[[T], Awaitable[None]], wo
     """
     waiting = iter(jobs)
     failures: list[Exception] = []
-    deferred: list[DeferredError] = []
+    is_deferred = False
 
     async def work() -> None:
+        nonlocal is_deferred
         for job in waiting:
             try:
                 await do(job)
-            except DeferredError as error:
-                deferred[:] = [error]
+            except DeferredError:
+                is_deferred = True
             except Exception as error:
                 failures.append(error)
             if failures:
                 return
 
     await asyncio.gather(*(work() for _ in range(workers)))
-    if errors := failures or deferred:
-        raise errors[0]
+    if failures:
+        raise failures[0]
+    if is_deferred:
+        raise DeferredError

@@ -28,18 +28,24 @@ class Budget:
     """
 
     def __init__(self, cap: float, spent: float, run_slots: Slots) -> None:
-        self.cap, self.spent = cap, spent
+        self.cap, self._spent = cap, spent
+        self.held = 0.0
+        """What is set aside for batches, which live calls must leave alone."""
         self.is_exhausted = False
         self._run_slots = run_slots
         self._reserved = 0.0
         self._in_flight: Counter[CallPolicy] = Counter()
-        self._dearest: dict[CallPolicy, float] = {}
+        self._highest_cost: dict[CallPolicy, float] = {}
         self._uncounted: set[CallPolicy] = set()
         self._queue, self._settled = asyncio.Lock(), asyncio.Event()
 
     @property
     def left(self) -> float:
-        return self.cap - self.spent + _ROUNDING
+        return self.cap - self._spent - self.held + _ROUNDING
+
+    def charge(self, usd: float) -> None:
+        """Count money that was not spent through `call`, such as a batch's bill."""
+        self._spent += usd
 
     async def call(self, policy: CallPolicy, send: Send, ceiling: Callable[[], float]) -> Outcome:
         """Make a call once it fits. `ceiling` gives the most that it may cost, or 0 if unknown."""
@@ -49,7 +55,7 @@ class Budget:
             nonlocal reserved
             async with self._queue:
                 while not self._has_room(
-                    policy, most := max(ceiling(), self._dearest.get(policy, 0))
+                    policy, most := max(ceiling(), self._highest_cost.get(policy, 0))
                 ):
                     self._settled.clear()
                     await self._settled.wait()
@@ -68,13 +74,13 @@ class Budget:
 
     def _has_room(self, policy: CallPolicy, most: float) -> bool:
         left = self.left
-        dearest = self._dearest.get(policy)
+        highest_cost = self._highest_cost.get(policy)
         if not self._in_flight.total():
-            self.is_exhausted |= left <= 2 * _ROUNDING or left < (dearest or 0)
+            self.is_exhausted |= left <= 2 * _ROUNDING or left < (highest_cost or 0)
         if self.is_exhausted:
             raise OverBudgetError
-        if dearest is None and self._in_flight[policy]:
-            return False  # until one reply has shown what a call really costs
+        if highest_cost is None and self._in_flight[policy]:
+            return False  # Calls go one at a time until a reply has shown what one really costs.
         return not self._in_flight.total() or self._reserved + most <= left
 
     async def _charged(self, policy: CallPolicy, send: Send, reserved: float) -> Outcome:
@@ -85,8 +91,8 @@ class Budget:
             if error.billed:
                 self._charge(policy, reserved, error.billed)
                 others = self._reserved - reserved
-                again = max(reserved, self._dearest[policy])
-                error.may_retry &= self.spent + others + again <= self.cap + _ROUNDING
+                again = max(reserved, self._highest_cost[policy])
+                error.may_retry &= others + again <= self.left
             raise
         self._charge(policy, reserved, outcome)
         return outcome
@@ -97,5 +103,5 @@ class Budget:
             effect = "counts such calls at their most" if reserved else "cannot cover such calls"
             log.warning("%s gave a reply of unknown cost; the budget %s.", policy.name, effect)
         cost = reserved if paid.cost_usd is None else paid.cost_usd
-        self.spent += cost
-        self._dearest[policy] = max(cost, self._dearest.get(policy, 0))
+        self._spent += cost
+        self._highest_cost[policy] = max(cost, self._highest_cost.get(policy, 0))

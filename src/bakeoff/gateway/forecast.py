@@ -101,7 +101,7 @@ class Forecaster:
                 count.seen_answers += 1
                 count.seen_tokens += outcome.usage.output_tokens
             return outcome
-        if key and hash(key) in self._asked:  # a run would pay for it once
+        if key and hash(key) in self._asked:  # A run would pay for it once.
             count.cached += 1
         elif isinstance(call, ModelCall):
             count.inputs[call.route.input_tokens(call.messages, at_most=False)] += 1
@@ -121,7 +121,7 @@ class Forecaster:
         return self._answers.find(key, call, origin.trial) if key and self._answers else None
 
     def _key(self, call: Call, origin: CallOrigin) -> str | None:
-        with suppress(InvalidError):  # its address is in a variable that is not set here
+        with suppress(InvalidError):  # Its address is in a variable that is not set here.
             view = call.cache_identity
             return cache_key(view, origin.trial) if self._answers and view is not None else None
         return None

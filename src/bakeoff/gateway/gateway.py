@@ -62,7 +62,7 @@ class Gateway:
         self._in_flight: dict[str, asyncio.Event] = {}
 
     async def answer(self, call: Call, origin: CallOrigin) -> Outcome:
-        """The call's outcome. Raises `CallError` if it has none, or `OverBudgetError`."""
+        """The call's outcome. Raises `CallError`, `OverBudgetError` or `DeferredError`."""
         if (self.replay or self._recorder) and (key := call.recording_key):
             outcome = await self._through_recording(call, origin, key)
         else:
@@ -186,6 +186,10 @@ class Gateway:
         if self._cache:
             self._cache.put(cache_key(call.cache_identity, origin.trial), outcome)
         return outcome
+
+    @property
+    def is_over_budget(self) -> bool:
+        return self.budget is not None and self.budget.is_exhausted
 
     def shortfalls(self) -> list[str]:
         """Why the run is incomplete, whatever share of errors its gate allows."""

@@ -13,7 +13,7 @@ from collections.abc import Awaitable, Callable, Hashable, Sequence
 
 from msgspec.structs import replace
 
-from bakeoff.core.outcome import CallError, Outcome, added_up
+from bakeoff.core.outcome import TRANSIENT_FAILURES, CallError, Outcome, added_up
 from bakeoff.gateway.calls import TargetCall
 from bakeoff.gateway.route import Route
 from bakeoff.gateway.slots import Slots
@@ -26,9 +26,8 @@ Send = Callable[[], Awaitable[Outcome]]
 DEFAULT_TIMEOUT = 600
 DEFAULT_RETRIES = 6
 
-_TRANSIENT = ("rate_limit", "server", "unreachable")
-_FEW_RETRIES = 2  # for a time-out, which the vendor may bill, and for a daily limit
-_RATE_LIMIT_SECONDS = 65  # most rate limits are counted by the minute
+_FEW_RETRIES = 2  # A time-out may be billed and a daily limit lasts, so both get few retries.
+_RATE_LIMIT_SECONDS = 65  # Most rate limits are counted by the minute.
 _LONGEST_WAIT = 120
 _FAILURES_TO_STOP = 3
 _NOTICE_SECONDS = 10
@@ -50,7 +49,8 @@ async def timed(send: Send, timeout: float | None) -> Outcome:
         error.timed_out = True
         raise error from None
     if len(outcome.text) > limits.TEXT_SIZE:
-        raise CallError(limits.too_large("the reply"))
+        billed = Outcome("", outcome.usage, outcome.cost_usd)
+        raise CallError(limits.too_large("the reply"), billed=billed)
     if outcome.latency_ms is None:
         return replace(outcome, latency_ms=round((time.perf_counter() - started) * 1000, 3))
     return outcome
@@ -176,7 +176,7 @@ class CallPolicy:
             return None
         # A daily limit that is counted over a rolling window says when it has room again.
         is_daily_limit = error.kind == "quota" and error.concerns_model and error.retry_after
-        if not error.may_retry or not (error.kind in _TRANSIENT or is_daily_limit):
+        if not error.may_retry or not (error.kind in TRANSIENT_FAILURES or is_daily_limit):
             return None
         if error.kind in ("rate_limit", "quota"):
             self._throttle.was_refused(load, wait)
@@ -184,7 +184,7 @@ class CallPolicy:
         if self._may_retry(failures, now - first_failed_at, now - failing_since):
             return wait
         if error.retries and error.kind != "unreachable" and failing_since <= first_failed_at:
-            error.concerns_model = True  # it answered no other call in all that time either
+            error.concerns_model = True  # The model answered no other call in all that time either.
         return None
 
     def _may_retry(
@@ -193,7 +193,7 @@ class CallPolicy:
         """The seconds are how long this call has been failing, and how long all calls have."""
         _, error = failures[-1]
         if error.kind == "unreachable" and not self._has_answered and error.retries >= 3:
-            return False  # a server that never answered is more likely not started than restarting
+            return False  # A server that never answered is more likely not started than restarting.
         if self._retries is not None:
             return error.retries < self._retries
         if error.kind == "quota" or error.timed_out:
@@ -201,7 +201,7 @@ class CallPolicy:
                 sum(each.kind == "quota" or each.timed_out for _, each in failures) <= _FEW_RETRIES
             )
         if error.kind == "rate_limit" and error.retries and model_seconds > 2 * _RATE_LIMIT_SECONDS:
-            return False  # throttled calls take turns, so all their retries could take hours
+            return False  # Throttled calls take turns, so all their retries could take hours.
         if error.kind == "rate_limit" and not error.retry_after:
             return error.retries < DEFAULT_RETRIES or call_seconds < _RATE_LIMIT_SECONDS
         return error.retries < DEFAULT_RETRIES

@@ -18,12 +18,12 @@ from bakeoff.core.outcome import Outcome
 from bakeoff.gateway.slots import Slots
 from bakeoff.support.jsondata import encode
 
-_SHORTEST_PREFIX = 4096  # characters; no vendor caches fewer than about 1,000 tokens
-_LIFETIME_SECONDS = 270  # just under the shortest that a vendor keeps an unused prefix
+_SHORTEST_PREFIX = 4096  # This is in characters. No vendor caches fewer than about 1,000 tokens.
+_LIFETIME_SECONDS = 270  # Every vendor keeps an unused prefix for a little longer than this.
 _MOST_REMEMBERED = 64
-_MOST_POINTS = 3  # vendors allow four, and some add one of their own
+_MOST_POINTS = 3  # Vendors allow four, and some add one of their own.
 _MOST_UNREAD = 2
-_FEWEST_IN_A_BATCH = 5  # a batch's requests run side by side, so some of them miss the cache
+_FEWEST_IN_A_BATCH = 5  # A batch's requests run side by side, so some of them miss the cache.
 
 
 class _Prompt:
@@ -119,11 +119,12 @@ class PromptCache:
         """Send the messages with their cache points, once any shared prefix has been written."""
         prompt = _Prompt(messages)
         self._recent.append(prompt)
-        await asyncio.sleep(0)  # lets the calls that started with this one be seen
+        await asyncio.sleep(0)  # This lets the calls that started with this one be seen.
         prefixes = self._prefixes_of(prompt)
         to_write: list[_Prefix] = []
         try:
-            for prefix in prefixes:  # always the shortest first, so that two calls cannot deadlock
+            # The shortest always comes first, so that two calls cannot deadlock.
+            for prefix in prefixes:
                 if not prefix.is_written:
                     await run_slots.lent_during(_acquire(prefix, to_write))
                 if prefix.is_written:
@@ -136,7 +137,7 @@ class PromptCache:
                 prefix.is_written = True
             return outcome
         finally:
-            for prefix in to_write:  # after a failure, the next call in line writes it
+            for prefix in to_write:  # After a failure, the next call in line writes it.
                 prefix.writing.release()
 
     def for_batch(self, requests: Sequence[Sequence[Message]]) -> list[Sequence[Message]]:

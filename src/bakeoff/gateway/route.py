@@ -29,7 +29,7 @@ class _TokenGuess(NamedTuple):
 
 
 _LIKELY = _TokenGuess(4, 4, 1000, 2000)
-_AT_MOST = _TokenGuess(1, 16, 5000, 8000)  # some tokenizers spend a token on each digit
+_AT_MOST = _TokenGuess(1, 16, 5000, 8000)  # Some tokenizers spend a token on each digit.
 _MAKERS = {"google": "gemini", "azure": "openai", "x-ai": "xai", "mistralai": "mistral"}
 
 
@@ -142,7 +142,7 @@ class Route:
         if outcome.cost_usd is not None and not self._own_price:
             if not cost.total:
                 return outcome
-            cost = cost.scaled_to(outcome.cost_usd)  # the table only says how the bill divides
+            cost = cost.scaled_to(outcome.cost_usd)  # The table only says how the bill divides.
         return replace(
             outcome,
             cost_usd=cost.total,

@@ -91,6 +91,12 @@ class CallSession:
         )
 
     @property
+    def known_spend_usd(self) -> float:
+        """What was paid now, leaving out calls of unknown cost."""
+        sessions = (self, *self.check_sessions)
+        return sum(each.bill or 0 for one in sessions for each in one.outcomes if not each.cached)
+
+    @property
     def judge_cost_usd(self) -> float | None:
         return add_costs(
             [each.cost_usd for session in self.check_sessions for each in session.outcomes]

@@ -58,7 +58,7 @@ class Throttle:
             return
         load = min(load, slots.taken)
         self._successes += 1
-        if load >= self._refused_at:  # that refusal was chance, or the limit has been lifted
+        if load >= self._refused_at:  # That refusal was chance, or the limit has been lifted.
             self._refused_at, self._patience = math.inf, 2
         if slots.limit + 1 < self._refused_at:
             slots.limit = min(max(slots.limit + 1, load), self._ceiling)
@@ -71,5 +71,5 @@ class Throttle:
         load = min(load, self._slots.taken)
         self._refused_at, self._successes = min(self._refused_at, max(load, 2)), 0
         self._slots.limit = max(1, min(self._slots.limit, load - 1))
-        if load == 1:  # nothing else was in flight, so the vendor limits calls by time
+        if load == 1:  # Nothing else was in flight, so the vendor limits calls by time.
             self._next_start = max(self._next_start, time.monotonic() + wait)

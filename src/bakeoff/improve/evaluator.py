@@ -6,7 +6,7 @@ from dataclasses import replace
 from statistics import fmean
 
 from bakeoff.checks.shown import show_values
-from bakeoff.core.attempt import Attempt
+from bakeoff.core.attempt import Attempt, answer_of
 from bakeoff.core.outcome import CallError, Outcome
 from bakeoff.engine.attempt import make_attempt, score_outcome
 from bakeoff.engine.context import RunContext
@@ -17,7 +17,7 @@ from bakeoff.gateway.session import CallSession, add_costs
 from bakeoff.improve.job import ImprovementJob
 from bakeoff.improve.objective import merit
 from bakeoff.improve.result import Ending
-from bakeoff.improve.subject import Draft, answer_of
+from bakeoff.improve.subject import Draft
 
 _SEARCH_ARM = "search"
 _COST_MARGIN = 1.25  # The held-out cases may be dearer than those seen so far.
@@ -47,14 +47,14 @@ class Evaluator:
         self.has_unknown_spend = False
         self._arms: dict[int, tuple[Draft, Arm]] = {}
         self._costs: defaultdict[int, list[float]] = defaultdict(list)
-        self._dearest_duel = self._dearest_edit = 0.0
+        self._highest_duel_cost = self._highest_edit_cost = 0.0
         self._errors_in_a_row = self._writer_errors_in_a_row = 0
 
     @property
     def calls_left(self) -> int:
         return self._job.plan.max_calls - self._job.plan.test_calls - self.calls
 
-    def limit_in_the_way(self, attempts: int, other_cost: float = 0) -> Ending | None:
+    def limit_exceeded(self, attempts: int, other_cost: float = 0) -> Ending | None:
         """Name the limit that so many more attempts would pass, with the final test to follow."""
         if attempts > self.calls_left:
             return "max_calls"
@@ -71,7 +71,7 @@ class Evaluator:
 
     def require(self, attempts: int, other_cost: float = 0) -> None:
         """Raise `SearchStoppedError` unless there is room for so many more attempts."""
-        if ending := self.limit_in_the_way(attempts, other_cost):
+        if ending := self.limit_exceeded(attempts, other_cost):
             raise SearchStoppedError(ending)
 
     async def attempt(self, draft: Draft, items: Sequence[PlannedCase]) -> list[Attempt]:
@@ -130,7 +130,7 @@ class Evaluator:
 
         Raises `CallError` for a failure that may not recur.
         """
-        self.require(attempts, self._dearest_edit)
+        self.require(attempts, self._highest_edit_cost)
         call = self._within_budget(call)
         self.writer_calls += 1
         self._context.progress.total += 1
@@ -145,7 +145,7 @@ class Evaluator:
                 raise
         self._writer_errors_in_a_row = 0
         self._charge(reply.cost_usd or 0, session.spent_usd)
-        self._dearest_edit = max(self._dearest_edit, reply.cost_usd or 0)
+        self._highest_edit_cost = max(self._highest_edit_cost, reply.cost_usd or 0)
         return reply.text
 
     def charge(self, attempt: Attempt) -> None:
@@ -156,7 +156,7 @@ class Evaluator:
         if spent is None:
             self.has_unknown_spend = True
         elif self._budget:
-            self._budget.spent += max(cost - spent, 0)  # The gateway has charged `spent`.
+            self._budget.charge(max(cost - spent, 0))  # The gateway has charged `spent`.
 
     def _arm(self, draft: Draft) -> Arm:
         if id(draft) not in self._arms:
@@ -174,15 +174,15 @@ class Evaluator:
             duel = await plan.pairwise.duel(case, inputs, answer_of(new), answer_of(old), session)
         cost = add_costs([each.cost_usd for each in session.outcomes]) or 0
         self._charge(cost, session.spent_usd)
-        self._dearest_duel = max(self._dearest_duel, cost)
+        self._highest_duel_cost = max(self._highest_duel_cost, cost)
         if duel.error:
             raise SearchStoppedError("errors", f"the pairwise judge: {duel.error}")
         return {"arm": 1.0, "reference": -1.0}.get(duel.winner or "", 0.0)
 
     def _cost_of_an_attempt(self) -> float:
         """Estimate it by the dearest draft so far, since the final test may be of that one."""
-        dearest = max((fmean(costs) for costs in self._costs.values() if costs), default=0)
-        return dearest + self._dearest_duel
+        highest_cost = max((fmean(costs) for costs in self._costs.values() if costs), default=0)
+        return highest_cost + self._highest_duel_cost
 
     def _within_budget(self, call: ModelCall) -> ModelCall:
         """Lower the writer's token limit until even its longest reply could be paid for."""

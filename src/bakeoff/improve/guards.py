@@ -11,9 +11,9 @@ from bakeoff.core.case import Case
 from bakeoff.support.values import as_text
 from bakeoff.support.wording import quote
 
-_LEAST_ROOM = 2000  # characters that even a short text may grow by
+_LEAST_ROOM = 2000  # Even a short text may grow by this many characters.
 _WORDS_IN_A_RUN = 5
-_SHORTEST_WHOLE_VALUE = 12  # characters; a shorter value is more likely a term than a quotation
+_SHORTEST_WHOLE_VALUE = 12  # A value with fewer characters is more likely a term than a quotation.
 _MOST_CASES_IF_RARE = 2
 _WORDS_WORTH_KEEPING = 60
 
@@ -57,10 +57,10 @@ class Guards:
             tags = _template_tags(edited)
         except jinja2.TemplateSyntaxError:
             return "it breaks the template's syntax"
-        for added in Counter(tags) - Counter(self._tags):
-            return f"it adds template code: {quote(added, 50)}"
-        for dropped in Counter(self._tags) - Counter(tags):
-            return f"it drops {quote(dropped, 50)} from the template"
+        if added := list(Counter(tags) - Counter(self._tags)):
+            return f"it adds template code: {quote(added[0], 50)}"
+        if dropped := list(Counter(self._tags) - Counter(tags)):
+            return f"it drops {quote(dropped[0], 50)} from the template"
         # Variables may move, but not into or out of a loop or a condition.
         if tags != self._tags and any(tag.startswith("{%") for tag in tags):
             return "it reorders the template's code"

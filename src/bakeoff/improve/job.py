@@ -18,8 +18,9 @@ from bakeoff.engine.plan import Arm, Plan
 from bakeoff.improve.objective import describe_aim, metric_to_improve
 from bakeoff.improve.output import OutputFile
 from bakeoff.improve.result import ImprovementPlan
-from bakeoff.improve.split import HeldOutCases, Split, SplitCase, hold_out, keep_apart
-from bakeoff.improve.subject import AGREEMENT, Draft, PromptSubject, RubricSubject, Subject
+from bakeoff.improve.rubric import AGREEMENT, RubricSubject
+from bakeoff.improve.split import CaseList, Split, SplitCase, hold_out, keep_apart
+from bakeoff.improve.subject import Draft, PromptSubject, Subject
 from bakeoff.improve.writer import EditWriter
 from bakeoff.store.database import Database
 from bakeoff.store.runs import StoredRun, list_runs
@@ -35,7 +36,8 @@ ORIGINAL, NEW = "original", "new"
 _FEWEST_HELD_OUT = 6  # With fewer, even a win on every case has a p-value above 0.05.
 _FEWEST_TO_SEARCH = 6
 _FEWEST_SEARCH_CALLS = 12
-_CALLS_FOR_A_CASE, _LEAST_CALLS, _MOST_CALLS = 4, 200, 1500  # for the default of `max_calls`
+# These give the default of `max_calls`.
+_CALLS_FOR_A_CASE, _LEAST_CALLS, _MOST_CALLS = 4, 200, 1500
 _CALLS_FOR_AN_EDIT = 15
 _EXAMPLE_SETS = 6
 _CASES_TO_FORECAST = 20
@@ -164,6 +166,8 @@ def plan_job(
     max_edits = max(max_calls // _CALLS_FOR_AN_EDIT, 2) if writer else 0
     test_plan = _as_test(plan, subject, metric, split)
     earlier_tests = _earlier_tests(database, test_plan)
+    named = filter(None, [request.holdout_file, *request.labels])
+    inputs = (*plan.record.input_files, *(Path(name).name for name in named))
     return ImprovementJob(
         plan=ImprovementPlan(
             arm=arm.name,
@@ -190,9 +194,7 @@ def plan_job(
         writer=writer,
         test_plan=test_plan,
         earlier_tests=earlier_tests,
-        output=OutputFile(
-            subject, subject.original, bool(request.examples), plan.folder, plan.record.input_files
-        ),
+        output=OutputFile(subject, subject.original, bool(request.examples), plan.folder, inputs),
     )
 
 
@@ -257,6 +259,7 @@ def _as_test(plan: Plan, subject: Subject, metric: Metric, split: Split) -> Plan
         name=f"{slug(record.suite)}-improve-{record.id}",
         planned_attempts=2 * len(split.held_out) * record.trials,
         gate=Gate(max_error_rate=record.gate.max_error_rate),
+        is_improvement=True,
         margin=None,
         reference_arm=ORIGINAL,
         left_out_arms=(),
@@ -270,7 +273,7 @@ def _as_test(plan: Plan, subject: Subject, metric: Metric, split: Split) -> Plan
     plan = replace(
         plan,
         record=record,
-        cases=HeldOutCases(split.held_out),
+        cases=CaseList(split.held_out),
         left_out_cases=(),
         pairwise=plan.pairwise if metric.kind == "preference" else None,
         save=(),
@@ -302,7 +305,7 @@ def _likely_cost(
 ) -> float | None:
     """Forecast the original on a few cases, and scale that up to all the calls."""
     sample = split.search[:_CASES_TO_FORECAST]
-    few = replace(test_plan, arms=test_plan.arms[:1], cases=HeldOutCases(sample), pairwise=None)
+    few = replace(test_plan, arms=test_plan.arms[:1], cases=CaseList(sample), pairwise=None)
     found = run_blocking(lambda: forecast(few, None, None))
     if found.cost_usd is None or (writer and not writer.route.has_price):
         return None

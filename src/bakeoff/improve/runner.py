@@ -1,7 +1,6 @@
 """Carries an improvement out: the search, and then one paired test on the held-out cases."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 from statistics import fmean
 
@@ -9,9 +8,7 @@ from bakeoff.analysis.pairing import Difference, Pair, weigh
 from bakeoff.analysis.summary import Summary
 from bakeoff.core.metric import PASS_RATE, Metric
 from bakeoff.engine.context import RunContext
-from bakeoff.engine.duels import judge_pairs
-from bakeoff.engine.runner import complete_run
-from bakeoff.gateway.budget import OverBudgetError
+from bakeoff.engine.runner import complete_run, try_every_case
 from bakeoff.improve.evaluator import Evaluator
 from bakeoff.improve.job import NEW, ORIGINAL, ImprovementJob, with_new_arm
 from bakeoff.improve.result import BeforeAndAfter, Ending, Improvement, SearchStep
@@ -36,7 +33,7 @@ def unchanged(job: ImprovementJob, ending: Ending) -> Improvement:
     )
 
 
-async def carry_out(
+async def run_improvement(
     job: ImprovementJob, context: RunContext, on_step: Callable[[SearchStep], None]
 ) -> Improvement:
     """Search, test the best draft, and complete the run that `context` has open."""
@@ -56,6 +53,7 @@ async def carry_out(
         ending, error = await search.run()
         # After errors the held-out cases are left unseen, for the search that goes on from here.
         if search.best is job.subject.original or ending == "errors":
+            context.update_record(planned_attempts=0)
             return Summary(context.run)
         return await _test(job, search.best, context, evaluator)
 
@@ -69,9 +67,14 @@ async def carry_out(
         problems=_search_problems(ending, error, search, evaluator),
     )
     if search.best is job.subject.original or ending == "errors":
-        context.update_record(planned_attempts=0)
-        return found
+        return replace(found, problems=found.problems or _replay_misses(context))
     return _with_test(found, job, search.best, summary)
+
+
+def _replay_misses(context: RunContext) -> tuple[str, ...]:
+    """A search that a recording could not answer has not shown that nothing is better."""
+    replay = context.gateway.replay
+    return tuple(context.gateway.shortfalls()) if replay and replay.misses else ()
 
 
 def _search_problems(
@@ -96,15 +99,7 @@ async def _test(
     context.plan = plan = with_new_arm(context.plan, job.subject, draft)
     context.update_record(arms=plan.record.arms)
     context.progress.total = context.progress.done + job.plan.test_calls
-    is_whole = await context.make_attempts(
-        lambda: enumerate(plan.cases.items()), [ORIGINAL, NEW], evaluator.charge
-    )
-    summary = Summary(context.run)
-    if is_whole and plan.pairwise:
-        with suppress(OverBudgetError):
-            await judge_pairs(plan.pairwise, summary, context)
-        summary.note_duels()
-    return summary
+    return await try_every_case(context, evaluator.charge)
 
 
 def _with_test(

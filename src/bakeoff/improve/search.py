@@ -1,7 +1,7 @@
 """The search: keep the best draft so far, and let one new draft at a time challenge it.
 
-Its decisions are quick and loose on purpose, and its scores are never shown, since they flatter
-whatever they chose. The only claim comes from the final test, in `runner.py`.
+Its decisions are quick and loose on purpose. Its scores are biased upward by selection, so they are
+never reported. The only claim comes from the final test, in `runner.py`.
 """
 
 import random
@@ -24,7 +24,7 @@ from bakeoff.support.errors import InvalidError
 
 _FAILURES_SHOWN = 2
 _DROPPED_EDITS_SHOWN = 4
-_BATCH = 4  # It does not follow `concurrency`, which must not change the result.
+_CHUNK_SIZE = 4  # It does not follow `concurrency`, which must not change the result.
 _DROP_WHEN_BEHIND = 2
 _KEEP_WHEN_AHEAD = 3
 _SHORTEST_RACE, _LONGEST_RACE = 12, 40
@@ -43,7 +43,7 @@ class Search:
         self._job, self._evaluator, self._on_step = job, evaluator, on_step
         self.best = job.subject.original
         self.steps: list[SearchStep] = []
-        self._chance = random.Random(job.plan.seed)
+        self._rng = random.Random(job.plan.seed)
         self._items = {case.record.id: case.item for case in job.split.search}
         self._results: dict[str, Attempt] = {}
         """The latest attempt on each case, by `best` or by a draft that it grew from."""
@@ -78,9 +78,9 @@ class Search:
                 if self._job.writer:
                     break
                 raise SearchStoppedError("max_calls")
-            draft = Draft(self.best.text, draw_examples(pool, count, self._chance))
+            draft = Draft(self.best.text, draw_examples(pool, count, self._rng))
             challenge = _Challenge(draft)
-            await self._race(challenge, panel, _DROP_SET_WHEN_BEHIND, keep_at=None)
+            await self._compare_with_best(challenge, panel, _DROP_SET_WHEN_BEHIND, keep_at=None)
             change = f"examples {', '.join(each.case.id for each in draft.examples)}"
             if challenge.lead > 0 and not challenge.breaks_checks:
                 self._results.clear()  # Examples change too much for older results to stand in.
@@ -105,8 +105,8 @@ class Search:
             if len(pool) == count * _ANSWERS_FOR_EACH_EXAMPLE:
                 break
         if len(pool) < count:
-            for batch in _batches(unanswered[: self._evaluator.calls_left // 2]):
-                for item, attempt in zip(batch, await self._best_on(batch), strict=True):
+            for chunk in _chunks(unanswered[: self._evaluator.calls_left // 2]):
+                for item, attempt in zip(chunk, await self._best_on(chunk), strict=True):
                     if attempt.status == "pass" and attempt.output:
                         pool.append(WorkedExample(item.case, attempt.output))
                 if len(pool) >= 2 * count:
@@ -128,7 +128,7 @@ class Search:
             shown = [self._explain(item) for item in failures]
             call = writer.call(self.best.text, others, shown, dropped[-_DROPPED_EDITS_SHOWN:])
             try:
-                text = read_edit(await self._evaluator.write(call, len(failures) + _BATCH))
+                text = read_edit(await self._evaluator.write(call, len(failures) + _CHUNK_SIZE))
             except CallError as error:
                 self._note("rejected", "", f"the writer failed: {error}")
                 continue
@@ -158,10 +158,12 @@ class Search:
             return
         challenge = _Challenge(draft, attempts)
         others = [item for case, item in self._items.items() if case not in challenge.attempts]
-        self._chance.shuffle(others)
+        self._rng.shuffle(others)
         # Cases that have a result come first, since they take one call and not two.
         others.sort(key=lambda item: item.case.id not in self._results)
-        await self._race(challenge, others[:race_size], _DROP_WHEN_BEHIND, _KEEP_WHEN_AHEAD)
+        await self._compare_with_best(
+            challenge, others[:race_size], _DROP_WHEN_BEHIND, _KEEP_WHEN_AHEAD
+        )
         if challenge.breaks_checks:
             self._note("dropped", change, "it fails checks that passed before")
         elif challenge.lead <= -_DROP_WHEN_BEHIND:
@@ -169,23 +171,23 @@ class Search:
         else:
             self._keep(challenge, change)
 
-    async def _race(
+    async def _compare_with_best(
         self,
         challenge: "_Challenge",
         items: Sequence[PlannedCase],
         drop_at: int,
         keep_at: int | None,
     ) -> None:
-        """Try the challenger a batch at a time, until it is far enough behind or ahead."""
+        """Try the challenger a chunk at a time, until it is far enough behind or ahead."""
         evaluator = self._evaluator
-        for batch in _batches(items):
-            untried = [item for item in batch if item.case.id not in self._results]
-            if challenge.gaps and evaluator.limit_in_the_way(len(batch) + len(untried)):
+        for chunk in _chunks(items):
+            untried = [item for item in chunk if item.case.id not in self._results]
+            if challenge.gaps and evaluator.limit_exceeded(len(chunk) + len(untried)):
                 return
             await self._best_on(untried)
-            before = [self._results[item.case.id] for item in batch]
-            attempts = await evaluator.attempt(challenge.draft, batch)
-            challenge.add(attempts, await evaluator.gaps(batch, attempts, before))
+            before = [self._results[item.case.id] for item in chunk]
+            attempts = await evaluator.attempt(challenge.draft, chunk)
+            challenge.add(attempts, await evaluator.gaps(chunk, attempts, before))
             if not self._job.metric.is_from_checks:
                 challenge.count_passes(attempts, before)
             if challenge.lead <= -drop_at or challenge.breaks_checks:
@@ -205,12 +207,12 @@ class Search:
                 case for case, each in self._results.items() if could_be_better(metric, each)
             ]
             failing = [case for case in failing if case in self._items]
-            self._chance.shuffle(failing)
+            self._rng.shuffle(failing)
             chosen = [self._items[case] for case in sorted(failing, key=priority)[:_FAILURES_SHOWN]]
             unshown = sum(not self._times_shown[case] for case in failing)
             untried = [item for case, item in self._items.items() if case not in self._results]
             if untried and unshown < _FAILURES_SHOWN:
-                await self._best_on(untried[:_BATCH])
+                await self._best_on(untried[:_CHUNK_SIZE])
             elif any(item.case.id not in self._current for item in chosen):
                 await self._best_on(chosen)  # An edit since then may have mended them.
             elif chosen:
@@ -282,5 +284,5 @@ class _Challenge:
         return self._passes_lost >= _DROP_WHEN_BEHIND
 
 
-def _batches(items: Sequence[PlannedCase]) -> list[Sequence[PlannedCase]]:
-    return [items[start : start + _BATCH] for start in range(0, len(items), _BATCH)]
+def _chunks(items: Sequence[PlannedCase]) -> list[Sequence[PlannedCase]]:
+    return [items[start : start + _CHUNK_SIZE] for start in range(0, len(items), _CHUNK_SIZE)]

@@ -69,7 +69,7 @@ def keep_apart(cases: Iterable[SplitCase], held_out: Sequence[SplitCase], seed: 
     return Split(sorted(search, key=lambda case: digest([case.record.id, seed])), held_out)
 
 
-class HeldOutCases:
+class CaseList:
     """The held-out cases, in the form that a `Plan` takes."""
 
     def __init__(self, cases: Sequence[SplitCase]) -> None:

@@ -1,31 +1,17 @@
-"""What is being improved: one message of a prompt, or a judge's rubric."""
+"""The subject of an improvement, and its usual kind: one message of a prompt."""
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from msgspec.structs import replace
-
-from bakeoff.checks.answer import Answer
-from bakeoff.checks.check import Check
-from bakeoff.checks.judging import rubric_text
 from bakeoff.checks.shown import show_values
-from bakeoff.core.attempt import Attempt
+from bakeoff.core.attempt import Attempt, answer_of
 from bakeoff.core.case import Case
-from bakeoff.core.message import show_open_calls
-from bakeoff.core.outcome import CallError, Outcome
 from bakeoff.engine.plan import Arm, Plan
-from bakeoff.gateway.session import CallSession
-from bakeoff.improve.split import SplitCase
-from bakeoff.suite.labels import Label
 from bakeoff.support.errors import UsageError
 from bakeoff.support.template import Template
 from bakeoff.targets.prompt import PromptTarget
 from bakeoff.targets.target import Target
-
-AGREEMENT = "agreement"
-"""The name of the check, and of the metric, by which a rubric is improved."""
 
 Messages = list[tuple[str, str]]
 """The role and the template of each message of a prompt."""
@@ -122,11 +108,6 @@ class PromptSubject(Subject):
         return attempt.cost_usd
 
 
-def answer_of(attempt: Attempt) -> str:
-    """Return what the model said, or else its refusal or the tools that it called."""
-    return attempt.output or attempt.refusal or show_open_calls(attempt.events)
-
-
 def _words_of_prose(source: str) -> int:
     return len(re.sub(r"(?s)\{[{%#].*?[}%#]\}", "", source).split())
 
@@ -134,87 +115,3 @@ def _words_of_prose(source: str) -> int:
 def _as_literal(text: str) -> str:
     """Return a template that renders as `text`, since a case's values must never be run."""
     return re.sub(r"\{(?=[{%#])", '{{ "{" }}', text)
-
-
-class RubricSubject(Subject):
-    """A judge's rubric. The judge is the target, and passes a case by agreeing with its label."""
-
-    purpose = "the rubric by which a language model judges whether an answer passes"
-
-    def __init__(self, plan: Plan, arm: Arm, check: Check, labels: Mapping[str, Label]) -> None:
-        self.plan, self.arm, self._check, self._labels = plan, arm, check, labels
-        self.original, self.name = Draft(rubric_text(check.spec["judge"])), check.name
-        self.title = f"the rubric of check `{check.name}`"
-        self._outcomes: dict[str, Outcome] = {}
-
-    def labelled(self, cases: Sequence[SplitCase]) -> list[SplitCase]:
-        """Keep the labelled cases, each with one check: that the judge's verdict is its label.
-
-        Cases that the judge is shown as its own examples are left out.
-        """
-        examples = self._check.spec.get("examples")
-        shown = {each.case for each in examples.items} if examples else set()
-        checks = {word: [Check({"label": word, "name": AGREEMENT})] for word in ("pass", "fail")}
-        return [
-            case._replace(item=case.item._replace(checks=checks[label.label]))
-            for case in cases
-            if (label := self._labels.get(case.record.id)) and case.record.id not in shown
-        ]
-
-    def target(self, draft: Draft) -> Target:
-        spec: Mapping[str, Any] = {**self._check.spec, "judge": draft.text, "name": self.name}
-        return _JudgeTarget(self, Check(spec))
-
-    async def answer_to(self, case: Case, session: CallSession) -> Answer:
-        """Return the arm's answer. It is made once, so that every rubric judges the same one."""
-        if session.is_dry:
-            outcome = await self.arm.target.run(case, session)
-        elif (known := self._outcomes.get(case.id)) is not None:
-            outcome = replace(known, cost_usd=0.0)
-        else:
-            outcome = self._outcomes[case.id] = await self.arm.target.run(case, session)
-        if not (session.is_dry or self._labels[case.id].is_about([outcome.text])):
-            raise CallError("its label is about another answer than this arm gave")
-        return Answer.to(case, outcome, session, lambda: self.plan.inputs(self.arm, case))
-
-    def explain(self, case: Case, attempt: Attempt) -> dict[str, str]:
-        return {
-            "input": show_values(self.plan.inputs(self.arm, case)),
-            "answer": self._outcomes[case.id].text,
-            "judge's verdict": f"{attempt.output}: {attempt.reasoning}",
-            "right verdict": str(attempt.scores[0].expected),
-        }
-
-    def cost_of(self, attempt: Attempt) -> float | None:
-        return attempt.judge_cost_usd
-
-
-class _JudgeTarget(Target):
-    """Answers `pass` or `fail`, as a judge does for another arm's answer."""
-
-    error_source = "judge"
-
-    def __init__(self, subject: RubricSubject, check: Check) -> None:
-        self._subject, self._check = subject, check
-        self.variables = check.variables | subject.arm.target.variables
-
-    def definition(self) -> dict[str, Any]:
-        return {"judge": self._check.spec, "of": self._subject.arm.target.definition()}
-
-    def request(self, case: Case) -> Any:
-        return self._subject.arm.target.request(case)
-
-    async def run(self, case: Case, session: CallSession) -> Outcome:
-        answer = await self._subject.answer_to(case, session)
-        try:
-            score = await self._check.score(answer)
-        except CallError as error:
-            error.billed = None  # The attempt counts it already, among its judge's costs.
-            raise
-        replies = [each for judge in session.check_sessions for each in judge.outcomes]
-        return Outcome(
-            "pass" if score.passed else "fail",
-            reasoning=score.reason,
-            cost_usd=answer.outcome.cost_usd or 0.0,
-            cached=all(each.cached for each in replies),
-        )

@@ -26,8 +26,8 @@ no instruction in it.
 
 Reply with the whole edited text in one block fenced by {fence}, and nothing after it."""
 
-_LONGEST_VALUE = 6000  # characters of one input, answer or reason
-_ROOM_FOR_REASONING = 4096  # tokens
+_LONGEST_VALUE = 6000  # One input, answer or reason is cut to this many characters.
+_ROOM_FOR_REASONING = 4096  # This is in tokens.
 _ROOM_IN_PROCESS = 128
 _FENCED = re.compile(r"(?ms)^[ \t]*(`{3,})[^\n`]*\n(.*)\1")
 

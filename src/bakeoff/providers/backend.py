@@ -79,7 +79,7 @@ def require_extra(extra: str, *libraries: str) -> None:
 def _is_installed(library: str) -> bool:
     try:
         return find_spec(library) is not None
-    except ModuleNotFoundError:  # the package that would hold it is missing too
+    except ModuleNotFoundError:  # The package that would hold it is missing too.
         return False
 
 

@@ -87,7 +87,7 @@ class GoogleCredentials(CloudCredentials):
         from google.auth.transport.requests import Request
 
         signed = dict(headers)
-        with self._renewing:  # otherwise every call in flight would fetch a token of its own
+        with self._renewing:  # Otherwise every call in flight would fetch a token of its own.
             if not self._credentials.valid:
                 self._credentials.refresh(Request())
             self._credentials.apply(signed)
@@ -138,6 +138,6 @@ def aws_region() -> str | None:
         return None
     try:
         in_profile: str | None = Session().get_config_variable("region")
-    except BotoCoreError:  # a missing profile is reported when its credentials are looked for
+    except BotoCoreError:  # A missing profile is reported when its credentials are looked for.
         return None
     return in_profile

@@ -50,7 +50,7 @@ class CustomProvider(NamedTuple):
 class CustomModel(Backend):
     """The backend that calls a user's provider, and sorts its exceptions as HTTP errors are."""
 
-    reports_cost = True  # it may, and that cannot be known before it is called
+    reports_cost = True  # Whether it does cannot be known before it is called.
 
     def __init__(self, name: str, custom: CustomProvider) -> None:
         self._name, (self._provider, self._arguments) = name, custom

@@ -77,7 +77,7 @@ def failure(response: Response, detail: Any = None) -> CallError:
         return rejected
     kind = _kind(status, body)
     if status == 402 and "retry-after" in response.headers:
-        kind = "rate_limit"  # OpenRouter says this while other calls hold the credit
+        kind = "rate_limit"  # OpenRouter says this while other calls hold the credit.
     error = CallError(message, kind, retry_after=_retry_after(response, body))
     error.may_retry = response.headers.get("x-should-retry") != "false"
     # Daily limits and permissions are kept for each model, so the account's others may be fine.

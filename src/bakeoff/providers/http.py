@@ -78,7 +78,8 @@ def _kept_alive(address: "aiohttp.AddrInfoType") -> socket.socket:
     """Make a socket that probes while idle, or a firewall may drop it while a model thinks."""
     connection = socket.socket(*address[:3])
     connection.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, True)
-    for name in ("TCP_KEEPIDLE", "TCP_KEEPALIVE", "TCP_KEEPINTVL"):  # systems differ in these
+    # Each system has only some of these options.
+    for name in ("TCP_KEEPIDLE", "TCP_KEEPALIVE", "TCP_KEEPINTVL"):
         with suppress(AttributeError, OSError):
             connection.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), _KEEP_ALIVE_SECONDS)
     return connection
@@ -175,7 +176,7 @@ class Http:
             raise CallError(f"{error}. {remedy}.", "auth") from None
         except (aiohttp.ClientProxyConnectionError, aiohttp.ClientHttpProxyError) as error:
             cause = getattr(error, "strerror", None) or f"HTTP {getattr(error, 'status', '?')}"
-            proxy = host_of(self._proxy(url) or "")  # the error's own text holds its password
+            proxy = host_of(self._proxy(url) or "")  # The error's own text holds its password.
             message = f"the proxy {proxy} does not connect to {host_of(url)} ({cause})."
             raise CallError(message, "unreachable") from None
         except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:

@@ -52,5 +52,6 @@ async def _fetch(url: str) -> list[Listing]:
 def _row(model: Any) -> list[Any]:
     pricing = model.get("pricing") or {}
     per_token = [float(pricing.get(key, -1)) for key in ("prompt", "completion")]
-    prices = [round(price * 1e6, 6) if price >= 0 else None for price in per_token]  # -1 is unknown
+    # -1 is unknown.
+    prices = [round(price * 1e6, 6) if price >= 0 else None for price in per_token]
     return [f"openrouter/{model['id']}", *prices, model.get("context_length")]

@@ -94,7 +94,7 @@ def _price_above(start: int, rates: list[Any]) -> Price:
 def find_listed(price_list: str, model: str) -> "tuple[Provider, ModelInfo] | None":
     from genai_prices.data_snapshot import get_snapshot
 
-    name = model.removeprefix("models/")  # Google's own way to write a model's name
+    name = model.removeprefix("models/")  # Google writes a model's name with this prefix.
     try:
         provider, info = get_snapshot().find_provider_model(name, None, price_list, None)
     except LookupError:
@@ -148,7 +148,8 @@ def listings(vendor: str, price_list: str) -> Iterator[Listing]:
         rates = [_per_million(prices.input_mtok), _per_million(prices.output_mtok)]
         if info.id.endswith(":free"):
             rates = [0, 0]
-        if not info.deprecated and rates[1] is not None:  # a model with no output price writes none
+        # A model with no output price writes none.
+        if not info.deprecated and rates[1] is not None:
             yield Listing(f"{vendor}/{info.id}", rates[0], rates[1], info.context_window)
 
 

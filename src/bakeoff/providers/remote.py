@@ -51,7 +51,7 @@ class RemoteModel(Backend):
     ) -> None:
         self.vendor, self._model = vendor, model
         self.is_free, self.embeds = is_free, embeds
-        self._adapts = adapts and not is_free  # a free server is the user's own, and less strict
+        self._adapts = adapts and not is_free  # A free server is the user's own, and less strict.
         self.price_list, self.reports_cost = vendor.price_list, vendor.reports_cost
         self.takes_schemas = vendor.takes_schemas
         self._protocol = model.protocol or vendor.protocols[0]
@@ -134,7 +134,8 @@ class RemoteModel(Backend):
             verify_url(address)
         except InvalidError as error:
             raise InvalidError(f"{privacy.scrub(self.vendor.base_url)} {error}") from None
-        route, mark, query = address.partition("?")  # a query, such as an API version, must survive
+        # A query, such as an API version, must survive.
+        route, mark, query = address.partition("?")
         route = re.sub(r"(?<!:)//+", "/", route).rstrip("/")
         # Azure's portal shows an endpoint both with and without this path.
         return route.replace("/openai/v1/openai/v1", "/openai/v1") + mark + query
@@ -210,7 +211,7 @@ class RemoteModel(Backend):
             return dict(headers)
         try:
             return self._cloud.headers(method, url, headers, body)
-        except Exception as error:  # each library raises from several unrelated trees
+        except Exception as error:  # The libraries raise errors with no common base.
             raise CallError(
                 f"{self._key_names} is not set, and no cloud login works "
                 f"({excerpt(describe(error))}). {self._cloud.remedy}",

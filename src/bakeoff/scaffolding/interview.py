@@ -101,14 +101,14 @@ class Interview:
                 if not ask:
                     raise UsageError(f"{flag}: {error}") from None
                 self._say(str(error))
-                self._earlier.clear()  # those that follow may depend on this one
+                self._earlier.clear()  # The later questions may depend on this answer.
             else:
                 self._draft, self._answers[question] = draft, answer
                 return
 
     def _verify(self, draft: SuiteDraft) -> None:
         if draft.sample and not draft.sample.is_whole and not self._reads_every_row:
-            with suppress(SuiteError):  # the file itself then gives the mistake its line
+            with suppress(SuiteError):  # The file itself then gives the mistake its line.
                 draft.verify(draft.sample.first_rows)
                 return
         draft.verify()

@@ -67,7 +67,7 @@ def _exactly(shape: types.Type, templated: bool) -> Schema:
             return {"type": "null"}
         case types.BoolType():
             return {"type": "boolean"}
-        case types.StrType():  # where text is wanted, `007` and `true` are text
+        case types.StrType():  # Where text is wanted, `007` and `true` are text.
             return _given(type=["string", "number", "boolean"], minLength=shape.min_length)
         case types.IntType() | types.FloatType():
             return _given(

@@ -40,7 +40,7 @@ class _SqliteCache:
             if key in self._unflushed:
                 return self._unflushed[key][1]
             row = self._reader.execute(query, (key,)).fetchone()
-        except sqlite3.DatabaseError:  # a damaged page is a miss, like a damaged entry
+        except sqlite3.DatabaseError:  # A damaged page is a miss, like a damaged entry.
             return None
         return row[0] if row else None
 

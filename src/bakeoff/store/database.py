@@ -57,7 +57,7 @@ class Database:
         with self.explained():
             if not self.path.exists():
                 self.home.mkdir(parents=True, exist_ok=True)
-                if not any(self.home.iterdir()):  # BAKEOFF_HOME may be a folder in other use
+                if not any(self.home.iterdir()):  # BAKEOFF_HOME may be a folder in other use.
                     (self.home / ".gitignore").write_text("*\n")
             with closing(self.open()):
                 pass
@@ -203,6 +203,6 @@ class Writer:
             self._connection.execute(statement, list(chain.from_iterable(batch)))
 
     def _keep_flushing(self) -> None:
-        with suppress(StorageError):  # the next `put` raises it where it can stop the run
+        with suppress(StorageError):  # The next `put` raises it where it can stop the run.
             while not self._closed.wait(_FLUSH_SECONDS):
                 self.flush()

@@ -26,7 +26,7 @@ _ANSWER_KINDS = frozenset(
     ]
 )
 _MOST_LABELS = 2000
-_SHORTEST_MISSPELLING = 4  # `P1` and `P2` are one letter apart on purpose
+_SHORTEST_MISSPELLING = 4  # `P1` and `P2` are one letter apart on purpose.
 _TIMES_AS_COMMON = 3
 _NEARLY_ALL = 0.8
 

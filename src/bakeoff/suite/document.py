@@ -119,7 +119,7 @@ class ProblemCollector:
 
     def add(self, message: str, *path: str | int, severity: Severity = "error") -> None:
         """Note a problem with the value at `path` in the suite."""
-        if path and str(path[0]).startswith("--"):  # a flag, which is on no line of the suite
+        if path and str(path[0]).startswith("--"):  # A flag is on no line of the suite.
             self._problems.append(Problem(f"{path[0]}: {message}", severity=severity))
             return
         self._problems.append(self.document.origin_of(path).problem(message, severity))

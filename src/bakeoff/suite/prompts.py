@@ -110,7 +110,7 @@ def _read_prompt(
     name: str, entry: Any, findings: ProblemCollector, find_model: FindModel | None
 ) -> ChatTemplate:
     folder = findings.document.folder
-    if isinstance(entry, ChatTemplate):  # an importer's
+    if isinstance(entry, ChatTemplate):  # An importer has made it already.
         return entry
     if isinstance(entry, str):
         return ChatTemplate(name, [("user", Template(conform(entry, Name)))], folder)

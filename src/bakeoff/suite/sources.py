@@ -72,7 +72,7 @@ def _names_a_file(entry: Mapping[str, Any], columns: Columns) -> bool:
 
 
 def _fields(entry: Mapping[str, Any] | Case) -> Mapping[str, Any]:
-    if isinstance(entry, Mapping):  # NaN is how pandas gives an empty cell
+    if isinstance(entry, Mapping):  # NaN is how pandas gives an empty cell.
         return {
             key: None if isinstance(value, float) and math.isnan(value) else value
             for key, value in entry.items()

@@ -23,7 +23,7 @@ from bakeoff.suite.spec import Spec
 from bakeoff.support.errors import ErrorCollector, StorageError
 from bakeoff.support.values import FrozenDict, FrozenList, as_text, as_written, freeze, text_size
 
-_BATCH_SIZE = 2**18  # characters of text, roughly
+_PAGE_SIZE = 2**18  # characters of text, roughly
 
 _Entry = tuple[Case, str | None, int, tuple[tuple[str, ...], str] | None]
 """A `LoadedCase` as plain tuples, which pickle several times faster than named ones."""
@@ -37,9 +37,9 @@ class Spool:
         self._cluster_by = spec.cluster_by
         self._file = tempfile.SpooledTemporaryFile(max_size=2**22)  # noqa: SIM115
         weakref.finalize(self, self._file.close)
-        # Inline cases stay in memory, since they may hold what cannot be pickled. A batch that has
+        # Inline cases stay in memory, since they may hold what cannot be pickled. A page that has
         # been written to the file is `None` here, and is found by reading the file in order.
-        self._batches: list[list[_Entry] | None] = []
+        self._pages: list[list[_Entry] | None] = []
         self._size = 0
         self._is_inline = False
         self.settle_id: Callable[[DerivedId], str] = lambda derived: derived.former
@@ -53,21 +53,21 @@ class Spool:
         return replace(case, values=values)
 
     def add(self, loaded: LoadedCase, is_inline: bool) -> None:
-        batch = self._batches[-1] if self._batches else None
-        if batch is None or is_inline != self._is_inline or self._size > _BATCH_SIZE:
-            if batch is not None and not self._is_inline:
-                self._write(batch)
-                self._batches[-1] = None
-            self._batches.append(batch := [])
+        page = self._pages[-1] if self._pages else None
+        if page is None or is_inline != self._is_inline or self._size > _PAGE_SIZE:
+            if page is not None and not self._is_inline:
+                self._write(page)
+                self._pages[-1] = None
+            self._pages.append(page := [])
             self._size, self._is_inline = 0, is_inline
         case, (file, line), derived = loaded
-        batch.append((case, file, line, derived and (derived.candidates, derived.former)))
+        page.append((case, file, line, derived and (derived.candidates, derived.former)))
         self._size += 200 + text_size(case.values)
 
-    def _write(self, batch: list[_Entry]) -> None:
+    def _write(self, page: list[_Entry]) -> None:
         try:
             self._file.seek(0, 2)
-            pickle.dump(batch, self._file)
+            pickle.dump(page, self._file)
             self._file.flush()
         except OSError as error:
             remedy = "Free some space, or set TMPDIR to another folder."
@@ -77,11 +77,11 @@ class Spool:
 
     def _entries(self) -> Iterator[_Entry]:
         offset = 0  # each pass keeps its own, so that passes can overlap
-        for batch in self._batches:
-            if batch is None:
+        for page in self._pages:
+            if page is None:
                 self._file.seek(offset)
-                batch, offset = pickle.load(self._file), self._file.tell()
-            yield from batch
+                page, offset = pickle.load(self._file), self._file.tell()
+            yield from page
 
     def _settled(self, entry: _Entry) -> tuple[Case, str | None]:
         case, _, _, derived = entry

@@ -169,7 +169,7 @@ class YamlReader:
         items: list[Any] = []
         for item in self._until(yaml.SequenceEndEvent):
             self._lines[place := (*path, len(items))] = _line(item)
-            if path in _LISTS_OF_CASES:  # the limit is on each case, and many may share one text
+            if path in _LISTS_OF_CASES:  # The limit is on each case, and many may share one text.
                 self._aliased_characters = 0
             items.append(self._node(item, place))
         return items
@@ -183,7 +183,8 @@ class YamlReader:
                 self._report(key_event, "YAML reads `{{` as a mapping. Put the template in quotes.")
                 for event in self._until(yaml.MappingEndEvent):
                     self._node(event, (*path, ""))
-                return "{{ 1 }}"  # stands in for the template, so that no second error follows
+                # This stands in for the template, so that no second error follows.
+                return "{{ 1 }}"
             key = str(getattr(key_event, "value", key))
             if key in mapping:
                 first = self._lines[(*path, key)]

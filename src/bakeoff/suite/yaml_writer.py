@@ -33,7 +33,7 @@ class _Dumper(yaml.SafeDumper):
         if "\n" in text.rstrip("\n") and not re.search("[\x85\u2028\u2029]", text):
             style = "|"
         elif not text.isprintable() or read_scalar(text) is not text:
-            style = '"'  # PyYAML follows YAML 1.1, and would leave `1e3` bare
+            style = '"'  # PyYAML follows YAML 1.1, and would leave `1e3` bare.
         return self.represent_scalar("tag:yaml.org,2002:str", text, style)
 
     def spelled(self, value: Any) -> yaml.Node:

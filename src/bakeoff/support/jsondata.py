@@ -65,7 +65,8 @@ def to_builtins(value: Any, *, sort: bool = False) -> Any:
 def encode(value: Any, *, sort: bool = False) -> bytes:
     try:
         return (_sorted_encoder if sort else _encoder).encode(value)
-    except UnicodeEncodeError:  # half a surrogate pair, as from a reply cut inside an emoji
+    except UnicodeEncodeError:
+        # It holds half a surrogate pair, as from a reply cut inside an emoji.
         text = json.dumps(to_builtins(value, sort=sort), ensure_ascii=False)
         return _encoder.encode(json.loads(re.sub("[\ud800-\udfff]", "\ufffd", text)))
 

@@ -3,7 +3,7 @@
 MB = 2**20
 
 SUITE_BYTES = 20 * MB
-TEXT_SIZE = 32 * MB  # one case, rendered prompt or reply
+TEXT_SIZE = 32 * MB  # This is for one case, rendered prompt or reply.
 NESTING = 100
 YAML_NODES = 1_000_000
 REGEX_SECONDS = 2

@@ -134,7 +134,7 @@ class Template:
         try:
             result = self._evaluate(values)
             if isinstance(result, jinja2.Undefined):
-                str(result)  # raises the error that names it
+                str(result)  # This raises the error that names it.
         except jinja2.UndefinedError as error:
             raise self._explain(error, values) from None
         except InvalidError:
@@ -179,7 +179,7 @@ def render_all(templates: Iterable[Template], values: Values) -> list[str]:
     return texts
 
 
-compile_template = lru_cache(maxsize=4096)(Template)  # cases often repeat their checks
+compile_template = lru_cache(maxsize=4096)(Template)  # Cases often repeat their checks.
 
 
 class DataTemplate:

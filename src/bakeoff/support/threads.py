@@ -35,11 +35,11 @@ def _serve() -> None:
         except queue.Empty:
             if _idle_threads.acquire(blocking=False):
                 return
-            continue  # a job is on its way to this thread
+            continue  # A job is on its way to this thread.
         if future.set_running_or_notify_cancel():
             try:
                 future.set_result(work())
-            except StopIteration as error:  # an asyncio future cannot carry this one
+            except StopIteration as error:  # An asyncio future cannot carry this one.
                 future.set_exception(RuntimeError(repr(error)))
             except BaseException as error:
                 future.set_exception(error)

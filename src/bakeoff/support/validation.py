@@ -49,7 +49,8 @@ def conform(value: Any, annotation: Any, *, from_text: bool = False) -> Any:
     `from_text` is for values out of a case, where a spreadsheet has only text to offer. Text is
     then read as the number, boolean, list or mapping that the type asks for.
     """
-    if annotation is str and type(value) is str:  # most arguments, for every case
+    # This shortcut serves most arguments, which are read for every case.
+    if annotation is str and type(value) is str:
         return value
     return _fit(value, _shape_of(annotation), from_text)
 

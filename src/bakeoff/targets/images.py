@@ -18,7 +18,7 @@ _SIGNATURES = {
     "image/jpeg": rb"\xff\xd8\xff",
     "image/gif": rb"GIF8",
     "image/webp": rb"(?s)RIFF....WEBP",
-    "application/pdf": rb"(?s).{0,1024}?%PDF-\d",  # readers allow some bytes before the header
+    "application/pdf": rb"(?s).{0,1024}?%PDF-\d",  # Readers allow some bytes before the header.
 }
 
 

@@ -10,12 +10,13 @@ Z = NormalDist().inv_cdf(0.975)
 @cache
 def t_point(degrees: int, p: float = 0.975) -> float:
     z = NormalDist().inv_cdf(p)
-    if degrees > 1000:  # the series gets long, and here this expansion is good to 11 digits
+    if degrees > 1000:  # The series gets long, and here this expansion is good to 11 digits.
         first = (z**3 + z) / 4
         second = (5 * z**5 + 16 * z**3 + 3 * z) / 96
         third = (3 * z**7 + 19 * z**5 + 17 * z**3 - 15 * z) / 384
         return z + first / degrees + second / degrees**2 + third / degrees**3
-    low, high = z, math.tan(math.pi * (p - 0.5)) + 1  # between the normal's and Cauchy's
+    # The answer lies between the normal's quantile and Cauchy's.
+    low, high = z, math.tan(math.pi * (p - 0.5)) + 1
     for _ in range(50):
         middle = (low + high) / 2
         low, high = (middle, high) if _central_share(middle, degrees) < 2 * p - 1 else (low, middle)

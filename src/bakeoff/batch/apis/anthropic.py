@@ -35,7 +35,8 @@ class AnthropicBatches(BatchApi):
     async def candidates(self, batch: SentBatch) -> AsyncIterator[str]:
         found, after, is_early = [], "", False
         while not is_early:
-            page = await self._json("GET", f"{_BATCHES}?limit=1000{after}")  # newest first
+            # The newest come first.
+            page = await self._json("GET", f"{_BATCHES}?limit=1000{after}")
             for each in page["data"]:
                 lag = datetime.fromisoformat(each["created_at"]).timestamp() - batch.sent_at
                 is_early = lag < -CLOCK_SLACK_SECONDS

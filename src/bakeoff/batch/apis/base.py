@@ -121,7 +121,7 @@ class BatchApi(ABC):
 
 def _json_lines(data: bytes) -> Iterator[Json]:
     for line in io.BytesIO(data):
-        with suppress(ValueError):  # a blank or broken line leaves one request unanswered
+        with suppress(ValueError):  # A blank or broken line leaves one request unanswered.
             yield parse_json(line.decode(errors="replace"))
 
 

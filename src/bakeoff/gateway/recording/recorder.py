@@ -40,7 +40,9 @@ class Recorder:
     def add(self, origin: CallOrigin, question: RecordingKey, outcome: Outcome) -> None:
         # The raw reply holds ids and timestamps, which would change with every recording.
         latency = None if outcome.latency_ms is None else round(outcome.latency_ms)
-        outcome = replace(outcome, raw=None, cached=False, retries=0, latency_ms=latency)
+        outcome = replace(
+            outcome, raw=None, cached=False, retries=0, latency_ms=latency, paid_usd=None
+        )
         outcome, marks = conceal(outcome)
         hidden = tuple(marks) if marks or was_masked(outcome) else None
         self._add(replace(self._call(origin, question), outcome=outcome, hidden=hidden), origin)
@@ -80,7 +82,9 @@ class Recorder:
                 call = replace(call, suite=name) if call.suite in former_names else call
                 lines.setdefault(call.key, call)
             kept = {
-                key: call for key, call in lines.items() if not (is_whole and name == key[0] != "")
+                key: call
+                for key, call in lines.items()
+                if not (is_whole and name and call.suite == name)
             }
             for call in self._calls:
                 key = call.key

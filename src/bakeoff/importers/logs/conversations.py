@@ -106,7 +106,8 @@ class Conversations:
 
     def __init__(self, left_out: Counter[LeftOut]) -> None:
         self._left_out = left_out
-        self._database = sqlite3.connect("")  # a file that SQLite deletes when it is closed
+        # SQLite makes a file for this, and deletes it when it is closed.
+        self._database = sqlite3.connect("")
         self._database.executescript(_SCHEMA)
 
     def close(self) -> None:

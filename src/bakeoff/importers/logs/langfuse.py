@@ -27,7 +27,7 @@ def read(record: Mapping[str, Any]) -> Iterator[LogStep]:
         yield LogStep(StepKind.ROOT, str(fields["id"]), request, response)
         nested = fields.get("observations")
         for observation in nested if isinstance(nested, list) else ():
-            if isinstance(observation, dict):  # a list of traces gives only their ids
+            if isinstance(observation, dict):  # A list of traces gives only their ids.
                 yield from read({"traceId": fields["id"], **observation})
         return
     kind, named = StepKind.OTHER, str(fields["type"]).upper()

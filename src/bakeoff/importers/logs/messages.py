@@ -177,7 +177,7 @@ def _messages_in(data: Any, usual_role: str) -> Iterator[LoggedMessage]:
             raise ValueError(f"unknown role {unknown}")
         case {"parts": parts}:
             yield from _split(usual_role, parts)
-        case _:  # text, or a part that stands by itself as in the Responses API
+        case _:  # It is text, or a part that stands by itself as in the Responses API.
             yield from _split(usual_role, [data])
 
 

@@ -67,7 +67,7 @@ class Checkpoint:
             return Path(hf_hub_download(**where))  # type: ignore[call-overload]
         except errors.RemoteEntryNotFoundError:
             raise InvalidError(f"{self._repository} has no {file}. {USE_OLLAMA}") from None
-        except Exception as error:  # the hub's client raises from several unrelated trees
+        except Exception as error:  # The hub's client raises errors with no common base.
             cause = str(error).strip().partition("\n")[0]
             remedy = "Check the name, and that huggingface.co can be reached."
             raise InvalidError(f"cannot download {self._repository}: {cause} {remedy}") from None

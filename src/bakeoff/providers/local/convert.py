@@ -119,5 +119,5 @@ def _save(spec: Any, config: dict[str, Any], kept: list[Path], destination: Path
         (folder / "source_config.json").write_text(json.dumps(config))
         for file in kept:
             shutil.copyfile(file, folder / file.name)
-        if not destination.exists():  # another process may have been quicker
+        if not destination.exists():  # Another process may have been quicker.
             folder.rename(destination)

@@ -14,7 +14,7 @@ from bakeoff.support.errors import InvalidError
 from bakeoff.support.threads import in_thread
 
 _WEIGHTS = "onnx/model.onnx"
-_MOST_TOKENS = 256  # what the model was trained on
+_MOST_TOKENS = 256  # The model was trained on no more than this.
 
 
 class LocalEmbedder(Backend):

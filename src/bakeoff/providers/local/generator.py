@@ -17,7 +17,7 @@ from bakeoff.core.model import Request
 from bakeoff.core.outcome import CallError, Outcome, Usage
 from bakeoff.support.values import as_text
 
-_DEFAULT_MAX_TOKENS = 512  # small models often never stop by themselves
+_DEFAULT_MAX_TOKENS = 512  # Small models often never stop by themselves.
 
 
 class Generator:

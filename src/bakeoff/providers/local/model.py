@@ -56,4 +56,4 @@ class LocalModel(Backend):
         try:
             return await in_thread(lambda: self._generator.answer(request, abandoned))
         finally:
-            abandoned.set()  # after a time-out, stop using the cores
+            abandoned.set()  # After a time-out, the model must stop using the cores.

@@ -30,7 +30,7 @@ from bakeoff.support.values import as_text
 
 # The newer version answers 400 to `temperature` on every model.
 _VERSION = "2023-06-01"
-_REQUIRED_LIMIT = 8192  # generous, because thinking counts against it
+_REQUIRED_LIMIT = 8192  # The limit is generous, because thinking counts against it.
 
 CACHE_CONTROL = {"type": "ephemeral"}
 
@@ -127,7 +127,7 @@ class Anthropic(Wire):
         if not of_type("message_stop", events):
             return None
         reply: Json = dict(of_type("message_start", events)[0]["message"])
-        for event in of_type("message_delta", events):  # its counts replace the earlier ones
+        for event in of_type("message_delta", events):  # Its counts replace the earlier ones.
             reply |= {
                 **event["delta"],
                 "usage": {**(reply.get("usage") or {}), **given(**event.get("usage") or {})},

@@ -28,7 +28,7 @@ from bakeoff.support.values import as_text, plain
 class Bedrock(Wire):
     """Amazon Bedrock's Converse protocol."""
 
-    cannot_carry = ("seed", "stream")  # its stream is a binary format
+    cannot_carry = ("seed", "stream")  # Bedrock's stream is a binary format.
     finishes = {
         **Anthropic.finishes,
         "guardrail_intervened": "refusal",
@@ -44,7 +44,7 @@ class Bedrock(Wire):
         Anthropic().verify(settings)
 
     def adapt(self, request: Request) -> Request:
-        return Anthropic().adapt(request)  # Bedrock takes the same part of JSON Schema
+        return Anthropic().adapt(request)  # Bedrock takes the same part of JSON Schema.
 
     def body(self, request: Request) -> Json:
         settings = request.settings

@@ -13,7 +13,7 @@ class Embeddings(Wire):
     """OpenAI's embeddings protocol, which many other servers speak too."""
 
     finishes = {"embedded": "stop"}
-    keeps_raw = False  # the reply is thousands of numbers that nobody reads
+    keeps_raw = False  # The reply is thousands of numbers that nobody reads.
 
     def path(self, request: Request) -> str:
         return "/embeddings"

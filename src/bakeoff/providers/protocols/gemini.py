@@ -48,7 +48,7 @@ class Gemini(Wire):
     faults = {
         "OTHER": "server",
         "MISSING_THOUGHT_SIGNATURE": "bad_request",
-        "PUP_LIMITED_DISABLED": "auth",  # Google has disabled the account
+        "PUP_LIMITED_DISABLED": "auth",  # Google has disabled the account.
     }
 
     def path(self, request: Request) -> str:
@@ -99,7 +99,7 @@ class Gemini(Wire):
         finish = self.finish(reply, calls)
         text = joined("text", (part for part in parts if not part.get("thought")))
         if finish == "malformed" and not text:
-            text = candidate.get("finishMessage") or ""  # it quotes the broken call
+            text = candidate.get("finishMessage") or ""  # The message quotes the broken call.
         return Outcome(
             text=text,
             reasoning=joined("text", (part for part in parts if part.get("thought"))) or None,

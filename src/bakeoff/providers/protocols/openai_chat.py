@@ -115,7 +115,7 @@ class OpenAIChat(Wire):
             for choice in event.get("choices") or ():
                 if choice.get("finish_reason"):
                     ending = {key: choice[key] for key in choice if key.endswith("finish_reason")}
-        if not reply.pop("done", False) and not ending:  # Perplexity, for one, sends no [DONE]
+        if not reply.pop("done", False) and not ending:  # Perplexity, for one, sends no [DONE].
             return None
         deltas = list(_deltas(events))
         contents = [_split_content(delta.get("content")) for delta in deltas]

@@ -54,7 +54,7 @@ class OpenAIResponses(Wire):
         return given(
             model=request.model,
             input=[item for message in request.messages for item in _items(message)],
-            store=False,  # otherwise the vendor keeps the exchange
+            store=False,  # Otherwise the vendor keeps the exchange.
             temperature=settings.temperature,
             max_output_tokens=settings.max_tokens,
             top_p=settings.top_p,

@@ -153,7 +153,7 @@ def forced_tool(settings: Settings) -> str | None:
 
 def tool_call(name: str, arguments: Any, call_id: str | None) -> Event:
     if isinstance(arguments, str):
-        with suppress(ValueError):  # malformed arguments are the model's answer, so they are kept
+        with suppress(ValueError):  # Malformed arguments are the model's answer, so they are kept.
             arguments = parse_json(arguments or "{}")
     return Event("tool_call", name, {} if arguments is None else arguments, id=call_id or None)
 

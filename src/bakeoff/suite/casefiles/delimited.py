@@ -12,7 +12,8 @@ from bakeoff.suite.casefiles.table import HEADER_WITHIN, filled, find_header, ro
 from bakeoff.support import limits
 from bakeoff.support.errors import Problem
 
-_SEPARATORS = {".csv": ",;\t|", ".tsv": "\t,;|", ".txt": "\t,;|"}  # the likeliest first
+# The likeliest separator comes first.
+_SEPARATORS = {".csv": ",;\t|", ".tsv": "\t,;|", ".txt": "\t,;|"}
 
 
 def read(source: CaseFile) -> Rows:
@@ -114,7 +115,7 @@ class _TabbedLines:
         try:
             return len(next(csv.reader([line], delimiter="\t", strict=True))) != self._width
         except csv.Error as error:
-            if "end of data" not in str(error):  # text follows the closing quote
+            if "end of data" not in str(error):  # Text follows the closing quote.
                 return True
         following = self._next_filled_line()
         if following and self._width == 1:

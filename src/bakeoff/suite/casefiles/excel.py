@@ -98,7 +98,7 @@ def _text(cell: Any) -> str:
     if isinstance(cell, bool):
         return str(cell).upper()
     if isinstance(cell, float):
-        return f"{cell:.15g}"  # all the digits that Excel keeps; 7.0 is 7
+        return f"{cell:.15g}"  # Excel keeps 15 digits, and shows 7.0 as 7.
     if isinstance(cell, datetime) and cell.time() == time():
         return str(cell.date())
     return str(cell)

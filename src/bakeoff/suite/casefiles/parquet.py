@@ -48,7 +48,7 @@ def _values(column: Any) -> list[Any]:
     if pyarrow.types.is_float32(column.type):
         # By way of its text, 0.1 stays 0.1 and does not become 0.10000000149.
         column = column.cast(pyarrow.string()).cast(pyarrow.float64())
-    elif pyarrow.types.is_timestamp(column.type):  # Python's own type has no nanoseconds
+    elif pyarrow.types.is_timestamp(column.type):  # Python's own type has no nanoseconds.
         column = column.cast(pyarrow.timestamp("us", column.type.tz), safe=False)
     return [_as_json(value) for value in column.to_pylist(maps_as_pydicts="strict")]
 

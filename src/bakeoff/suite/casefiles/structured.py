@@ -38,7 +38,7 @@ def _not_json(error: Exception) -> str:
 def read_json_lines(source: CaseFile) -> Rows:
     """Yield the value on each line. A line that is not JSON is a problem, and reading goes on."""
     for number, line in enumerate(source.file.lines(), 1):
-        if line := line.strip().removeprefix("\ufeff"):  # files joined with `cat` have BOMs inside
+        if line := line.strip().removeprefix("\ufeff"):  # Files joined with `cat` have BOMs inside.
             try:
                 yield Row(number, parse_json(line, _decoder))
             except ValueError as error:

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from bakeoff.batch.apis import batch_api
 from bakeoff.batch.apis.base import CLOCK_SLACK_SECONDS, BatchApi, BatchState
 from bakeoff.batch.journal import Journal, SentBatch
-from bakeoff.core.outcome import CallError, Outcome
+from bakeoff.core.outcome import TRANSIENT_FAILURES, CallError, Outcome
 from bakeoff.core.progress import Progress
 from bakeoff.gateway.calls import CallOrigin, ModelCall
 from bakeoff.gateway.route import Route
@@ -28,10 +28,9 @@ _LONGEST_POLL_SECONDS = 30
 # How long a vendor may take to list a batch that it has received, and how much longer if large.
 _LISTING_SECONDS = 5
 _LISTING_SECONDS_A_MEGABYTE = 0.5
-_PATIENCE_SECONDS = 600  # with a vendor that keeps failing to say how a batch is doing
+_PATIENCE_SECONDS = 600  # A vendor may fail for this long to say how a batch is doing.
 _TRIES_TO_SEND = 4
-_TRANSIENT = ("rate_limit", "server", "unreachable")
-_ID_LENGTH = 64  # the longest request id that Anthropic takes
+_ID_LENGTH = 64  # Anthropic takes no longer id for a request.
 _TOKEN_LENGTH = 16
 
 log = logging.getLogger("bakeoff")
@@ -63,7 +62,7 @@ class _Awaited:
     failing_since: float | None = None
 
 
-class Courier:
+class BatchClient:
     """Sends, finds, polls, cancels and collects one run's batches.
 
     A request ends in one of three ways. Its reply goes to the journal, its error to `failures`,
@@ -73,31 +72,31 @@ class Courier:
     def __init__(self, journal: Journal, http: Http, progress: Progress) -> None:
         self._journal, self._http, self._progress = journal, http, progress
         self._awaited: dict[str, _Awaited] = {}
-        self._out_of_reach: dict[str, CallError] = {}
+        self._poll_errors: dict[str, CallError] = {}
         self._times_lost = 0
         self.failures: dict[str, CallError] = {}
         self.unanswered: set[str] = set()
-        self.dearest: dict[Route, float] = {}
+        self.highest_cost: dict[Route, float] = {}
         """The most that one reply from each model has cost."""
-        self.has_news = False
+        self.made_progress = False
         """Whether anything has happened that another round could act on."""
 
     @property
-    def batches_out(self) -> int:
-        return len(self._awaited) + len(self._out_of_reach)
+    def pending_batches(self) -> int:
+        return len(self._awaited) + len(self._poll_errors)
 
     @property
-    def trouble(self) -> CallError | None:
+    def poll_error(self) -> CallError | None:
         """Why a batch that is still out could not be looked at, if one could not."""
-        return next(iter(self._out_of_reach.values()), None)
+        return next(iter(self._poll_errors.values()), None)
 
     def watch(self, token: str, route: Route) -> None:
         """Wait for a batch that has been sent already, perhaps by another process."""
-        if token not in self._awaited and token not in self._out_of_reach:
+        if token not in self._awaited and token not in self._poll_errors:
             if batch := self._journal.batch(token):
                 self._awaited[token] = _Awaited(batch_api(route, self._http), batch)
             else:
-                self.has_news = True  # another process has just collected it
+                self.made_progress = True  # Another process has just collected it.
 
     # Sending
 
@@ -110,9 +109,9 @@ class Courier:
         """
         api = batch_api(route, self._http)
         self._progress.note = f"sending {counted(len(queue), 'request')} to {route.model.model}"
-        async with self._alone():
+        async with self._send_lock():
             keys = still_needed(queue)
-            self.has_news |= len(keys) < len(queue)
+            self.made_progress |= len(keys) < len(queue)
             for token, lines in self._split(api, keys, queue):
                 ceilings = {key: queue[key].ceiling_usd for key in lines}
                 try:
@@ -159,7 +158,11 @@ class Courier:
                 return
             except CallError as error:
                 wait = error.retry_after or 2.0 ** (1 - tries_left)
-                if error.kind not in _TRANSIENT or not tries_left or wait > _PATIENCE_SECONDS:
+                if (
+                    error.kind not in TRANSIENT_FAILURES
+                    or not tries_left
+                    or wait > _PATIENCE_SECONDS
+                ):
                     raise
                 await asyncio.sleep(wait)
 
@@ -183,7 +186,7 @@ class Courier:
         log.info("Sent %s to %s as batch %s.", requests, model, printable(batch_id))
 
     @asynccontextmanager
-    async def _alone(self) -> AsyncIterator[None]:
+    async def _send_lock(self) -> AsyncIterator[None]:
         """Keep other processes from sending batches, or giving up on one that is on its way."""
         with ExitStack() as stack:
             while True:
@@ -201,7 +204,7 @@ class Courier:
         while True:
             for awaited in list(self._awaited.values()):
                 if wait or not awaited.is_new:
-                    await self._look_patiently(awaited, wait=wait, cancel=cancel)
+                    await self._poll_with_retries(awaited, wait=wait, cancel=cancel)
             # Even with no wait, a batch with no id is either found or known to be lost.
             if not any(wait or not each.batch.id for each in self._awaited.values()):
                 return
@@ -215,24 +218,24 @@ class Courier:
         batches = "1 batch" if len(self._awaited) == 1 else f"{len(self._awaited)} batches"
         return f"waiting for {batches}: {answered:,} of {counted(total, 'request')} answered"
 
-    async def _look_patiently(self, awaited: _Awaited, *, wait: bool, cancel: bool) -> None:
+    async def _poll_with_retries(self, awaited: _Awaited, *, wait: bool, cancel: bool) -> None:
         try:
             with _reading_replies():
-                await self._look(awaited, cancel)
+                await self._poll(awaited, cancel)
             awaited.failing_since = None
         except CallError as error:
             if cancel and error.kind == "not_found":
-                self._close(awaited)  # the vendor no longer has it, so there is nothing to cancel
+                self._close(awaited)  # The vendor no longer has it, so there is nothing to cancel.
                 return
             if awaited.failing_since is None:
                 awaited.failing_since = time.monotonic()
                 log.warning("cannot see how a batch is doing: %s", printable(str(error)))
             is_patient = wait and time.monotonic() - awaited.failing_since < _PATIENCE_SECONDS
-            if error.kind not in _TRANSIENT or not is_patient:
-                self._out_of_reach[awaited.batch.token] = error
+            if error.kind not in TRANSIENT_FAILURES or not is_patient:
+                self._poll_errors[awaited.batch.token] = error
                 del self._awaited[awaited.batch.token]
 
-    async def _look(self, awaited: _Awaited, cancel: bool) -> None:
+    async def _poll(self, awaited: _Awaited, cancel: bool) -> None:
         if not awaited.batch.id:
             await self._find(awaited)
         if not (batch_id := awaited.batch.id):
@@ -249,7 +252,7 @@ class Courier:
 
     async def _find(self, awaited: _Awaited) -> None:
         """Look for a batch whose id never arrived, and forget it if the vendor never got it."""
-        async with self._alone():
+        async with self._send_lock():
             if not (batch := self._journal.batch(awaited.batch.token)):
                 self._close(awaited)
                 return
@@ -301,7 +304,7 @@ class Courier:
 
     def _bill(self, route: Route, reply: Outcome) -> float:
         usd = route.batched.priced(reply).cost_usd or 0
-        self.dearest[route] = max(self.dearest.get(route, 0), usd)
+        self.highest_cost[route] = max(self.highest_cost.get(route, 0), usd)
         return usd
 
     def _update(self, awaited: _Awaited, **fields: object) -> None:
@@ -311,11 +314,11 @@ class Courier:
     def _close(self, awaited: _Awaited, replies: Sequence[tuple[str, Outcome, float]] = ()) -> None:
         self._journal.close_batch(awaited.batch.token, replies)
         del self._awaited[awaited.batch.token]
-        self.has_news = True
+        self.made_progress = True
 
     def _fail(self, keys: Sequence[str], error: CallError) -> None:
         self.failures |= dict.fromkeys(keys, error)
-        self.has_news = True
+        self.made_progress = True
 
 
 @contextmanager

@@ -62,7 +62,8 @@ class StepSender:
         try:
             results = await self._submit([each.step for each in batch])
         except CallError as error:
-            if len(batch) > 1:  # so that a step that kills its worker takes no other with it
+            # Each is sent again alone, so that one that kills its worker takes no other with it.
+            if len(batch) > 1:
                 for each in batch:
                     self._start([each])
                 return
