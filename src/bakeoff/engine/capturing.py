@@ -41,5 +41,4 @@ async def capturing(context: RunContext) -> AsyncIterator[None]:
             async with Relay(capture, unattributed, gateway.http, facts).serving():
                 yield
     finally:
-        if spent := sum(each.bill or 0 for each in unattributed.outcomes if not each.cached):
-            context.update_record(other_spend_usd=context.run.record.other_spend_usd + spent)
+        context.add_side_spend(unattributed)
