@@ -34,6 +34,11 @@ MARKED = [
     'Maybe "Lima", 5" away.</think>Quito',
     "<think>Hm.</think><think>Maybe Lima.</think>Quito",
     "<think>I end with `</think>`. Maybe Lima.</think>Quito",
+    "Is it Lima? No </think>\n\nQuito",
+    "\ufeff<think>Lima</think>Quito",
+    "<think>Hm.</think>Quito<think>Lima</think>",
+    "Quito <think>Lima</think>\n",
+    "Quito\n[THINK]\nLima\n[/THINK]",
 ]
 QUOTING = [
     "Close it with `</think>`, then answer.",
@@ -46,6 +51,16 @@ QUOTING = [
     '{"reason": "it leaks \\"No.</think>Quito\\" as No.</think>Quito", "score": 1}',
     "<result><reasoning>It is so.</reasoning></result>",
     "</think>",
+    "It ends with </think>\n\nThen comes the answer.",
+    "Its last word is always </think>",
+    "R1 writes <think>its notes</think>\nand then answers.",
+    "Open with <think> and close with </think>.",
+    "Write `<think>notes</think>` first.",
+    '{"reply": "Sure.<think>notes</think>Quito"}',
+    "Like this:\n```\n<think>notes</think>\nanswer\n```",
+    "Like this:\n\n    <think>notes</think>\n    answer",
+    "text = re.sub(r'<think>.*?</think>\\s*', '', text)",
+    "<answer>Quito</answer>\n<reasoning>It is so.</reasoning>",
 ]
 
 
@@ -57,6 +72,26 @@ def answers(server, replies):
 def test_reasoning_is_not_the_answer_whichever_marks_are_around_it(server):
     for text, attempt in zip(MARKED, answers(server, MARKED), strict=True):
         assert attempt.output == "Quito" and "Lima" in attempt.reasoning, text
+
+
+def test_reasoning_inside_an_answer_is_taken_out_for_every_kind_of_arm(server):
+    replies = dict.fromkeys(MARKED[-5:], "Quito") | {
+        "Sure.\n<think>Lima?</think>\nQuito": "Sure.\nQuito",
+        "Sure. <think>Lima?</think> Quito<think>Lima!</think>, then.": "Sure. Quito, then.",
+    }
+    server.answer = lambda request: request.prompt
+    body = {"messages": [{"role": "user", "content": "{{ q }}"}], "model": "m"}
+    http = {"url": f"{server.url}/chat/completions", "json": body}
+    arms = {
+        "python": lambda q: q,
+        "recorded": {"recorded": "q"},
+        "http": {"http": http | {"field": "choices[0].message.content"}},
+    }
+    run = on_model(server, [{"q": reply} for reply in replies], arms=arms).run()
+    for arm in ("m@p", *arms):
+        attempts = [each for each in run.attempts if each.arm == arm]
+        assert [each.output for each in attempts] == list(replies.values()), arm
+        assert all("Lima" in each.reasoning for each in attempts)
 
 
 def test_a_tag_that_an_answer_quotes_stays(server):
@@ -86,7 +121,8 @@ PIECES = ["<think>", "</think>", "[/THINK]", "[THINK]", "a", " ", "\n", '"', "`"
 def test_a_stored_answer_is_not_changed_by_being_separated_again(pieces, finish):
     once = separate_reasoning(Outcome("".join(pieces), finish=finish))
     assert separate_reasoning(once) == once
-    assert "".join(pieces).endswith(once.text)
+    remaining = iter("".join(pieces))
+    assert all(character in remaining for character in once.text)
 
 
 def returned(value):
