@@ -4,10 +4,11 @@ import os
 import shutil
 import socket
 import sys
+from pathlib import Path
 
 import pytest
 
-from bakeoff import Suite, checks, load
+from bakeoff import Suite, SuiteError, checks, load
 
 from support.helpers import PROJECT, only, refusal, write
 
@@ -106,3 +107,46 @@ def test_the_code_example_gives_pass_at_k(server):
     server.answer = lambda request: next(replies)
     run = load(PROJECT / "examples" / "code").run(ids=["split-bill"], arms=["luna@plain"], trials=2)
     assert run.arms["luna@plain"].pass_any_k == {1: 0.5, 2: 1}
+
+
+def script(path, text):
+    write(path, f"#!/bin/sh\n{text}\n").chmod(0o755)
+
+
+def statuses(program, outputs=(RIGHT, "import absent", "raise SystemExit(127)")):
+    check = checks.command([*program, "t.py"], answer_file="solution.py", files={"t.py": TEST})
+    cases = [{"out": output} for output in outputs]
+    run = Suite(cases=cases, arms={"a": {"recorded": "out"}}, checks=[check]).run()
+    return [each.status for each in run.attempts]
+
+
+@needs_sandbox
+def test_a_version_managers_shim_runs_the_program_behind_it(monkeypatch):
+    root = Path(".pyenv").absolute()
+    script(root / "bin/pyenv", f'[ "$2" = python3 ] && echo {sys.executable}')
+    for name in ("python3", "python2"):
+        script(root / "shims" / name, f'exec {root}/libexec/pyenv exec {name} "$@"')
+    monkeypatch.setenv("PATH", str(root / "shims"), prepend=os.pathsep)
+    assert statuses(["python3", "-S"]) == ["pass", "fail", "fail"]
+    with pytest.raises(SuiteError, match="pyenv has no `python2`"):
+        statuses(["python2"])
+
+
+@needs_sandbox
+def test_a_program_that_cannot_start_is_an_error():
+    script("wrapper", 'exec /nowhere/python "$@"')
+    assert statuses([os.path.abspath("wrapper")], [RIGHT]) == ["error"]
+    assert statuses([sys.executable, "-S", "-m", "absent"], [RIGHT]) == ["error"]
+
+
+@needs_sandbox
+def test_a_script_of_another_environment_finds_its_interpreter_through_links():
+    folder = Path.cwd()
+    for name, target in (("base", sys.executable), ("venv", folder / "base/bin/python")):
+        (folder / name / "bin").mkdir(parents=True)
+        (folder / name / "bin/python").symlink_to(target)
+    write(
+        "venv/bin/runner", f"#!{folder}/venv/bin/python -S\nimport sys\nsys.path[0] = '.'\nimport t"
+    ).chmod(0o755)
+    for program in ("python", "runner"):
+        assert statuses([str(folder / "venv/bin" / program)], [RIGHT]) == ["pass"]

@@ -61,6 +61,13 @@ def test_overlap_equals_the_usual_libraries_and_reads_the_alphabets_that_they_dr
     assert values(cases, OVERLAPS) == [pytest.approx(each) for each in expected]
 
 
+def test_a_reference_that_is_only_an_article_or_a_sign_must_still_be_given():
+    wrong = [("", "A"), ("the", "A"), ("B", "A"), ("", "the"), ("?", "a"), ("", "+"), ("-", "+")]
+    right = [("A", "A"), ("(a)", "A."), ("+", "+")]
+    cases = [{"output": output, "reference": reference} for output, reference in wrong + right]
+    assert [each["f1"] for each in values(cases, OVERLAPS[:1])] == [0] * 7 + [1] * 3
+
+
 def test_a_word_is_not_cut_at_its_vowel_signs_and_either_spelling_of_an_accent_will_do():
     cases = [
         {"output": "किताब मेज़ पर है।", "reference": "किताब घर पर है"},

@@ -9,7 +9,9 @@ from typing import Any
 from bakeoff.checks.answer import Answer, UnreadableError
 from bakeoff.checks.kind import Scorer, kind
 from bakeoff.checks.lenient import split_code_blocks
+from bakeoff.checks.programs import behind_shim, may_not_have_started
 from bakeoff.checks.resources import Command, OptionalFolder
+from bakeoff.core.outcome import CallError
 from bakeoff.core.score import Score
 from bakeoff.core.tree import Tree
 from bakeoff.support.errors import InvalidError
@@ -95,15 +97,25 @@ def command(
     if path in trees.of_texts(files or {}):
         raise InvalidError("is also in `files`. Give it a name of its own.", "answer_file")
 
-    async def score_code(answer: Answer) -> Score:
-        tree: Tree = trees.layered(given_files, trees.of_texts({path: _code_in(answer.text)}))
-        ended = await run_untrusted(
+    runnable = [behind_shim(runnable[0]), *runnable[1:]]
+
+    async def run_on(tree: Tree) -> Exit:
+        return await run_untrusted(
             runnable,
             tree,
             timeout=seconds,
             memory_mb=memory_mb or _ANSWER_MEMORY_MB,
             is_sandboxed=sandbox is not False,
         )
+
+    async def score_code(answer: Answer) -> Score:
+        code = trees.of_texts({path: _code_in(answer.text)})
+        ended = await run_on(trees.layered(given_files, code))
+        # What fails in just the same way in an empty folder is not the answer's doing.
+        if may_not_have_started(ended) and (await run_on({})).stderr == ended.stderr:
+            raise CallError(
+                f"`{shown}` cannot start, whatever the answer: {last_words(ended.stderr)}"
+            )
         return _score_exit(ended, shown, seconds)
 
     return score_code

@@ -1,6 +1,7 @@
 """Confines a program with bubblewrap: it sees the system's programs and writes only its scratch."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -13,6 +14,7 @@ from bakeoff.usercode.process import last_words
 from bakeoff.workspace.scratch import Scratch
 
 PROGRAM = "bwrap"
+_MOST_LINKS = 40
 
 _SYSTEM = (
     *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store"),
@@ -72,17 +74,38 @@ def program_paths(name: str) -> list[str]:
     """Return the paths that must be readable for a program that is started by another."""
     if (found := shutil.which(name)) is None or not os.path.isabs(found):
         return []
-    real = Path(os.path.realpath(found))
+    files = _links_from(Path(found))
+    if interpreter := _interpreter_of(files[-1]):
+        files += _links_from(interpreter)
     # An interpreter keeps its library beside its `bin`. The user's home itself stays hidden.
-    prefixes = {each.parent.parent for each in (Path(found), real) if each.parent.name == "bin"}
+    prefixes = {each.parent.parent for each in files if each.parent.name == "bin"}
     paths = [
         prefix / part
         for prefix in sorted(prefixes)
-        for part in ("lib", "pyvenv.cfg")
+        for part in ("bin", "lib", "lib64", "pyvenv.cfg")
         if not Path.home().is_relative_to(prefix)
     ]
     visible = (*_SYSTEM, sys.prefix, sys.base_prefix)
-    return [str(each) for each in (*paths, real) if not any(map(each.is_relative_to, visible))]
+    paths += [each for each in files if not (each.is_symlink() or each.parent in paths)]
+    return [str(each) for each in paths if not any(map(each.is_relative_to, visible))]
+
+
+def _links_from(program: Path) -> list[Path]:
+    """Follow a program to its real file. A venv's Python is often a link to another link."""
+    files = [program]
+    while files[-1].is_symlink() and len(files) < _MOST_LINKS:
+        files.append(Path(os.path.normpath(files[-1].parent / files[-1].readlink())))
+    return [*files, Path(os.path.realpath(program))]
+
+
+def _interpreter_of(script: Path) -> Path | None:
+    """Return the program that a script's `#!` line names, as a venv's `pytest` has."""
+    try:
+        with script.open("rb") as file:
+            named = re.match(rb"#! ?(/\S+)", file.readline(4096))
+    except OSError:
+        return None
+    return Path(os.fsdecode(named[1])) if named else None
 
 
 def _programs(first: str) -> list[str]:
