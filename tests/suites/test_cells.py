@@ -129,6 +129,11 @@ def test_a_cell_that_is_used_as_text_is_left_as_it_was_written():
     assert Template(letters).text({"word": "cat"}) == "c-a-t 3 c true"
 
 
+def test_fromjson_and_length_read_a_cell_that_tojson_and_if_take_as_text():
+    source = "{{ a | fromjson | tojson }} {{ 1 if b else 0 }} {{ 1 if c | length else 0 }}"
+    assert Template(source).text({"a": "['tea']", "b": "[]", "c": "[]"}) == '["tea"] 1 0'
+
+
 def test_a_loop_over_a_broken_list_is_refused_before_any_call(server):
     suite = on_model(server, one_row(items="[tea, ja"), "{% for x in items %}{{ x }}{% endfor %}")
     assert "cases.csv:2" in (message := refusal(suite)) and "not a whole list" in message
