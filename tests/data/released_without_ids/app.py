@@ -1,0 +1,2 @@
+def answer(country):
+    return {"Norway": "Oslo", "Bolivia": "La Paz"}.get(country, "Unknown")
