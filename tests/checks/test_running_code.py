@@ -135,7 +135,7 @@ def test_a_version_managers_shim_runs_the_program_behind_it(monkeypatch):
 @needs_sandbox
 def test_a_program_that_cannot_start_is_an_error():
     script("wrapper", 'exec /nowhere/python "$@"')
-    assert statuses([os.path.abspath("wrapper")], [RIGHT]) == ["error"]
+    assert statuses([str(Path("wrapper").resolve())], [RIGHT]) == ["error"]
     assert statuses([sys.executable, "-S", "-m", "absent"], [RIGHT]) == ["error"]
 
 

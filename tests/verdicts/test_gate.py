@@ -343,12 +343,35 @@ def measured(measure, limits):
     return Suite(cases=cases, arms=arms, measures={"m": measure}, gate=gate).run()
 
 
+@pytest.mark.parametrize(
+    ("figure", "value"), [("m", 0.0), ("m.rude", "calm"), ("m.part", {"part": False})]
+)
+def test_a_limit_on_a_measure_that_broke_is_not_met_but_none_is_no_breakage(figure, value):
+    def raises(output):
+        return [value][int(output)]
+
+    def abstains(output):
+        return value if output == "0" else None
+
+    limits = {figure: {"max": 0.1}}
+    assert only(measured(raises, limits).gate.reasons).endswith("m broke on 3 of 4 attempts")
+    assert measured(abstains, limits).gate.passed
+
+
+def test_a_key_that_is_no_number_breaks_only_its_own_limit():
+    def parts(output):
+        return {"good": 0, "bad": 0 if output == "0" else float("nan")}
+
+    run = measured(parts, {"m.good": {"max": 1}, "m.bad": {"max": 1}})
+    assert only(run.gate.reasons).startswith("a's m.bad is unknown")
+
+
 def test_a_limit_on_a_word_that_never_came_says_which_words_did():
     def tone(output):
         return "calm" if output == "0" else "rude"
 
     run = measured(tone, {"m.rud": {"max": 0}, "m.calm": {"max": 0.5}})
-    assert run.gate.passed
+    assert run.gate.passed and 'm was never "rud"' in flat(run)
     assert (
         only(run.gate.notes) == 'm was never "rud", so m.rud is 0. Its words were: "rude", "calm".'
     )

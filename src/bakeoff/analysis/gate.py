@@ -158,6 +158,9 @@ def _errors_note(errors: int, counted_as: str) -> str:
 
 
 def _outside_limit(run: GatedRun, name: str, figure: str, limit: Limit) -> Iterator[str]:
+    if cause := _broken_measure(run, name, figure):
+        yield f"{name}'s {figure} is unknown, so its limit is not met: {cause}"
+        return
     value, unit = _figure(run, name, figure)
     if value is None:
         yield f"{name}'s {figure} is unknown, so its limit is not met"
@@ -182,6 +185,20 @@ def _outside_limit(run: GatedRun, name: str, figure: str, limit: Limit) -> Itera
             errors = 0
         if value < limit.min - abs(limit.min) * 2 * ROUNDING:
             yield breach(value, "under the min", limit.min) + _errors_note(errors, "0")
+
+
+def _broken_measure(run: GatedRun, name: str, figure: str) -> str | None:
+    """Say so if the measure behind a figure broke. The values that it missed could be anything."""
+    arm, metric = run.arms[name], run.metrics.get(figure)
+    if metric and metric.kind != "measure":
+        return None
+    if not metric and figure.rpartition(".")[0] in arm.checks:
+        return None
+    source = metric.source if metric else figure
+    for measure, times in arm.broken_measures.items():
+        if source == measure or source.startswith(f"{measure}."):
+            return f"{measure} broke on {times:,} of {counted(arm.attempts, 'attempt')}"
+    return None
 
 
 def _mean_with_errors(arm: ArmValues, values: Values) -> float:

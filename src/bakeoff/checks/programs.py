@@ -1,6 +1,5 @@
 """Finds the program that a `command` check runs, and tells when it could not start."""
 
-import os
 import re
 import shutil
 import subprocess
@@ -26,11 +25,11 @@ def behind_shim(program: str) -> str:
     found = shutil.which(program)
     if found is None or Path(found).parent.name != "shims":
         return program
-    return _ask_manager(Path(found), os.getcwd()) or program
+    return _ask_manager(Path(found), Path.cwd()) or program
 
 
 @cache
-def _ask_manager(shim: Path, folder: str) -> str | None:
+def _ask_manager(shim: Path, folder: Path) -> str | None:
     root = shim.parent.parent
     for name in _VERSION_MANAGERS:
         manager = shutil.which(name, path=root / "bin")
