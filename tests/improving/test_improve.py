@@ -145,7 +145,9 @@ def test_it_improves_a_rubric_by_agreement_with_labels():
 
 def test_a_rubric_is_improved_on_the_answers_of_a_captured_app():
     lab = Lab(judge=strict_if_told, writer=lambda r: fenced(f"{current_text(r)} Rudeness fails."))
-    suite = judged_suite(lab, arms={"app": {"python": lambda reply: reply, "capture": True}})
+    suite = judged_suite(
+        lab, arms={"app": {"python": lambda question, reply: reply, "capture": True}}
+    )
     assert suite.improve(writer=WRITER, check="tone", truth="human").test.verdict == "better"
 
 
