@@ -2,6 +2,7 @@
 
 import asyncio
 import inspect
+import os
 import sysconfig
 import traceback
 from collections.abc import Callable, Collection, Mapping
@@ -20,9 +21,10 @@ from bakeoff.support.validation import conform
 from bakeoff.support.values import plain
 from bakeoff.usercode import settings
 
+_OWN_FOLDER = f"{Path(__file__).parents[1]}{os.sep}"
 _LIBRARIES = (
     "<frozen",
-    str(Path(__file__).parents[1]),
+    _OWN_FOLDER,
     *map(sysconfig.get_path, ("stdlib", "purelib")),
 )
 
@@ -52,8 +54,9 @@ class UserFunction:
         )
         self.name: str = getattr(inner, "__name__", type(inner).__name__).strip("<>")
         code = getattr(inner, "__code__", None)
-        self.files = [Path(code.co_filename)] if code else []
-        """The file that defines it, if that is known."""
+        file = code.co_filename if code else None
+        self.files = [Path(file)] if file and not file.startswith(_OWN_FOLDER) else []
+        """The file that defines it, unless that is unknown or one of bakeoff's own."""
         self.is_async = inspect.iscoroutinefunction(function)
         try:
             parameters = inspect.signature(function).parameters.values()
