@@ -29,7 +29,9 @@ def sections(summary: Summary, accepted: Acceptance | None) -> Iterator[Section]
     if record.checks:
         lines += [_protection(arm, summary) for arm in summary.arms]
     yield Section(f"Baseline of {record.suite}", lines)
-    if accepted:
+    if accepted and not (accepted.notes or accepted.changes):
+        yield Section("", [Line("No case changed since the baseline that it replaces.")])
+    elif accepted:
         notes = [Line(f"Note: {note}.", "warning") for note in accepted.notes]
         cases = change_lines(accepted.changes, _CHANGES_OF_A_KIND, "`git diff` shows all")
         yield Section("It accepts", [*notes, change_counts(accepted.changes), *cases])
