@@ -180,3 +180,10 @@ def test_a_function_gets_a_list_or_is_refused_before_any_call():
 
     assert suite("['tea', 'jam']").run().arms["a"].passed == 1
     assert "`items` must be a list" in refusal(suite("tea; jam"))
+
+
+def test_an_empty_row_of_a_parquet_file_is_no_case():
+    pyarrow, parquet = map(pytest.importorskip, ("pyarrow", "pyarrow.parquet"))
+    parquet.write_table(pyarrow.table({"q": ["a", "", None], "n": [1, None, 0]}), "cases.parquet")
+    run = Suite(cases="cases.parquet", arms={"a": lambda n: n}).run()
+    assert [each.output for each in run.attempts] == ["1", "0"]

@@ -9,6 +9,7 @@ from typing import Any
 from bakeoff.suite.casefiles.row import CaseFile, Row, Rows
 from bakeoff.suite.textfile import UserFile
 from bakeoff.support.jsondata import spelled_float
+from bakeoff.support.values import is_blank
 
 _BATCH_ROWS = 256
 _BUFFER_BYTES = 2**20
@@ -18,7 +19,8 @@ _PANDAS_INDEX = "__index_level_"
 def read(source: CaseFile) -> Rows:
     """Yield each row. Its number, from 1, stands where a text file would give a line."""
     for number, fields in enumerate(read_records(source.file), 1):
-        yield Row(number, fields)
+        if not all(map(is_blank, fields.values())):  # As in a CSV file, an empty row is no case.
+            yield Row(number, fields)
 
 
 def read_records(file: UserFile) -> Iterator[dict[str, Any]]:
