@@ -3,6 +3,7 @@
 import operator
 import re
 from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 from bakeoff.suite.casefiles.row import Columns, as_variable
@@ -80,11 +81,16 @@ class ColumnRules:
 
 def read_names(value: Any) -> tuple[str, ...]:
     """Read tags or arms from a list, or from a cell such as `billing; urgent`."""
-    if isinstance(value, str):
-        is_list = value.lstrip().startswith("[")
-        value = read_cell(value, bare_words=is_list)
-    if isinstance(value, str):
-        value = re.split("[,;|\n]", value)
+    return _names_in_cell(value) if isinstance(value, str) else _as_names(value)
+
+
+@lru_cache(maxsize=1024)  # A column of tags has few different cells.
+def _names_in_cell(text: str) -> tuple[str, ...]:
+    value = read_cell(text, bare_words=text.lstrip().startswith("["))
+    return _as_names(re.split("[,;|\n]", value) if isinstance(value, str) else value)
+
+
+def _as_names(value: Any) -> tuple[str, ...]:
     if value is None:
         return ()
     names = conform(value if isinstance(value, list | tuple) else [value], list[str])

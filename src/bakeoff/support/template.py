@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
+from collections.abc import Callable, Iterable, Iterator, Mapping, MutableMapping, Sized
 from functools import cache, lru_cache
 from typing import Any
 from urllib.parse import quote as percent_encode
@@ -58,6 +58,10 @@ class Sandbox(ImmutableSandboxedEnvironment):
 
     concat = staticmethod(_join)
     intercepted_binops = frozenset("*")
+
+    def make_globals(self, d: MutableMapping[str, Any] | None) -> MutableMapping[str, Any]:
+        # Every rendering copies these, and Jinja's own `ChainMap` is slow to copy.
+        return {**self.globals, **(d or {})}
 
     def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
         for repeated, times in ((left, right), (right, left)):
