@@ -12,6 +12,7 @@ from types import NoneType, UnionType
 from typing import Any, Union, get_args, get_origin
 
 import click
+from api_reference import api_reference
 
 from bakeoff.checks import RUBRICS
 from bakeoff.checks.kind import KINDS, shared_parameters
@@ -127,6 +128,7 @@ GENERATED = {
     "models.md": vendors,
     "checks.md": checks,
     "commands.md": commands,
+    "api.md": api_reference,
 }
 
 
