@@ -7,7 +7,7 @@ from itertools import groupby
 from operator import attrgetter
 from typing import Any
 
-from bakeoff.analysis.results import CaseResult, Series
+from bakeoff.analysis.results import CaseResult, ResultList, Series
 from bakeoff.core.attempt import Attempt, MeasureValue
 from bakeoff.core.metric import COST, LATENCY, TOKENS, TURNS, Metric
 from bakeoff.core.outcome import Usage
@@ -84,7 +84,7 @@ class ArmLedger:
     """The running totals of one arm."""
 
     def __init__(self, check_kinds: Mapping[str, str]) -> None:
-        self.results: dict[str, CaseResult] = {}
+        self.results = ResultList()
         self._known_endings: dict[object, CaseResult] = {}
         self.statuses: Counter[str] = Counter()
         self.cached = self.retries = self.cut_short = 0
@@ -112,7 +112,8 @@ class ArmLedger:
         }
 
     def add_case(self, case: str, trials: Sequence[Attempt]) -> None:
-        self.results[case] = result = self._result_of(trials)
+        result = self._result_of(trials)
+        self.results.append(case, result)
         for tag in trials[0].tags:
             self.tagged[tag].append(case)
         for attempt in trials:

@@ -3,9 +3,10 @@
 import math
 from array import array
 from collections import defaultdict
-from collections.abc import Callable, ItemsView, Iterator, Mapping, Sequence, ValuesView
+from collections.abc import Callable, ItemsView, Iterable, Iterator, Mapping, Sequence, ValuesView
 from functools import cache, cached_property
-from typing import NamedTuple, Self, TypeVar
+from itertools import compress
+from typing import NamedTuple, Protocol, Self, TypeVar
 
 from bakeoff.core.attempt import Attempt
 from bakeoff.core.metric import Metric
@@ -14,6 +15,7 @@ from bakeoff.core.metric import Metric
 _DIGITS = 9
 
 T = TypeVar("T")
+T_co = TypeVar("T_co", covariant=True)
 
 
 class Tally(NamedTuple):
@@ -91,6 +93,61 @@ Values = Mapping[str, Sequence[float]]
 """One arm's values of one metric: each case's id, and a value for each of its trials."""
 
 
+class _Walkable(Protocol[T_co]):
+    """A mapping by case id that can be walked with no look-ups."""
+
+    @property
+    def cases(self) -> Iterable[str]: ...
+
+    def read_each(self) -> Iterator[T_co | None]:
+        """The value of each of `cases`, or `None` where it has none."""
+
+
+class ResultList(Mapping[str, CaseResult]):
+    """One arm's results as two lists. Summarising one arm only walks them, and needs no index.
+
+    An index by case id would be a fifth of a large run's memory, so it is made on first use.
+    """
+
+    def __init__(self) -> None:
+        self._cases: list[str] = []
+        self._results: list[CaseResult] = []
+
+    def append(self, case: str, result: CaseResult) -> None:
+        """Add the next case. All must be added before any is looked up."""
+        self._cases.append(case)
+        self._results.append(result)
+
+    @cached_property
+    def _by_case(self) -> dict[str, CaseResult]:
+        return dict(self.items())
+
+    def __getitem__(self, case: str) -> CaseResult:
+        return self._by_case[case]
+
+    def __contains__(self, case: object) -> bool:
+        return case in self._by_case
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._cases)
+
+    def __len__(self) -> int:
+        return len(self._cases)
+
+    @property
+    def cases(self) -> Sequence[str]:
+        return self._cases
+
+    def read_each(self) -> Iterator[CaseResult]:
+        return iter(self._results)
+
+    def values(self) -> ValuesView[CaseResult]:
+        return _QuickValues(self)
+
+    def items(self) -> ItemsView[str, CaseResult]:
+        return _QuickItems(self)
+
+
 class _View(Mapping[str, T]):
     """Something of each case's result, read on demand, since a million cases would feel a copy."""
 
@@ -109,7 +166,7 @@ class _View(Mapping[str, T]):
         raise KeyError(case)
 
     def __iter__(self) -> Iterator[str]:
-        return (case for case in self.cases if self._read(self._results[case]))
+        return compress(self.cases, self.read_each())
 
     def __len__(self) -> int:
         return self._length
@@ -119,6 +176,8 @@ class _View(Mapping[str, T]):
         return sum(map(bool, self.read_each()))
 
     def read_each(self) -> Iterator[T | None]:
+        if self.cases is self._results:
+            return map(self._read, self._results.values())
         return map(self._read, map(self._results.__getitem__, self.cases))
 
     def values(self) -> ValuesView[T]:
@@ -131,7 +190,7 @@ class _View(Mapping[str, T]):
 class _QuickValues(ValuesView[T]):
     """A view's values. The standard class would read each result twice, which large runs feel."""
 
-    _mapping: _View[T]
+    _mapping: _Walkable[T]
 
     def __iter__(self) -> Iterator[T]:
         return filter(None, self._mapping.read_each())
@@ -140,7 +199,7 @@ class _QuickValues(ValuesView[T]):
 class _QuickItems(ItemsView[str, T]):
     """A view's items, for the same reason."""
 
-    _mapping: _View[T]
+    _mapping: _Walkable[T]
 
     def __iter__(self) -> Iterator[tuple[str, T]]:
         pairs = zip(self._mapping.cases, self._mapping.read_each(), strict=True)
