@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -22,7 +23,7 @@ from bakeoff.cli.store import prune
 from bakeoff.support import files
 from bakeoff.support.system import command_line
 
-from support.helpers import COMMAND, cli, on_model, only, wait_until, write
+from support.helpers import COMMAND, PROJECT, cli, on_model, only, wait_until, write
 from support.stand_in import HANG
 
 pytestmark = [
@@ -167,6 +168,15 @@ os._exit(0)
 """
     child = int(subprocess.check_output([sys.executable, "-c", script], timeout=60))
     wait_until(lambda: not psutil.pid_exists(child))
+
+
+def test_a_recording_and_a_baseline_from_linux_hold_after_git_changes_their_line_ends():
+    for file in (PROJECT / "examples" / "cities").glob("*.*"):
+        if file.is_file():
+            write(file.name, re.sub(rb"\r?\n", b"\r\n", file.read_bytes()))
+    run = bakeoff.load("bakeoff.yaml").run(replay="calls.jsonl", baseline="baseline.json")
+    assert run.gate.exit_code == 0
+    assert {each.status for each in run.attempts} == {"pass", "fail"}
 
 
 def test_a_recording_and_a_report_may_be_on_another_drive(server, other_drive):
