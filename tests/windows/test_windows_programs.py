@@ -1,14 +1,18 @@
 """Command arms and command checks on Windows."""
 
 import asyncio
+import json
 import os
 import sys
 from pathlib import Path
 
 import psutil
 import pytest
+from click.testing import CliRunner
 
+import bakeoff
 from bakeoff import Suite
+from bakeoff.cli.starting import import_
 
 from support.helpers import only, refusal, wait_until, write
 
@@ -42,6 +46,21 @@ def test_a_case_is_never_an_argument_of_a_batch_file(program):
     message = refusal(command_suite([program, "{{ q }}"], q="R&echo x>ran.txt"))
     assert "through cmd.exe" in message and "`stdin`" in message
     assert not Path("ran.txt").exists()
+
+
+def promptfoo_config(provider):
+    config = {"prompts": ["{{ q }}"], "providers": [provider], "tests": [{"vars": {"q": "R&D ø"}}]}
+    return write("promptfooconfig.yaml", json.dumps(config))
+
+
+def test_a_prompt_is_never_an_argument_of_a_batch_file_in_a_promptfoo_config():
+    write("app.cmd", b"@echo %*\r\n")
+    assert "through cmd.exe" in refusal(bakeoff.load(promptfoo_config("exec: ./app")))
+
+
+def test_promptfoos_echo_is_imported_as_a_program_that_windows_has():
+    CliRunner().invoke(import_, [str(promptfoo_config("echo"))], catch_exceptions=False)
+    assert only(bakeoff.load("bakeoff.yaml").run().attempts).output == "R&D ø"
 
 
 def test_a_batch_file_is_found_on_path_and_gets_a_case_whole_through_stdin():

@@ -173,13 +173,6 @@ async def _start(
     return process
 
 
-async def run(arguments: Sequence[str], folder: Path, *, stdin: str) -> Exit:
-    """Run a program in `folder`, and wait until its output ends."""
-    async with started(arguments, folder, stdin) as process:
-        await process.drained.wait()
-    return process.result()
-
-
 def last_words(output: str) -> str:
     """The end of what a program printed, on one line and with keys hidden, for a message."""
     return " ".join(scrub(output[-4096:]).split())[-300:]

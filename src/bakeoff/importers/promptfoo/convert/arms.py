@@ -1,6 +1,7 @@
 """Providers as models and arms. A key is never written, only the variable that holds it."""
 
 import re
+import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -151,6 +152,9 @@ class ArmWriter:
             return {"http": self._http(provider, client, template)}
         if isinstance(client, EchoClient):
             self._notes.differs("`echo` is now a `command`, whose final line ends are dropped.")
+            if sys.platform == "win32":  # It has no printf.
+                script = "import sys; print(sys.stdin.read())"
+                return {"command": ["python", "-c", script], "stdin": template}
             return {"command": ["printf", "%s", template]}
         _with_variables(provider)
         self._notes.differs("A `command` gets the prompt, without promptfoo's two JSON arguments.")

@@ -1,6 +1,7 @@
 """The interface for calling a provider, and the `echo`, `exec` and script providers."""
 
 import re
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -16,6 +17,7 @@ from bakeoff.importers.promptfoo.scripts import UserScript
 from bakeoff.providers.http import Http
 from bakeoff.support import privacy
 from bakeoff.support.errors import InvalidError
+from bakeoff.support.system import find_program, is_batch_file
 from bakeoff.support.wording import quote
 from bakeoff.targets.command import CommandOptions, CommandTarget
 
@@ -150,7 +152,7 @@ class ExecClient(UserCodeClient):
         if not self.words:
             raise InvalidError("needs a command after `exec:`.")
         self._command = CommandTarget(self.words[:1], CommandOptions(), folder)
-        self._options = options
+        self._options, self._folder = options, folder
         self.files = [folder / word for word in self.words if not Path(word).is_absolute()]
 
     def definition(self) -> dict[str, Any]:
@@ -158,6 +160,13 @@ class ExecClient(UserCodeClient):
 
     def require(self) -> None:
         self._command.require()
+        if sys.platform == "win32" and is_batch_file(
+            find_program(self.words[0], self._folder) or ""
+        ):
+            raise InvalidError(
+                f"Windows runs `{self.words[0]}` through cmd.exe, which would run a prompt's text "
+                "as a command. Name the real program, as in `exec: node cli.js`."
+            )
 
     async def respond(self, call: ProviderCall, http: Http, session: CallSession) -> Any:
         # When this provider is a judge, nothing has looked for its program yet.
