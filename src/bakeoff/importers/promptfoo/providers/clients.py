@@ -1,7 +1,6 @@
 """The interface for calling a provider, and the `echo`, `exec` and script providers."""
 
 import re
-import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -160,9 +159,8 @@ class ExecClient(UserCodeClient):
 
     def require(self) -> None:
         self._command.require()
-        if sys.platform == "win32" and is_batch_file(
-            find_program(self.words[0], self._folder) or ""
-        ):
+        program = find_program(self.words[0], self._folder)
+        if program and is_batch_file(program):
             raise InvalidError(
                 f"Windows runs `{self.words[0]}` through cmd.exe, which would run a prompt's text "
                 "as a command. Name the real program, as in `exec: node cli.js`."
