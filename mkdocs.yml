@@ -2,7 +2,6 @@
 site_name: bakeoff
 site_description: Which model, prompt or coding-agent setup is really better, on your own cases.
 strict: true
-use_directory_urls: false  # so that the built site also works from a folder
 exclude_docs: |
   *.py
   __pycache__/
