@@ -5,6 +5,7 @@ strict: true
 exclude_docs: |
   *.py
   __pycache__/
+extra_css: [site.css]
 hooks: [docs/outside_pages.py]
 
 theme:
@@ -29,7 +30,7 @@ validation:
 nav:
   - Start:
       - Overview: index.md
-      - tutorial.md
+      - Tutorial: tutorial.md
       - starting.md
       - reading.md
       - examples/README.md
@@ -62,6 +63,8 @@ nav:
       - api.md
       - results.md
       - statistics.md
+      - windows.md
+      - upgrading.md
       - figures.md
   - Working on bakeoff:
       - architecture.md
