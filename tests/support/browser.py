@@ -1,9 +1,10 @@
 """A real browser, driven by Selenium. `.ci/with-chromium` and `.ci/with-firefox` choose which."""
 
+import itertools
 import os
 import shutil
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 # Runs before a page's own scripts, and keeps all that should never happen on it.
@@ -17,6 +18,10 @@ WATCH = """() => {
   for (const name of ["log", "warn", "error"]) console[name] = (...said) => noise.push(`console: ${said}`);
   window.alert = (said) => noise.push(`alert: ${said}`);
 }"""
+
+# Between two pages, Firefox may show a blank one.
+IS_READY = """!window.isBeingLeft && location.protocol === "file:" && document.readyState === "complete"
+  && (!document.querySelector("#records") || document.querySelector("#grid th") !== null)"""
 
 VISIBLE = """
 const [selector, text] = arguments;
@@ -75,7 +80,7 @@ class Browser:
 
     def __init__(self, driver, downloads):
         self.driver, self._downloads, self._size = driver, downloads, None
-        self._url = None
+        self._visits = itertools.count()
         self.before_each_page(WATCH)
 
     def before_each_page(self, function):
@@ -88,19 +93,24 @@ class Browser:
             self.driver.browsing_context.set_viewport(context=tab, viewport=size)
 
     def visit(self, path, address=""):
-        url = Path(path).resolve().as_uri()
-        if url == self._url:  # Going to another address in the same file would not load it afresh.
-            self.driver.get("about:blank")
-        self._url = url
-        self.driver.get(f"{url}#{address}")
-        self._wait_for_cases()
+        # Without a new query, going to another address in the same file would not load it afresh.
+        url = f"{Path(path).resolve().as_uri()}?{next(self._visits)}#{address}"
+        self._load(lambda: self.driver.get(url))
 
     def reload(self):
-        self.driver.refresh()
-        self._wait_for_cases()
+        self._load(self.driver.refresh)
 
-    def _wait_for_cases(self):
-        self.wait_for("!document.querySelector('#records') || document.querySelector('#grid th')")
+    def _load(self, navigate):
+        """Firefox's driver may return while the last page still shows, so that page is marked."""
+        from selenium.common import JavascriptException
+
+        def is_ready():
+            with suppress(JavascriptException):  # The last page may unload under the script.
+                return self.evaluate(IS_READY)
+
+        self.evaluate("window.isBeingLeft = true")
+        navigate()
+        _wait(is_ready, "the page")
 
     def evaluate(self, expression, *arguments):
         """The value of a JavaScript expression, awaited if it is a promise."""

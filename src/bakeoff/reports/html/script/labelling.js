@@ -32,9 +32,6 @@ class Labelling {
     byId("label-skip").onclick = () => this.goTo(this.place + 1);
     byId("save-labels").onclick = () => this.save();
     addEventListener("keydown", (event) => this.onKey(event));
-    addEventListener("beforeunload", (event) => {
-      if (this.hasUnsavedWork) event.preventDefault();
-    });
   }
 
   fillSettings() {
@@ -130,14 +127,15 @@ class Labelling {
 
   record(fields, nextPlace) {
     this.store.setEntry(this.task, fields);
-    this.hasUnsavedWork = !this.store.isKept;
+    // Labels that the browser could not store would be lost with the page.
+    if (!this.store.isKept) window.onbeforeunload = (event) => event.preventDefault();
     this.goTo(nextPlace);
   }
 
   save() {
     if (!this.store.count) return;
     saveLines(this.fileName, this.store.lines(this.data, this.run));
-    this.hasUnsavedWork = false;
+    window.onbeforeunload = null;
   }
 
   goTo(place) {
