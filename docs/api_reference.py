@@ -18,11 +18,6 @@ import bakeoff
 
 SURFACE = runpy.run_path(str(Path(__file__).parents[1] / "tests/support/public_surface.py"))
 LINE_LENGTH = 88
-ALIASES = {
-    "Name": "str",
-    **dict.fromkeys(["Count", "Positive"], "int"),
-    **dict.fromkeys(["Amount", "Seconds", "Share"], "float"),
-}
 
 GROUPS = {
     "Making and running a suite": "Suite load RunOptions Case Prompt Model Price Tool Gate Limit",
@@ -41,15 +36,23 @@ def api_reference() -> str:
     groups = {title: names.split() for title, names in GROUPS.items()}
     listed = {"checks", *(name for names in groups.values() for name in names)}
     groups["Parts of results"] = [name for name in bakeoff.__all__ if name not in listed]
-    blocks = []
+    blocks: list[str] = []
+    inner: list[type] = []
     for title, names in groups.items():
         blocks.append(f"## {title}")
         for name in names:
-            blocks += [f"### {name}", *describe(getattr(bakeoff, name))]
+            blocks += [f"### {name}", *describe(getattr(bakeoff, name), inner)]
+    blocks += [
+        "## Inner types",
+        "You meet these as fields of the classes above, and do not import them.",
+    ]
+    for kind in inner:  # describing one may add more
+        blocks += [f"### {kind.__name__}", *describe(kind, inner)]
     return "\n\n".join(filter(None, blocks))
 
 
-def describe(thing: typing.Any) -> Iterator[str]:
+def describe(thing: typing.Any, inner: list[type]) -> Iterator[str]:
+    """The blocks about a class or function. Its fields' unexported classes go in `inner`."""
     if not inspect.isclass(thing):
         yield signature(definition(thing), thing.__name__)
         yield docstring(definition(thing))
@@ -58,27 +61,26 @@ def describe(thing: typing.Any) -> Iterator[str]:
     ours = [each for each in thing.__mro__ if each.__module__.startswith("bakeoff")]
     methods: dict[str, Function] = {}
     rows: dict[str, str] = {}
-    for statement, following in (pair for each in ours for pair in statements(each)):
-        if isinstance(statement, ast.AnnAssign):
-            field = ast.unparse(statement.target)
-            text = option_help(field) if thing is bakeoff.RunOptions else text_of(following)
-            rows.setdefault(field, row(field, statement.annotation, text, statement.value))
-        elif isinstance(statement, Function) and is_property(statement):
-            text = re.sub(r"(?s)```.*?```", "", docstring(statement))
-            rows.setdefault(statement.name, row(statement.name, statement.returns, text))
-        elif isinstance(statement, Function):
-            methods.setdefault(statement.name, statement)
-    if "__init__" in methods:
-        rows |= documented_attributes(methods["__init__"])
 
     def is_public(member: str) -> bool:
         return not member.startswith("_") and f"{name}.{member}" not in SURFACE["PLUMBING"]
 
+    for kind in ours:
+        namespace = vars(inspect.getmodule(kind))
+        for field, annotation, text in fields(definition(kind)):
+            if is_public(field) and field not in rows:
+                text = option_help(field) if thing is bakeoff.RunOptions else text
+                types = expanded(type_text(annotation), namespace, inner).replace(" | ", " \\| ")
+                rows[field] = f"| `{field}` | `{types}` | {' '.join(text.split())} |"
+        for statement in definition(kind).body:
+            if isinstance(statement, Function) and not is_property(statement):
+                methods.setdefault(statement.name, statement)
+
     if thing in (bakeoff.Suite, bakeoff.AgentError):  # the others come from bakeoff, or have fields
         yield signature(methods["__init__"], name)
     yield docstring(definition(thing))
-    if shown := [text for member, text in rows.items() if is_public(member)]:
-        yield "\n".join(["| Name | Type | Notes |", "|---|---|---|", *shown])
+    if rows:
+        yield "\n".join(["| Name | Type | Notes |", "|---|---|---|", *rows.values()])
     for member, method in methods.items():
         if is_public(member):
             yield from (f"#### {name}.{member}", signature(method, member), docstring(method))
@@ -94,21 +96,28 @@ def definition(thing: typing.Any) -> typing.Any:
     return [node for node in tree.body if getattr(node, "name", None) == thing.__name__][-1]
 
 
-def statements(kind: type) -> Iterator[tuple[ast.stmt, ast.stmt | None]]:
-    """Each statement of a class with the next one, which may be a field's docstring."""
-    return pairwise([*definition(kind).body, None])
+def fields(node: ast.ClassDef) -> Iterator[tuple[str, ast.expr | None, str]]:
+    """The name, annotation and description of each field and property."""
+    for statement, following in pairwise([*node.body, None]):
+        match statement:
+            case ast.AnnAssign(ast.Name(name), annotation, ast.Constant(default)) if default:
+                yield name, annotation, f"{text_of(following)} By default `{default!r}`."
+            case ast.AnnAssign(ast.Name(name), annotation):
+                yield name, annotation, text_of(following)
+            case ast.FunctionDef("__init__"):
+                yield from documented_attributes(statement)
+            case ast.FunctionDef(name) if is_property(statement):
+                yield name, statement.returns, re.sub(r"(?s)```.*?```", "", docstring(statement))
 
 
-def documented_attributes(constructor: Function) -> dict[str, str]:
-    """A row for each `self.name = ...` with a docstring, typed as the parameter of that name."""
+def documented_attributes(constructor: Function) -> Iterator[tuple[str, ast.expr | None, str]]:
+    """Each `self.name = ...` with a docstring, typed as the parameter of that name."""
     parameters = [*constructor.args.args, *constructor.args.kwonlyargs]
     types = {each.arg: each.annotation for each in parameters}
-    rows = {}
     for statement, following in pairwise(constructor.body):
         match statement:
             case ast.Assign([ast.Attribute(attr=name)]) if name in types and text_of(following):
-                rows[name] = row(name, types[name], text_of(following))
-    return rows
+                yield name, types[name], text_of(following)
 
 
 def is_property(function: Function) -> bool:
@@ -127,7 +136,7 @@ def option_help(name: str) -> str:
 
 
 def type_text(annotation: ast.expr | None) -> str:
-    """An annotation as a caller sees it: without quotes, constraints or aliases for them."""
+    """An annotation as a caller sees it: without quotes or constraints."""
     match annotation:
         case ast.Subscript(value=ast.Name("Annotated"), slice=ast.Tuple([plain, *_])):
             return type_text(plain)
@@ -137,14 +146,25 @@ def type_text(annotation: ast.expr | None) -> str:
             return f"{type_text(left)} | {type_text(right)}"
         case None:
             return ""
-    return re.sub(r"\w+", lambda word: ALIASES.get(word[0], word[0]), ast.unparse(annotation))
+    return ast.unparse(annotation)
 
 
-def row(name: str, annotation: ast.expr | None, text: str, default: ast.expr | None = None) -> str:
-    if isinstance(default, ast.Constant) and default.value not in (None, "", 0):
-        text = f"{text} By default `{default.value!r}`."
-    types = type_text(annotation).replace(" | ", " \\| ")
-    return f"| `{name}` | `{types}` | {' '.join(text.split())} |"
+def expanded(types: str, namespace: dict[str, typing.Any], inner: list[type]) -> str:
+    """A type with its aliases spelled out, since a reader cannot look them up."""
+
+    def spelled(word: re.Match[str]) -> str:
+        hint = namespace.get(word[0])
+        arguments, origin = typing.get_args(hint), typing.get_origin(hint)
+        if origin is typing.Annotated:
+            return str(arguments[0].__name__)
+        if arguments and word[0] != "FilePath":
+            return str(hint).replace("typing.", "")
+        is_ours = inspect.isclass(hint) and hint.__module__.startswith("bakeoff")
+        if is_ours and word[0] not in bakeoff.__all__ and hint not in inner:
+            inner.append(hint)
+        return word[0]
+
+    return re.sub(r"\w+", spelled, types)
 
 
 def signature(function: Function, name: str) -> str:
