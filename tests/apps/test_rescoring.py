@@ -47,6 +47,19 @@ def test_only_judges_are_paid_for_and_an_answer_keeps_its_cost(server):
         on_model(server, checks=[{**judge, "model": "openai/gpt-6-luna"}]).rescore(first)
 
 
+@pytest.mark.parametrize("turns", [[], ["Sure?"]])
+def test_an_answer_about_a_file_that_has_changed_is_an_error(server, turns):
+    cases = [{"id": name, "file": str(write(f"{name}.pdf", "%PDF-1.4 one"))} for name in "ab"]
+    prompt = {"template": "Total?", "images": ["{{ file }}"], "turns": turns}
+    server.answer = lambda request: "7"
+    suite = on_model(server, cases, prompt)
+    suite.run()
+    write("b.pdf", "%PDF-1.4 two")
+    kept, changed = suite.rescore().attempts
+    assert (kept.status, changed.status) == ("pass", "error")
+    assert "`b.pdf` has changed since run" in changed.error
+
+
 def test_what_was_not_answered_is_never_scored(caplog):
     calls = []
     shouting_suite(calls, [*CASES, {"id": "c", "q": "", "want": ""}]).run()

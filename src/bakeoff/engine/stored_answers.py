@@ -18,6 +18,7 @@ from bakeoff.gateway.session import CallSession
 from bakeoff.support.jsondata import digest, encode, to_builtins
 from bakeoff.support.privacy import scrub
 from bakeoff.support.values import as_written
+from bakeoff.targets.prompt import PromptTarget
 from bakeoff.targets.target import Target
 
 
@@ -52,7 +53,8 @@ class StoredAnswers(Executor):
             raise CallError(
                 f"{attempt.error} (in run {self._name})", attempt.error_kind or "server"
             )
-        if changed := self._changed_inputs(Arm(origin.arm, target), case, self._find(case_id, Any)):
+        changed = self._changed_inputs(Arm(origin.arm, target), case, self._find(case_id, Any))
+        if changed := changed or _changed_files(target, case, attempt):
             raise CallError(
                 f"`{changed[0]}` has changed since run {self._name}, so its answer is to another "
                 "question. Run the suite again."
@@ -82,3 +84,12 @@ class StoredAnswers(Executor):
         query = "select record from records where key = ?"
         row = self._index.execute(query, [encode(key)]).fetchone()
         return None if row is None else msgspec.json.decode(row[0], type=kind)
+
+
+def _changed_files(target: Target, case: Case, attempt: Attempt) -> list[str]:
+    """The names of the images and PDF files whose content is not what `attempt` was sent."""
+    sent = [file for message in attempt.messages for file in message.images]
+    if not (sent and isinstance(target, PromptTarget)):
+        return []
+    pairs = zip(sent, target.prompt.read_images(case), strict=False)
+    return [new.name for old, new in pairs if old.sha256 != new.sha256]
