@@ -270,6 +270,16 @@ def test_it_says_when_the_held_out_cases_have_been_used_before():
     assert lab.suite().improve(writer=WRITER, holdout="fresh.json").plan.earlier_tests == 0
 
 
+def test_held_out_cases_are_recognised_by_their_inputs_and_not_their_ids():
+    def earlier_tests(prefix, start):
+        cases = [each | {"id": f"{prefix}{n}"} for n, each in enumerate(tickets(6, start))]
+        write("held.json", json.dumps(cases))
+        found = Lab().suite().improve(writer=WRITER, holdout="held.json", max_calls=40)
+        return found.plan.earlier_tests
+
+    assert [earlier_tests("a", 100), earlier_tests("b", 100), earlier_tests("a", 200)] == [0, 1, 0]
+
+
 def test_clusters_and_duplicates_stay_on_one_side():
     cases = [each | {"customer": n // 3} for n, each in enumerate(tickets(90))]
     found = Lab().suite(cases=cases, cluster_by="customer").improve(writer=WRITER)

@@ -7,11 +7,12 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct, structs
 
+from bakeoff.core.case import Case
 from bakeoff.core.gate import Gate
 from bakeoff.core.metric import PASS_RATE, Metric, MetricChoice
 from bakeoff.core.model import Model
 from bakeoff.core.outcome import Usage
-from bakeoff.core.run import RunRecord, slug
+from bakeoff.core.run import CaseRecord, RunRecord, slug
 from bakeoff.engine.blocking import run_blocking
 from bakeoff.engine.forecast import forecast
 from bakeoff.engine.plan import Arm, Plan
@@ -26,6 +27,8 @@ from bakeoff.store.database import Database
 from bakeoff.store.runs import StoredRun, list_runs
 from bakeoff.suite.labels import PASS_OR_FAIL, Label, known_labels, read_label_files, with_case_ids
 from bakeoff.support.errors import InvalidError, UsageError, suggest
+from bakeoff.support.jsondata import digest, to_builtins
+from bakeoff.support.privacy import scrub
 from bakeoff.support.validation import Name, Positive
 from bakeoff.support.wording import dollars
 from bakeoff.targets.prompt import PromptTarget
@@ -165,7 +168,7 @@ def plan_job(
     writer = _make_writer(plan, subject, metric, request.writer) if request.writer else None
     max_edits = max(max_calls // _CALLS_FOR_AN_EDIT, 2) if writer else 0
     test_plan = _as_test(plan, subject, metric, split)
-    earlier_tests = _earlier_tests(database, test_plan)
+    earlier_tests = _earlier_tests(database, test_plan, arm)
     named = filter(None, [request.holdout_file, *request.labels])
     inputs = (*plan.record.input_files, *(Path(name).name for name in named))
     return ImprovementJob(
@@ -281,16 +284,22 @@ def _as_test(plan: Plan, subject: Subject, metric: Metric, split: Split) -> Plan
     return with_new_arm(plan, subject, subject.original)
 
 
-def _earlier_tests(database: Database, test_plan: Plan) -> list[RunRecord]:
-    """Find the final tests that showed a result on any of the same cases."""
-    held_out = {case.id for case in test_plan.cases.records()}
+def _earlier_tests(database: Database, test_plan: Plan, arm: Arm) -> list[RunRecord]:
+    """Find the final tests that showed a result on any of the same inputs, under whatever ids."""
+
+    def inputs(case: CaseRecord) -> str:
+        values = test_plan.inputs(arm, Case(case.values))
+        # The store hides secrets, so they are hidden on both sides.
+        return digest(scrub(to_builtins(values or case.id)))
+
+    held_out = set(map(inputs, test_plan.cases.records()))
     return [
         run.record
         for run in list_runs(database, test_plan.record.suite)
         if isinstance(run, StoredRun)
         and run.record.headline
         and run.record.headline.attempts
-        and any(case.id in held_out for case in run.cases())
+        and any(inputs(case) in held_out for case in run.cases())
     ]
 
 
