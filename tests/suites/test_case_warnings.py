@@ -32,6 +32,12 @@ def test_an_empty_input():
     assert not warnings(table, "{{ q }} {{ note }}")
 
 
+def test_a_column_written_as_text_but_not_a_template_without_spaces():
+    table = "q,truth\na,x\n"
+    assert "this is the text `$truth`" in warnings(table, check={"contains": "$truth"})[0]
+    assert not warnings(table, check={"contains": "{{truth}}"})
+
+
 def labelled(*labels):
     return "q,truth\n" + "".join(f"question {n},{label}\n" for n, label in enumerate(labels))
 

@@ -165,7 +165,7 @@ class CaseLoader:
         """Warn of `equals: answer` or `equals: $answer`, where `"{{ answer }}"` was meant."""
         for path, check in self._placed_checks.items():
             argument = check.spec[check.kind.name]
-            if not isinstance(argument, str) or check.routes:
+            if not isinstance(argument, str) or "{{" in argument or check.routes:
                 continue
             name = argument.strip("${}")
             if name in self._columns and argument != f"{{{name}}}":  # consumers report `{name}`
