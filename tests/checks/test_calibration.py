@@ -103,6 +103,12 @@ def test_the_reference_values_agree():
     assert checked == 8
 
 
+def test_long_ids_that_start_alike_are_told_apart():
+    rows = "".join(f"{'x' * 70}-{end},pass,fail\n" for end in ("first", "second"))
+    report = flat(calibrate(write("a.csv", f"id,gold,said\n{rows}"), truth="gold", verdict="said"))
+    assert "-first: labelled" in report and "-second: labelled" in report
+
+
 def test_a_judge_that_passes_everything_is_shown_up_despite_its_accuracy():
     found = from_counts({("Yes", "PASS"): 90, ("no", "true"): 10, ("no", ""): 3})
     agreement = found.agreement

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from bakeoff.analysis.calibration import Agreement, Disagreement, Figure, JudgeComparison
 from bakeoff.reports.blocks import Line, Section, Table, and_more
 from bakeoff.reports.phrases import gap_range, order_sentence, p_value, rate_range
-from bakeoff.support.wording import UNDEFINED, clip, counted, percent, points
+from bakeoff.support.wording import UNDEFINED, clip, clip_apart, counted, percent, points
 
 _MOST_SHOWN = 10
 _FEW_LABELS = 30
@@ -29,14 +29,18 @@ def _one_judge(found: Agreement, heading: str, verbose: bool) -> Iterator[Sectio
     title += f"; {counted(found.errors, 'error')} left out" if found.errors else ""
     yield Section(title, [_figures(found)])
     shown = found.disagreements if verbose else found.disagreements[:_MOST_SHOWN]
-    lines = [_disagreement(each, names_arm=len(found.arms) > len(each.arms)) for each in shown]
+    ids = clip_apart({each.case for each in found.disagreements}, 60)
+    lines = [
+        _disagreement(each, ids[each.case], names_arm=len(found.arms) > len(each.arms))
+        for each in shown
+    ]
     more = and_more(len(found.disagreements) - len(shown), "answers", "-v shows all")
     yield Section(f"{heading}Disagreements", lines + more)
     yield Section(f"{heading}Verdict", [*_verdict(found), *_notes(found)])
 
 
-def _disagreement(found: Disagreement, *, names_arm: bool) -> Line:
-    answer = clip(found.case, 60) + (f" ({', '.join(found.arms)})" if names_arm else "")
+def _disagreement(found: Disagreement, case: str, *, names_arm: bool) -> Line:
+    answer = case + (f" ({', '.join(found.arms)})" if names_arm else "")
     label = found.label + (f" ({clip(found.note, 200)})" if found.note else "")
     reason = clip(found.reason, 300)
     return Line(f"{answer}: labelled {label}, judged {found.verdict}. {reason}", indent=1)
