@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from msgspec.structs import replace
 
-from bakeoff import Suite
+from bakeoff import Suite, SuiteError, UsageError
 from bakeoff.batch import client
 from bakeoff.providers.vendors import VENDORS, BatchLimits
 
@@ -261,3 +261,50 @@ def test_cancelling_makes_no_live_call(vendor):
     mixed.run(batch=True, wait=False)
     calls.clear()
     assert (mixed.run(resume=True, cancel=True).status, calls) == ("incomplete", [])
+
+
+@pytest.mark.parametrize("how", ["resume", "batch"])
+def test_a_live_run_warns_of_a_batch_that_is_out_and_its_bill_is_still_counted(vendor, caplog, how):
+    vendor.seconds = 1000
+    suite().run(batch=True, wait=False)
+    suite(prompts={"p": "{{ n }}?"}).run()
+    assert "still out" not in caplog.text
+    live = suite().run()
+    assert "has a batch still out" in caplog.text and "with --batch" in caplog.text
+    vendor.end_all()
+    collected = suite().run(**{how: True})
+    assert (collected.status, vendor.sizes) == ("complete", [6])
+    assert collected.spent_usd == pytest.approx(live.spent_usd / 2)
+    caplog.clear()
+    assert all(each.latency_ms for each in suite().run().attempts)
+    assert "still out" not in caplog.text
+
+
+def test_the_advice_for_a_changed_suite_collects_its_batch(vendor):
+    suite().run(batch=True, wait=False)
+    changed = suite(checks=[{"contains": "echo"}])
+    with pytest.raises(UsageError, match="Use `run --batch` without --resume"):
+        changed.run(resume=True)
+    assert changed.run(batch=True).status == "complete" and paid_once(vendor)
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"checks": [{"max_latency_ms": 5000}]},
+        {"gate": {"limits": {"latency_p95": {"max": 5000}}}},
+        {"gate": {"limits": {"latency": {"max": 5000}}}},
+        {"metric": "latency"},
+    ],
+)
+def test_what_needs_a_latency_is_refused_before_anything_is_sent(vendor, keys):
+    for start in (suite(**keys).dry_run, suite(**keys).run):
+        with pytest.raises(SuiteError, match="an answer from a batch has none"):
+            start(batch=True)
+    assert (vendor.sizes, vendor.live_calls) == ([], 0)
+
+
+def test_a_run_in_which_nothing_was_batched_is_timed_and_does_not_speak_of_batches(vendor):
+    model = {"model": "mistral/mistral-small-latest"}
+    run = suite(model, size=1, checks=[{"max_latency_ms": 60_000}]).run(batch=True)
+    assert run.status == "complete" and run.spent_usd > 0 and "with batches" not in flat(run)

@@ -188,8 +188,33 @@ def test_suites_share_a_recording_and_each_baseline_gets_its_own_suites_run(serv
 def test_the_budget_is_for_all_the_suites_together(server, two_suites):
     flags = ["--no-baseline", "--max-cost", "1"]  # Each call costs $1.
     assert len(cli_json("run", *two_suites, *flags, "--dry-run", code=1)["suites"]) == 2
-    cli("run", *two_suites, *flags, code=3)
+    assert (
+        "one --max-cost" in cli("run", *two_suites, *flags, "--batch", "--no-wait", code=2).stderr
+    )
+    report = " ".join(cli("run", *two_suites, *flags, code=3).stdout.split())
     assert len(server.requests) == 1
+    assert "budget of $1.00 for all the suites" in report and "run b.yaml --resume" in report
+    cli("run", "b.yaml", "--resume", "--max-cost", "1")
+
+
+def test_two_files_with_one_name_cannot_take_each_others_recording_or_baseline():
+    keys = "name: x\narms: {app: {recorded: q}}\nchecks: [{min_length: 1}]\n"
+    for name in "ab":
+        write(f"{name}.yaml", f"{keys}cases: [{{id: one, q: {name}}}]")
+    assert "both named `x`" in cli("run", "a.yaml", "b.yaml", code=2).stderr
+    bakeoff.load("a.yaml").run(record="calls.jsonl").save_baseline("a.json")
+    with pytest.raises(bakeoff.UsageError, match=r"calls of a\.yaml, which is also named"):
+        bakeoff.load("b.yaml").run(record="calls.jsonl")
+    with pytest.raises(bakeoff.UsageError, match=r"baseline of a\.yaml"):
+        bakeoff.load("b.yaml").run().save_baseline("a.json")
+    before = Path("a.json").read_text()
+    cli("baseline", "-o", "a.json")
+    assert Path("a.json").read_text() == before
+
+    Path("a.yaml").rename("moved.yaml")
+    bakeoff.load("moved.yaml").run(record="calls.jsonl").save_baseline("a.json")
+    write("moved.yaml", Path("moved.yaml").read_text().replace("name: x", "name: other"))
+    assert bakeoff.load("b.yaml").run(record="calls.jsonl").status == "complete"
 
 
 def test_a_suite_that_inherits_a_baseline_cannot_replace_it():

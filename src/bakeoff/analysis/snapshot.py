@@ -79,7 +79,8 @@ class Snapshot(NamedTuple):
     pairwise_reference: str | None = None
     suite_key: str | None = None
     definitions: Mapping[str, str] = {}
-    """These two are the `RunRecord`'s fields of the same names."""
+    suite_file: str | None = None
+    """These three are the `RunRecord`'s fields of the same names."""
 
     def judged_by(self, metric: str | None, margin: float | None) -> "Snapshot":
         """This snapshot with the metric and margin that a reader asked for, where given."""

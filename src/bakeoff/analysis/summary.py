@@ -280,4 +280,5 @@ class Summary:
             record.pairwise_reference,
             record.suite_key,
             record.definitions,
+            record.suite_file,
         )

@@ -24,6 +24,7 @@ from bakeoff.reports.files.baseline_file import (
 )
 from bakeoff.store.database import Database
 from bakeoff.store.runs import StoredRun, find_run, list_runs
+from bakeoff.suite.document import is_named
 from bakeoff.support import files
 from bakeoff.support.errors import UsageError
 from bakeoff.support.git import file_since, find_checkout
@@ -39,6 +40,12 @@ def save_baseline(summary: Summary, path: Path) -> Acceptance | None:
     files.verify_writable(path, "baseline", record.input_files)
     diff = None
     if earlier := _existing(path):
+        if _only_shares_name(record, earlier, path):
+            raise UsageError(
+                f"{path} is the baseline of {earlier.suite_file}, and run {record.name} is of "
+                f"{record.suite_file}, which is also named `{record.suite}`. "
+                "Give each suite a `name` of its own."
+            )
         snapshot = summary.snapshot
         diff = Diff(aligned(earlier, snapshot), snapshot, record.gate.score_tolerance)
         if not _is_same_suite(diff, path, record):
@@ -149,10 +156,25 @@ def _is_same_suite(diff: Diff, path: Path, record: RunRecord) -> bool:
 
 def _are_both_files(*suite_keys: str | None, near: Path) -> bool:
     """A suite whose file is still there has not been renamed, however alike the two are."""
+    root = _root(near)
+    return all(key and os.path.isfile(root / key) for key in suite_keys)
+
+
+def _only_shares_name(record: RunRecord, baseline: Snapshot, path: Path) -> bool:
+    """Whether a run has a baseline's suite name, while that suite is still in another file."""
+    name, old, new = record.suite_key, baseline.suite_file, record.suite_file
+    if not (name and old and new) or name != baseline.suite_key or old == new:
+        return False
+    root = _root(path)
+    is_same_file = os.path.realpath(root / old) == os.path.realpath(root / new)
+    return not is_same_file and is_named(root / old, name)
+
+
+def _root(near: Path) -> Path:
+    """The folder from which the paths of suites start: the repository's, or else this one."""
     folder = near.absolute().parent
     checkout = find_checkout(folder)
-    root = folder / ("../" * checkout.prefix.count("/")) if checkout else Path()
-    return all(key and os.path.isfile(root / key) for key in suite_keys)
+    return folder / ("../" * checkout.prefix.count("/")) if checkout else Path()
 
 
 def _have_common_value(old: CaseFacts, new: CaseFacts) -> bool:
@@ -173,12 +195,19 @@ def latest_run_for(path: Path) -> str:
         latest = next(_suite_runs(database), latest)
     earlier, name = _existing(path), files.shown(path)
     key = earlier.suite_key if earlier else None
-    if latest.baseline_file == name or (key and key == latest.suite_key):
+
+    def is_namesake(record: RunRecord) -> bool:
+        return earlier is not None and _only_shares_name(record, earlier, path)
+
+    is_its_suite = latest.baseline_file == name or (key and key == latest.suite_key)
+    if is_its_suite and not is_namesake(latest):
         return latest.id
     records = list(_suite_runs(database))
-    key = key or next((each.suite_key for each in records if each.baseline_file == name), None)
+    if not key and (naming := next((each for each in records if each.baseline_file == name), None)):
+        key = naming.suite_key
+        records = [each for each in records if each.suite_file == naming.suite_file]
     own = (each for each in records if key and each.suite_key == key and not each.race)
-    return next(own, latest).id
+    return next((each for each in own if not is_namesake(each)), latest).id
 
 
 def _suite_runs(database: Database) -> Iterator[RunRecord]:

@@ -18,6 +18,7 @@ from bakeoff.api.options import RunOptions
 from bakeoff.api.rerun import ids_to_rerun
 from bakeoff.api.run import Run, open_snapshot
 from bakeoff.api.selection import select, verify_options
+from bakeoff.batch import JOURNAL_FILE
 from bakeoff.core.forecast import Forecast
 from bakeoff.core.run import GitState, RunRecord, slug
 from bakeoff.engine.blocking import run_blocking
@@ -33,8 +34,8 @@ from bakeoff.reports.files.baseline_file import read_conflicted_baseline
 from bakeoff.reports.progress import showing
 from bakeoff.store.cache import Cache, open_cache
 from bakeoff.store.database import Database
-from bakeoff.store.runs import StoredRun, last_unfinished
-from bakeoff.suite.document import Document
+from bakeoff.store.runs import StoredRun, last_unfinished, list_runs
+from bakeoff.suite.document import Document, is_named
 from bakeoff.suite.planner import plan_suite, suite_name
 from bakeoff.suite.python_file import refuse_run_on_import
 from bakeoff.support import files
@@ -57,9 +58,19 @@ class PlannedRun(NamedTuple):
     """The unfinished run that it completes, if any."""
 
 
-def run_suite(document: Document, options: RunOptions, *, is_race: bool = False) -> Run:
-    """Run a suite on an event loop of its own, and wait for it."""
+def run_suite(
+    document: Document,
+    options: RunOptions,
+    *,
+    is_race: bool = False,
+    joint_max_cost_usd: float | None = None,
+) -> Run:
+    """Run a suite on an event loop of its own, and wait for it.
+
+    `joint_max_cost_usd` is the budget of several suites, of which `options` give what is left.
+    """
     planned = plan_run(document, options, is_race=is_race)
+    planned = planned._replace(plan=replace(planned.plan, joint_max_cost_usd=joint_max_cost_usd))
     earlier = _earlier_baseline(planned)
     with started(planned) as context:
         summary = run_blocking(lambda: complete_run(context))
@@ -82,6 +93,7 @@ def verify_run(document: Document, options: RunOptions) -> RunRecord:
     planned = _plan_quietly(document, options)
     _earlier_baseline(planned)
     _baseline(planned.plan)
+    _recorder(planned.plan, document, is_resumed=False)
     _verify_outputs(planned.plan, planned.plan.record)
     return planned.plan.record
 
@@ -112,7 +124,28 @@ def plan_run(
 
         for note in live_notes(planned.plan):
             log.warning("%s", printable(note))
+    elif will_call and not planned.plan.selection.is_offline:
+        _warn_of_batches_out(planned.plan, planned.database)
     return planned
+
+
+def _warn_of_batches_out(plan: Plan, database: Database) -> None:
+    """Warn before a live run makes calls that an earlier run's batch may be answering."""
+    if not (database.home / JOURNAL_FILE).exists():
+        return
+    from bakeoff.batch.journal import runs_with_batches_out
+
+    waiting = runs_with_batches_out(database)
+    for run in list_runs(database, plan.record.suite) if waiting else ():
+        if not isinstance(run, StoredRun) or run.record.id not in waiting:
+            continue
+        if any(arm in plan.record.arms for arm in run.record.arms):
+            log.warning(
+                "run %s has a batch still out, and this run will pay for its calls again. "
+                "To collect the batch, run this suite with %s.",
+                printable(run.record.name),
+                "--resume" if run.record.selection.no_cache else "--batch",
+            )
 
 
 def _plan_quietly(
@@ -187,13 +220,14 @@ def write_outputs(plan: Plan, summary: Summary) -> Run:
 
 def _located_record(plan: Plan, document: Document, checkout: Checkout | None) -> RunRecord:
     """The run's record, with its commit and the places of its suite and baseline."""
-    key = document.data.get("name")
-    if key is None and (file := document.file):
-        key = checkout.prefix + file.path.name if checkout else files.shown(file.path)
+    name, suite_file = document.data.get("name"), None
+    if file := document.file:
+        suite_file = checkout.prefix + file.path.name if checkout else files.shown(file.path)
     baseline = plan.selection.baseline or plan.gate.baseline
     return structs.replace(
         plan.record,
-        suite_key=None if key is None else str(key),
+        suite_key=suite_file if name is None else str(name),
+        suite_file=suite_file,
         git=GitState(checkout.commit, checkout.branch) if checkout else None,
         baseline_file=files.shown(plan.folder / baseline) if baseline else None,
     )
@@ -228,7 +262,15 @@ def _recorder(plan: Plan, document: Document, *, is_resumed: bool) -> Recorder |
     if is_resumed:
         log.warning("a resumed run cannot write %s. Afterwards, run it again with --record.", path)
         return None
-    return Recorder(path, _recorded_suite(document, path))
+    suite = _recorded_suite(document, path)
+    recorder = Recorder(path, suite)
+    other, own = recorder.earlier_suite_file, document.file
+    if other and own and is_named(other, suite.name) and not other.samefile(own.path):
+        raise UsageError(
+            f"{path} holds the calls of {files.shown(other)}, which is also named `{suite.name}`. "
+            "Give each suite a `name` of its own, or record into another file."
+        )
+    return recorder
 
 
 def _replay(plan: Plan, document: Document) -> Replay | None:

@@ -9,11 +9,12 @@ from typing import Any
 
 from bakeoff.analysis.summary import Summary
 from bakeoff.api.foreign import find_suite
-from bakeoff.api.launch import verify_run
+from bakeoff.api.launch import run_suite, verify_run
 from bakeoff.api.suite import Suite
 from bakeoff.core.forecast import Forecast
-from bakeoff.core.run import slug
+from bakeoff.core.run import RunRecord, slug
 from bakeoff.reports import formats
+from bakeoff.store.database import Database
 from bakeoff.support import files
 from bakeoff.support.errors import Problem, SuiteError, UsageError
 
@@ -35,6 +36,12 @@ class SeveralSuites:
         for name, why in _FOR_ONE_SUITE.items():
             if options.get(name):
                 raise UsageError(why)
+        has_budget = options.get("max_cost_usd") is not None
+        if has_budget and options.get("batch") and options.get("wait") is False:
+            raise UsageError(
+                "with --no-wait each suite is finished by a command of its own, so one --max-cost "
+                "cannot hold them all. Leave out --no-wait, or run each with its own --max-cost."
+            )
         found = {find_suite(Path(path)).resolve(): path for path in paths}
         self._labels = dict(zip(found.values(), _labels(list(found)), strict=True))
         self._options, self._load = options, load
@@ -61,15 +68,15 @@ class SeveralSuites:
     def run(self) -> dict[str, Summary]:
         """Run each suite, having first raised for every mistake in any of them."""
         inputs, finished = self._verify(), {}
-        budget = self._options.get("max_cost_usd")
+        budget = left = self._options.get("max_cost_usd")
         for path in self._labels:
             log.info("Running %s.", path)
             with _own_imports():
-                options: Any = self._options_for(path) | {"max_cost_usd": budget}
-                run = self._load(path).run(**options)
+                options: Any = self._options_for(path) | {"max_cost_usd": left}
+                run = run_suite(self._load(path)._document, options, joint_max_cost_usd=budget)
             finished[path] = run._summary
-            if budget is not None:
-                budget = max(0, budget - run._summary.known_spend)
+            if left is not None:
+                left = max(0, left - run._summary.known_spend - _promised_usd(run._summary.record))
         summaries: Sequence[Summary] = list(finished.values())
         for output in self._joint:
             formats.save(summaries, output, formats.JOINT_FORMATS, inputs)
@@ -80,11 +87,15 @@ class SeveralSuites:
         """Returns the names of the files that the suites read."""
         problems: list[Problem] = []
         inputs: list[str] = []
+        first_with_name: dict[str, str] = {}
         for path in self._labels:
             try:
                 with _own_imports():
                     options: Any = self._options_for(path)
-                    inputs += verify_run(self._load(path)._document, options).input_files
+                    document = self._load(path)._document
+                    if (name := document.data.get("name")) is not None:
+                        _verify_own_name(str(name), path, first_with_name)
+                    inputs += verify_run(document, options).input_files
             except SuiteError as error:
                 problems += [_in_file(problem, path) for problem in error.problems]
         if problems:
@@ -99,6 +110,23 @@ class SeveralSuites:
             "name": name and f"{name}-{label}",
             "save": [each.parent / f"{each.stem}-{label}{each.suffix}" for each in self._separate],
         }
+
+
+def _verify_own_name(name: str, path: str, first_with_name: dict[str, str]) -> None:
+    if (first := first_with_name.setdefault(name, path)) != path:
+        raise UsageError(
+            f"{first} and {path} are both named `{name}`, so their runs, recordings and baselines "
+            "would be mixed up. Give each suite a `name` of its own."
+        )
+
+
+def _promised_usd(record: RunRecord) -> float:
+    """What a run may yet be billed for batches that it could not collect."""
+    if not record.selection.batch:
+        return 0
+    from bakeoff.batch.journal import runs_with_batches_out
+
+    return runs_with_batches_out(Database()).get(record.id, 0)
 
 
 def _in_file(problem: Problem, path: str) -> Problem:

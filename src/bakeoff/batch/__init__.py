@@ -4,3 +4,6 @@ A batched run is an ordinary run made in rounds. In each round `Batcher` answers
 can and queues the rest, whose attempts are put off. `BatchClient` sends the queue and waits for the
 replies, which the next round reads into the cache. `Journal` lets all this survive a kill.
 """
+
+JOURNAL_FILE = "batches.db"
+"""Named here so that a live run can look for it without importing the rest."""

@@ -53,6 +53,8 @@ class Batcher:
         """Whether the round only looks for batches to cancel, and so must pay for nothing."""
         self.has_deferred = False
         self.is_over_budget = False
+        self.has_paid = False
+        """Whether a batch has been charged for."""
 
     @contextmanager
     def round(self) -> Iterator[None]:
@@ -142,7 +144,9 @@ class Batcher:
                 # Other attempts that asked the same must not each send it again in a later round.
                 self._client.failures[key] = CallError(str(rejected), rejected.kind)
                 raise
-        if outcome := self._gateway.cached(call, origin):
+        # A batch that is out will be billed, so it is collected even if a live run has answered.
+        is_out = request is not None and request.token is not None
+        if not is_out and (outcome := self._gateway.cached(call, origin)):
             return outcome
         if error := self._client.failures.get(key):
             error.billed = error.billed and self._paid(call.route, call.route.priced(error.billed))
@@ -167,6 +171,7 @@ class Batcher:
     def _paid(self, route: Route, outcome: Outcome) -> Outcome:
         paid = route.batched.priced(replace(outcome, cost_usd=None)).cost_usd
         outcome = replace(outcome, paid_usd=paid)
+        self.has_paid = True
         if self._gateway.budget:
             self._gateway.budget.charge(outcome.bill or 0)
         return outcome

@@ -5,6 +5,7 @@ batch that an earlier one sent.
 """
 
 import sqlite3
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from typing import NamedTuple
 import msgspec
 from msgspec import Struct
 
+from bakeoff.batch import JOURNAL_FILE
 from bakeoff.core.outcome import Outcome
 from bakeoff.gateway.cache import OutcomeCache
 from bakeoff.store.database import Database, verify_format
@@ -90,6 +92,11 @@ class Journal:
         [[total]] = self._rows("select total(usd) from requests where owner = ?", self.owner)
         return float(total)
 
+    def uncollected_usd(self) -> dict[str, float]:
+        """Return the owners that have batches out, each with the most that those may cost."""
+        query = "select owner, total(usd) from requests where token is not null group by owner"
+        return {owner: float(usd) for owner, usd in self._rows(query)}
+
     def add_batch(self, batch: SentBatch, ceilings: Mapping[str, float]) -> None:
         """Write down a batch, and the most that each of its requests may cost."""
         rows = ((key, batch.token, self.owner, usd) for key, usd in ceilings.items())
@@ -151,10 +158,21 @@ class Journal:
 @contextmanager
 def open_journal(database: Database, owner: str) -> Iterator[Journal]:
     with database.explained():
-        connection = sqlite3.connect(path := database.home / "batches.db", timeout=60)
+        connection = sqlite3.connect(path := database.home / JOURNAL_FILE, timeout=60)
     with closing(connection):
         with database.explained():
             verify_format(connection, path, FORMAT)
             connection.execute("pragma auto_vacuum = full")
             connection.executescript(_SCHEMA)
         yield Journal(database, connection, owner)
+
+
+def runs_with_batches_out(database: Database) -> dict[str, float]:
+    """Return the id of each run with uncollected batches, and what it set aside for them."""
+    runs: defaultdict[str, float] = defaultdict(float)
+    if (database.home / JOURNAL_FILE).exists():
+        with open_journal(database, "") as journal:
+            for owner, usd in journal.uncollected_usd().items():
+                run_id, _step = owner.split(" ", 1)
+                runs[run_id] += usd
+    return runs

@@ -22,7 +22,10 @@ def max_latency_ms(most: Amount) -> Scorer:
 
     def score(answer: Answer) -> Score:
         if (latency := answer.outcome.latency_ms) is None:
-            raise CallError("the latency of a recorded answer is unknown")
+            raise CallError(
+                "the latency is unknown, as the answer came from a batch or a `recorded` arm. To "
+                "time a model, run with --no-cache and without --batch."
+            )
         return Score(
             latency <= most,
             None,

@@ -141,6 +141,8 @@ class RunRecord(Struct, frozen=True, kw_only=True):
     suite: str
     suite_key: str | None = None
     """What every clone knows the suite by: its `name`, or its file's path in the repository."""
+    suite_file: str | None = None
+    """The path of the suite's file in the repository, if it has a file."""
     status: Status = "interrupted"
     """A run is stored as interrupted until it ends, so that one that is killed needs no update."""
     started_at: str
@@ -186,6 +188,8 @@ class RunRecord(Struct, frozen=True, kw_only=True):
     That is further trials, duels, a prompt search, attempts that were stopped or made again, and
     the priced part of attempts whose total is unknown.
     """
+    paid_for_batches: bool = False
+    """Whether any of its spend was at a batch's prices."""
     shortfalls: tuple[str, ...] = ()
     """Why the run is incomplete, where its attempts alone do not show it."""
     is_improvement: bool = False

@@ -30,6 +30,8 @@ async def in_batches(context: RunContext, name: str, step: Callable[[], Awaitabl
     def store_run() -> None:
         context.flush()
         context.store_side_spend()
+        if batcher.has_paid and not context.run.record.paid_for_batches:
+            context.update_record(paid_for_batches=True)
 
     with open_journal(context.database, f"{run_id} {name}") as journal:
         client = BatchClient(journal, gateway.http, progress)

@@ -75,6 +75,8 @@ class Plan:
     prepare: Callable[[], None]
     """Does the slow work that comes before the first call, such as downloading a model."""
     executor: Executor = field(default_factory=Executor)
+    joint_max_cost_usd: float | None = None
+    """The budget of several suites that are run together. `max_cost_usd` is what is left of it."""
 
     @property
     def trials(self) -> int:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from bakeoff.analysis.summary import Summary
 from bakeoff.core.identity import changed_parts
+from bakeoff.core.run import Selection
 from bakeoff.engine.capturing import capturing
 from bakeoff.engine.confirmation import hold_to_baseline
 from bakeoff.engine.context import OnAttempt, RunContext, RunResources
@@ -31,7 +32,7 @@ def start_run(plan: Plan, resources: RunResources) -> Iterator[RunContext]:
     if changed := changed_parts(run.record.fingerprints, plan.record.fingerprints):
         raise UsageError(
             f"the {' and '.join(changed)} have changed since run {run.record.name}. "
-            "Run it without --resume: model calls that finished are in the cache."
+            f"{_how_to_start_again(run.record.selection)}"
         )
     with ExitStack() as stack:
         try:
@@ -55,6 +56,18 @@ def start_run(plan: Plan, resources: RunResources) -> Iterator[RunContext]:
         resources.recorder.save(is_whole=_tried_everything(context))
 
 
+def _how_to_start_again(stopped: Selection) -> str:
+    """The advice for a run that cannot be resumed, so that as little as possible is paid twice."""
+    if stopped.no_cache:
+        return "Undo that, or run it without --resume and pay again, since it used --no-cache."
+    if stopped.batch:
+        return (
+            "Use `run --batch` without --resume: it collects the batches that it still needs, "
+            "and sends only the calls that are new."
+        )
+    return "Run it without --resume: model calls that finished are in the cache."
+
+
 async def complete_run(
     context: RunContext, work: Callable[[], Awaitable[Summary]] | None = None
 ) -> Summary:
@@ -75,7 +88,8 @@ async def complete_run(
     finally:
         context.store_side_spend()
         await gateway.close()
-    context.update_record(shortfalls=(*gateway.shortfalls(), *run.record.shortfalls))
+    shortfalls = gateway.shortfalls(context.plan.joint_max_cost_usd)
+    context.update_record(shortfalls=(*shortfalls, *run.record.shortfalls))
     exit_code = summary.gate_of(replace(run.record, status="complete")).exit_code
     context.update_record(
         status="incomplete" if exit_code == 3 else "complete",

@@ -183,7 +183,8 @@ class Gateway:
     def take_reply(self, call: ModelCall, origin: CallOrigin, reply: Outcome) -> Outcome:
         """Read, price and cache a reply that came in a batch, as if it had come live."""
         outcome = _read_reply(call, reply)
-        if self._cache:
+        # A live run may have answered meanwhile. Its answer stays, since that has a latency.
+        if self._cache and not self.cached(call, origin):
             self._cache.put(cache_key(call.cache_identity, origin.trial), outcome)
         return outcome
 
@@ -191,17 +192,21 @@ class Gateway:
     def is_over_budget(self) -> bool:
         return self.budget is not None and self.budget.is_exhausted
 
-    def shortfalls(self) -> list[str]:
-        """Why the run is incomplete, whatever share of errors its gate allows."""
+    def shortfalls(self, joint_cap_usd: float | None = None) -> list[str]:
+        """Why the run is incomplete, whatever share of errors its gate allows.
+
+        `joint_cap_usd` is the budget of several suites, if this run had what was left of it.
+        """
         reasons = []
         if self._policies.whole_run.cause:
             reasons.append("it stopped at an error that every later call would have met too")
         if self.replay and self.replay.misses:
             reasons.append(f"{self.replay.name} lacks {counted(self.replay.misses, 'call')}")
         if self.budget and self.budget.is_exhausted:
-            reasons.append(
-                f"it stopped at the budget of {dollars(self.budget.cap)}; raise --max-cost"
-            )
+            cap = dollars(self.budget.cap)
+            if joint_cap_usd is not None:
+                cap = f"{dollars(joint_cap_usd)} for all the suites"
+            reasons.append(f"it stopped at the budget of {cap}; raise --max-cost")
         return reasons
 
     async def close(self) -> None:

@@ -9,6 +9,8 @@ from bakeoff.reports import forecast_report
 from bakeoff.reports.blocks import Line, Section, Table
 from bakeoff.reports.files import results_file
 from bakeoff.reports.run import run_report
+from bakeoff.support.system import command_line
+from bakeoff.support.wording import dollars
 
 _ENDINGS = {0: Line("passed", "good"), 1: Line("failed", "bad"), 3: Line("incomplete", "bad")}
 
@@ -22,9 +24,24 @@ def sections(summaries: Mapping[str, Summary], *, verbose: bool) -> Iterator[Sec
     """Each run's own report, and then a line for each."""
     rows: list[list[str | Line]] = []
     for path, summary in summaries.items():
-        yield from run_report.for_terminal(summary, verbose=verbose)
+        for section in run_report.for_terminal(summary, verbose=verbose):
+            if run_report.HOW_TO_RESUME in section.parts:
+                kept = [each for each in section.parts if each != run_report.HOW_TO_RESUME]
+                section = section._replace(parts=[*kept, *_how_to_resume(path, summary)])
+            yield section
         rows.append([path, _ENDINGS[summary.gate.exit_code]])
     yield Section("All suites", [Table(["Suite", "Gate"], rows, wordy=[1])])
+
+
+def _how_to_resume(path: str, summary: Summary) -> list[Line]:
+    """The command that completes one of the suites, since --resume does not take several."""
+    lines = [
+        Line("To make only the failed and missing calls, resume this suite alone:"),
+        Line(command_line(["bakeoff", "run", path, "--resume"]), "code", 1),
+    ]
+    if (share := summary.record.selection.max_cost_usd) is not None:
+        lines.append(Line(f"Add --max-cost to raise its share of the budget, {dollars(share)}."))
+    return lines
 
 
 def document(summaries: Mapping[str, Summary]) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from bakeoff.core.run import Selection
 from bakeoff.suite.textfile import UserFile
 from bakeoff.suite.yaml_reader import YamlReader
 from bakeoff.support import limits
-from bakeoff.support.errors import InvalidError, KeyPath, Problem, SuiteError
+from bakeoff.support.errors import BakeoffError, InvalidError, KeyPath, Problem, SuiteError
 from bakeoff.support.jsondata import show_path
 from bakeoff.support.privacy import scrub
 
@@ -93,6 +93,14 @@ def read_document(path: Path) -> Document:
             1, "a suite is a mapping, with keys such as `cases`, `models` and `checks`."
         )
     return Document(data, file.path.parent, file, lines, tuple(problems))
+
+
+def is_named(path: Path, name: str) -> bool:
+    """Whether there is a suite file at `path` that gives itself this `name`."""
+    try:
+        return path.is_file() and str(read_document(path).data.get("name")) == name
+    except BakeoffError:
+        return False
 
 
 class ProblemCollector:

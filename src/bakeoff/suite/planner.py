@@ -7,8 +7,8 @@ from typing import Any
 from msgspec.structs import replace
 
 from bakeoff.core import identity
-from bakeoff.core.gate import Gate
-from bakeoff.core.metric import MetricChoice
+from bakeoff.core.gate import LATENCY_FIGURES, Gate
+from bakeoff.core.metric import LATENCY, MetricChoice
 from bakeoff.core.race import RaceRecord
 from bakeoff.core.run import RunRecord, Scoring, Selection, new_run_id, slug
 from bakeoff.engine.plan import Arm, Plan
@@ -148,6 +148,8 @@ def _read_suite(
     verify_agent_checks(chosen, loader, spec.trigger, findings)
     if selection.race and reads_cases:
         _verify_race(suite)
+    if selection.batch and not selection.is_offline:
+        _verify_batch(suite)
     return suite
 
 
@@ -205,6 +207,30 @@ def _verify_race(suite: _ReadSuite) -> None:
         findings.add("a race needs checks, since it goes by their scores.", "checks")
     if gate.has_rules:
         findings.warn("a race applies only `max_error_rate`. The rest needs a run.", "gate")
+
+
+def _verify_batch(suite: _ReadSuite) -> None:
+    """Refuse what needs the latency of a batched arm, which would be paid for and then unknown."""
+    batched = [
+        arm.name
+        for _, arm in suite.chosen
+        if any(route.why_not_batched is None for route in arm.target.routes)
+    ]
+    if not batched:
+        return
+    needs: dict[KeyPath, str] = {}
+    if "max_latency_ms" in suite.loader.check_kinds.values():
+        needs["checks",] = "the check `max_latency_ms`"
+    if suite.metric and suite.metric.name == LATENCY.name:
+        needs["metric",] = "the metric"
+    gate = _gate(suite)
+    if not isinstance(gate.arms, list) or any(name in gate.arms for name in batched):
+        for figure in gate.limits:
+            if figure in (LATENCY.name, *LATENCY_FIGURES):
+                needs["gate", "limits", figure] = f"the limit on `{figure}`"
+    for path, what in needs.items():
+        cause = f"{what} needs a latency, and an answer from a batch has none."
+        suite.findings.add(f"{cause} Remove it, or run without --batch.", *path)
 
 
 def _default_concurrency(suite: _ReadSuite) -> int:

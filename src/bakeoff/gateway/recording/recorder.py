@@ -31,7 +31,10 @@ class Recorder:
 
     def __init__(self, path: Path, suite: RecordedSuite) -> None:
         self._path, self._suite = path, suite
-        self._read()  # This refuses now, before any call, to write over something else.
+        earlier = self._read()  # This refuses now, before any call, to write over something else.
+        file = earlier.suite_files.get(suite.name)
+        self.earlier_suite_file = path.parent / file if file else None
+        """The suite file from which the calls under this suite's name were last recorded."""
         files.verify_writable(path, "recording")
         self._calls: list[RecordedCall] = []
         self.with_secrets: set[CallOrigin] = set()

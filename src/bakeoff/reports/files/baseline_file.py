@@ -102,6 +102,8 @@ class _BaselineContents(Struct):
     """This and the next two fields came with format 2."""
     definitions: dict[str, str] = {}
     usage: dict[str, dict[str, _Usage]] = {}
+    suite_file: str | None = None
+    """The suite's file, where `suite` is a name and not that file."""
 
 
 def _result_lines(arm: ArmSnapshot, metric: Metric | None) -> Iterator[tuple[str, str]]:
@@ -143,6 +145,8 @@ def write_baseline(snapshot: Snapshot, path: Path, earlier: Snapshot | None = No
     head = [(key, _line(value)) for key, value in files.stamp("baseline").items()]
     if snapshot.suite_key:
         head.append(("suite", _line(snapshot.suite_key)))
+    if snapshot.suite_file and snapshot.suite_file != snapshot.suite_key:
+        head.append(("suite_file", _line(snapshot.suite_file)))
     if snapshot.metric and snapshot.metric != PASS_RATE:
         head.append(("metric", _line(snapshot.metric)))
     if snapshot.metric and snapshot.metric.kind == "preference":
@@ -241,4 +245,5 @@ def _as_snapshot(contents: _BaselineContents, path: Path) -> Snapshot:
         pairwise_reference=contents.pairwise_reference,
         suite_key=contents.suite,
         definitions=contents.definitions,
+        suite_file=contents.suite_file,
     )

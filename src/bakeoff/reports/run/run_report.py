@@ -14,6 +14,7 @@ from bakeoff.support.system import command_line
 from bakeoff.support.wording import counted, dollars
 
 _CHANGES_OF_A_KIND = 10
+HOW_TO_RESUME = Line("To make only the failed and missing calls, run it again with --resume.")
 
 
 def title(summary: Summary) -> str:
@@ -93,7 +94,7 @@ def _spending(summary: Summary) -> str:
             remedy = " A model's `price` makes its cost known."
         elif not summary.known_spend:  # Only the user's own code ran.
             return f"Stored as run {summary.record.name}."
-    if summary.record.selection.batch and summary.known_spend:
+    if summary.record.paid_for_batches and summary.known_spend:
         spent += " with batches"
         remedy = f" The arms' costs are at the usual prices.{remedy}"
     cached = sum(arm.cached for arm in summary.arms.values())
@@ -118,7 +119,7 @@ def gate_lines(summary: Summary, run: str) -> list[Line]:
     lines += [Line(reason, indent=1) for reason in gate.reasons]
     lines += notes
     if gate.exit_code == 3 and not (record.selection.replay or record.rescored_from):
-        lines.append(Line("To make only the failed and missing calls, run it again with --resume."))
+        lines.append(HOW_TO_RESUME)
     elif gate.exit_code == 1 and report and report.failures:
         how = "accept it"
         if record.left_out_cases or record.left_out_arms or record.trials < report.trials:
