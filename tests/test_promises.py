@@ -3,11 +3,15 @@
 import json
 import os
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 import bakeoff
+from bakeoff.batch.journal import open_journal
+from bakeoff.store.database import Database
 
 from support.helpers import PROJECT, cli, cli_json
 from support.public_surface import surface
@@ -66,3 +70,11 @@ def test_the_recording_replays_and_meets_the_baseline(sample):
     assert [(each.output, each.status) for each in run.attempts] == [
         (each["output"], each["status"]) for each in sample["attempts"]
     ]
+
+
+def test_a_batch_that_was_still_out_is_still_known():
+    shutil.copy(RELEASED / "2" / "batches.db", ".")
+    with closing(sqlite3.connect("batches.db")) as file:
+        [[token]] = file.execute("select token from batches")
+    with open_journal(Database(Path()), "a later run") as journal:
+        assert (journal.batch(token).id, len(journal.keys_in(token))) == ("b0", 2)

@@ -15,10 +15,11 @@ from msgspec.structs import replace
 from bakeoff.agents.driver import Driver, Invocation, Job
 from bakeoff.agents.options import AgentOptions
 from bakeoff.core.message import Event
-from bakeoff.core.outcome import CallError, Outcome, outcome_of
+from bakeoff.core.outcome import CallError, Outcome
 from bakeoff.core.tree import Tree
 from bakeoff.support.errors import InvalidError, describe
 from bakeoff.usercode.process import Exit
+from bakeoff.usercode.results import outcome_of
 
 DRIVER_KEYS = frozenset(
     [

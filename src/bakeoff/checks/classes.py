@@ -60,7 +60,7 @@ def labels(classes: TextOrList, *, separator: Name | None = None) -> Scorer:
         checks.labels("{{ topics }}", separator="|")
     """
     separators = re.escape(separator) if separator else r"[,;\n]"
-    if classes == "{}":  # PostgreSQL's empty array
+    if classes == "{}":  # This is how PostgreSQL writes an empty array.
         classes = LoneItem()
     expected = _by_class(as_items(classes, separators))
 

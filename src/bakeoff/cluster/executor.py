@@ -26,7 +26,7 @@ from bakeoff.providers.http import Http
 from bakeoff.targets.http import HttpTarget
 from bakeoff.targets.target import Target
 
-_WORKERS_KEEP_TIME = math.inf  # waiting in Ray's queue must not count towards a time-out
+_WORKERS_KEEP_TIME = math.inf  # Waiting in Ray's queue must not count towards a time-out.
 
 
 class RayExecutor(Executor):

@@ -59,7 +59,8 @@ class RunTarget(Step):
         handler = _WorkerHandler(lambda call: timed(partial(call.send, state.http), call.timeout))
         session = CallSession(handler, self.origin, state.plan.find_model)
         await state.target(self.origin.arm).run(self.case, session)
-        return session.outcomes[-1]  # as the gateway keeps it, before the target adds to it
+        # This is the outcome as the gateway keeps it, before the target adds to it.
+        return session.outcomes[-1]
 
 
 @dataclass
@@ -101,7 +102,8 @@ class _OnAnswer(Step):
             CallSession(_WorkerHandler(known), self.origin, state.plan.find_model),
             self.outcome,
         )
-        if outcome.workspace:  # it names the driver's copy of the fixture, and needs this worker's
+        # The outcome names the driver's copy of the fixture, and needs this worker's.
+        if outcome.workspace:
             outcome = await state.target(self.origin.arm).run(self.case, session)
         return Answer.to(self.case, outcome, session, dict)
 

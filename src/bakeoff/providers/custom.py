@@ -5,13 +5,14 @@ from typing import Any, NamedTuple, Protocol
 
 from bakeoff.core.identity import code_fingerprint
 from bakeoff.core.model import Request
-from bakeoff.core.outcome import CallError, Outcome, outcome_of
+from bakeoff.core.outcome import CallError, Outcome
 from bakeoff.providers.backend import Backend
 from bakeoff.providers.failures import failure
 from bakeoff.providers.http import Http, Response
 from bakeoff.support import privacy
 from bakeoff.support.errors import InvalidError
 from bakeoff.usercode.function import UserFunction
+from bakeoff.usercode.results import outcome_of
 
 _BUGS = (
     ArithmeticError,

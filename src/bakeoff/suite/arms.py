@@ -211,7 +211,7 @@ ARM_KINDS = {
 
 
 def _read_target(entry: Any, context: _ArmContext) -> Target:
-    if isinstance(entry, Target):  # an importer's
+    if isinstance(entry, Target):  # An importer has made it already.
         return entry
     entry = conform({"python": entry} if callable(entry) else entry, dict[str, Any])
     kinds = [key for key in entry if key in ARM_KINDS]

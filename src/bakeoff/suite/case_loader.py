@@ -232,6 +232,7 @@ class CaseLoader:
         if not self.cases and not findings.has_errors:
             findings.add("no case is left to run. Loosen --tag or --arm.", "cases")
         if self._unchecked:
+            verb = "has" if self._unchecked == 1 else "have"
             findings.warn(
-                f"{self._unchecked:,} of the cases have no check, so any answer passes.", "checks"
+                f"{self._unchecked:,} of the cases {verb} no check, so any answer passes.", "checks"
             )

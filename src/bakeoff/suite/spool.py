@@ -23,7 +23,7 @@ from bakeoff.suite.spec import Spec
 from bakeoff.support.errors import ErrorCollector, StorageError
 from bakeoff.support.values import FrozenDict, FrozenList, as_text, as_written, freeze, text_size
 
-_PAGE_SIZE = 2**18  # characters of text, roughly
+_PAGE_SIZE = 2**18  # This is roughly the number of characters in a batch.
 
 _Entry = tuple[Case, str | None, int, tuple[tuple[str, ...], str] | None]
 """A `LoadedCase` as plain tuples, which pickle several times faster than named ones."""
@@ -76,7 +76,7 @@ class Spool:
             ) from None
 
     def _entries(self) -> Iterator[_Entry]:
-        offset = 0  # each pass keeps its own, so that passes can overlap
+        offset = 0  # Each pass keeps its own, so that passes can overlap.
         for page in self._pages:
             if page is None:
                 self._file.seek(offset)

@@ -89,7 +89,7 @@ class UserFile(NamedTuple):
         if self.path.is_file() and self.path.stat().st_size > limit:
             raise self.error(None, f"{limits.too_large('the file', limit)}.")
         lines, size = [], 0
-        for line in self.lines():  # the size of a compressed file says nothing
+        for line in self.lines():  # The size of a compressed file says nothing.
             size += len(line)
             if size > limit:
                 raise self.error(None, f"{limits.too_large('the file', limit)}.")

@@ -83,7 +83,7 @@ def as_list(value: Any) -> list[Any]:
     found = [] if is_blank(value) else read_cell(value, bare_words=True)
     if isinstance(found, list | tuple | set | frozenset):
         return list(found)
-    if found == {}:  # PostgreSQL's empty array
+    if found == {}:  # This is how PostgreSQL writes an empty array.
         return []
     raise InvalidError(f'must be a list, such as ["a", "b"], not {quote(value, 40)}.')
 

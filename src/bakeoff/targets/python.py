@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from bakeoff.core.case import Case
 from bakeoff.core.message import Event, Message
-from bakeoff.core.outcome import CallError, Outcome, added_up, outcome_of
+from bakeoff.core.outcome import CallError, Outcome, added_up
 from bakeoff.gateway.ask import Ask
 from bakeoff.gateway.clock import CallClock
 from bakeoff.gateway.session import CallSession
@@ -21,6 +21,7 @@ from bakeoff.support.validation import Name
 from bakeoff.targets.target import AppOptions, OwnCodeTarget
 from bakeoff.targets.user import SimulatedUser, UserGoal, UserSpec, UserTurns, read_turns
 from bakeoff.usercode.function import UserFunction
+from bakeoff.usercode.results import outcome_of
 
 if TYPE_CHECKING:
     from bakeoff.capture.attempt import Capture

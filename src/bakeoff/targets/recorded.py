@@ -33,7 +33,7 @@ class RecordedTarget(Target):
         return {"recorded": self._column}
 
     def request(self, case: Case) -> Any:
-        if self._column in case.values:  # a name such as `gpt-4.1` is not a path
+        if self._column in case.values:  # A name such as `gpt-4.1` is not a path.
             return case.values[self._column]
         if self._path[0] not in case.values:
             raise MissingVariablesError(self._column)

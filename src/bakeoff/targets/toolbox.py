@@ -27,7 +27,7 @@ def _misfit(arguments: Any, schema: dict[str, Any] | None) -> str | None:
     from referencing import Registry
 
     validator = jsonschema.Draft202012Validator(plain(schema), registry=Registry())
-    with suppress(Exception):  # a schema in a vendor's own dialect is that vendor's to enforce
+    with suppress(Exception):  # A schema in a vendor's own dialect is that vendor's to enforce.
         return next((error.message for error in validator.iter_errors(plain(arguments))), None)
     return None
 
