@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bakeoff import Event, Gate, Outcome, Suite, UsageError, load, open_run
-from bakeoff.batch import courier
+from bakeoff.batch import client
 from bakeoff.support.wording import clip_apart, dollars
 
 from support.batch_vendor import MODELS, BatchVendor
@@ -262,7 +262,7 @@ def test_a_pairwise_run_shows_wins_and_what_the_judge_cost(server):
 
 
 def test_a_batch_run_says_what_it_paid_beside_the_usual_cost(server, monkeypatch):
-    monkeypatch.setattr(courier, "_FIRST_POLL_SECONDS", 0.005)
+    monkeypatch.setattr(client, "_FIRST_POLL_SECONDS", 0.005)
     BatchVendor(server).install()
     suite = Suite(cases=[{"n": 1}], models={"m": MODELS["anthropic"]}, prompts={"p": "{{ n }}"})
     run = suite.run(batch=True)
