@@ -1,47 +1,48 @@
-"""Takes a suite and its options to the engine: plans the run, and opens and writes its files."""
+"""Takes a suite and its options to the engine: plans the run, starts it and finishes it."""
 
 import logging
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from pathlib import Path
 from typing import Literal, NamedTuple
 
 from msgspec import structs
 
-from bakeoff.analysis.snapshot import Snapshot
 from bakeoff.analysis.summary import Summary
 from bakeoff.api.baselines import EarlierBaseline, earlier_baseline
 from bakeoff.api.foreign import open_suite
 from bakeoff.api.models import look_up_prices
 from bakeoff.api.options import RunOptions
 from bakeoff.api.rerun import ids_to_rerun
-from bakeoff.api.run import Run, open_snapshot
+from bakeoff.api.run import Run
+from bakeoff.api.run_files import (
+    baseline_path,
+    open_baseline,
+    open_recorder,
+    open_replay,
+    output_paths,
+    verify_outputs,
+)
 from bakeoff.api.selection import select, verify_options
 from bakeoff.batch import JOURNAL_FILE
 from bakeoff.core.forecast import Forecast
-from bakeoff.core.run import GitState, RunRecord, slug
+from bakeoff.core.run import GitState, RunRecord
 from bakeoff.engine.blocking import run_blocking
 from bakeoff.engine.context import RunContext, RunResources
 from bakeoff.engine.forecast import forecast
 from bakeoff.engine.plan import Plan
 from bakeoff.engine.runner import complete_run, start_run
-from bakeoff.gateway.recording.file import RecordedSuite
-from bakeoff.gateway.recording.recorder import Recorder
-from bakeoff.gateway.recording.replay import Replay
-from bakeoff.reports import formats
-from bakeoff.reports.files.baseline_file import read_conflicted_baseline
 from bakeoff.reports.progress import showing
 from bakeoff.store.cache import Cache, open_cache
 from bakeoff.store.database import Database
 from bakeoff.store.runs import StoredRun, last_unfinished, list_runs
-from bakeoff.suite.document import Document, is_named
+from bakeoff.suite.document import Document
 from bakeoff.suite.planner import plan_suite, suite_name
 from bakeoff.suite.python_file import refuse_run_on_import
 from bakeoff.support import files
-from bakeoff.support.errors import StorageError, UsageError
+from bakeoff.support.errors import StorageError
 from bakeoff.support.git import Checkout, DirtinessCheck, find_checkout
-from bakeoff.support.system import command_line, relative_path
+from bakeoff.support.system import command_line
 from bakeoff.support.wording import printable
 
 log = logging.getLogger("bakeoff")
@@ -92,9 +93,9 @@ def verify_run(document: Document, options: RunOptions) -> RunRecord:
     """Raise for all that would stop a run before its first call, and show no warning."""
     planned = _plan_quietly(document, options)
     _earlier_baseline(planned)
-    _baseline(planned.plan)
-    _recorder(planned.plan, document, is_resumed=False)
-    _verify_outputs(planned.plan, planned.plan.record)
+    open_baseline(planned.plan)
+    open_recorder(planned.plan, document, is_resumed=False)
+    verify_outputs(planned.plan, planned.plan.record)
     return planned.plan.record
 
 
@@ -104,7 +105,7 @@ def forecast_suite(document: Document, options: RunOptions) -> Forecast:
     look_up_prices(plan.routes, database)
     if resumed and plan.max_cost_usd is not None:
         plan = replace(plan, max_cost_usd=max(0, plan.max_cost_usd - resumed.spent_usd()))
-    replay = None if plan.selection.is_offline else _replay(plan, document)
+    replay = None if plan.selection.is_offline else open_replay(plan, document)
     if plan.selection.no_cache:
         return run_blocking(lambda: forecast(plan, None, replay))
     with open_cache(database, None) as stored:
@@ -178,12 +179,12 @@ def started(planned: PlannedRun) -> Iterator[RunContext]:
         database,
         resumed,
         _own_cache(options),
-        _recorder(plan, document, is_resumed=resumed is not None),
-        _replay(plan, document),
-        _baseline(plan),
+        open_recorder(plan, document, is_resumed=resumed is not None),
+        open_replay(plan, document),
+        open_baseline(plan),
         _batch_action(options),
     )
-    _verify_outputs(plan, resumed.record if resumed else plan.record)
+    verify_outputs(plan, resumed.record if resumed else plan.record)
     database.create()
     plan.prepare()
     with ExitStack() as stack:
@@ -208,7 +209,7 @@ def write_outputs(plan: Plan, summary: Summary) -> Run:
     """The finished run, once the files that its suite and options name are written."""
     run = Run(summary)
     with _storage_errors_as_incomplete():
-        for path in _outputs(plan, summary.record):
+        for path in output_paths(plan, summary.record):
             try:
                 written = run.save(path)
             except StorageError as error:
@@ -251,95 +252,14 @@ def _batch_action(options: RunOptions) -> Literal["wait", "leave", "cancel"]:
     return "wait" if options.get("wait", True) else "leave"
 
 
-def _beside_suite(plan: Plan, name: str) -> Path:
-    return relative_path(plan.folder / name)
-
-
-def _recorder(plan: Plan, document: Document, *, is_resumed: bool) -> Recorder | None:
-    if not plan.selection.record:
-        return None
-    path = _beside_suite(plan, plan.selection.record)
-    if is_resumed:
-        log.warning("a resumed run cannot write %s. Afterwards, run it again with --record.", path)
-        return None
-    suite = _recorded_suite(document, path)
-    recorder = Recorder(path, suite)
-    other, own = recorder.earlier_suite_file, document.file
-    if other and own and is_named(other, suite.name) and not other.samefile(own.path):
-        raise UsageError(
-            f"{path} holds the calls of {files.shown(other)}, which is also named `{suite.name}`. "
-            "Give each suite a `name` of its own, or record into another file."
-        )
-    return recorder
-
-
-def _replay(plan: Plan, document: Document) -> Replay | None:
-    if not plan.selection.replay:
-        return None
-    path = _beside_suite(plan, plan.selection.replay)
-    if plan.selection.replay == plan.selection.record and not path.exists():
-        return None  # The first run of a suite has nothing to replay yet.
-    return Replay(path, _recorded_suite(document, path), is_complete=plan.selection.is_offline)
-
-
-def _recorded_suite(document: Document, recording: Path) -> RecordedSuite:
-    file = None
-    if document.file:
-        file = relative_path(document.file.path, recording.parent).as_posix()
-    return RecordedSuite(str(document.data.get("name") or file or ""), file)
-
-
-def _baseline_path(plan: Plan) -> Path | None:
-    name = plan.selection.baseline or plan.gate.baseline
-    return None if name is None or plan.selection.no_baseline else _beside_suite(plan, name)
-
-
-def _baseline(plan: Plan) -> Snapshot | None:
-    if (path := _baseline_path(plan)) is None:
-        return None
-    renew = command_line(["bakeoff", "baseline", "-o", str(path)])
-    if not path.exists():
-        raise UsageError(
-            f"there is no baseline {path} yet. Run once with --no-baseline, then `{renew}`."
-        )
-    if not files.has_conflicts(data := files.read_bytes(path)):
-        baseline = open_snapshot(path)
-    elif plan.selection.is_offline:
-        raise UsageError(
-            f"{path}: it has merge conflict marks. Run once with --record as well, then `{renew}`."
-        )
-    else:
-        baseline = read_conflicted_baseline(data, path)
-        log.warning(
-            "%s has merge conflict marks, so this run is held to both sides. Then `%s` mends it.",
-            path,
-            renew,
-        )
-    results = (each for arm in baseline.arms.values() for each in arm.results.values())
-    if not any(each.overall.trials for each in results):
-        raise UsageError(f"{path}: nothing in it was scored, so it protects no case.")
-    return baseline._replace(name=files.shown(path))
-
-
 def _earlier_baseline(planned: PlannedRun) -> EarlierBaseline | None:
-    path, since = _baseline_path(planned.plan), planned.options.get("since")
+    path, since = baseline_path(planned.plan), planned.options.get("since")
     return earlier_baseline(path, since) if since and path and path.exists() else None
 
 
 def _note_renewal(earlier: EarlierBaseline | None, context: RunContext, summary: Summary) -> None:
     if earlier and context.baseline and (report := summary.record.against_baseline):
         context.update_record(against_baseline=earlier.added_to(report, context.baseline, summary))
-
-
-def _verify_outputs(plan: Plan, record: RunRecord) -> None:
-    for path in _outputs(plan, record):
-        formats.verify(path, formats.RUN_FORMATS, plan.record.input_files)
-
-
-def _outputs(plan: Plan, record: RunRecord) -> list[Path]:
-    stamped = f"{slug(record.name.removesuffix(record.id))}-{record.id}"
-    named = [template.text({"run": stamped}) for template in plan.save]
-    return [_beside_suite(plan, name) for name in (*plan.selection.save, *named)]
 
 
 @contextmanager
