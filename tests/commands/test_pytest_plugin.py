@@ -114,7 +114,9 @@ def test_case_text_is_no_command_for_ci():
 
 def test_sigterm_to_pytest_ends_a_command_even_one_that_clears_its_environment():
     seconds = f"602.{os.getpid()}"
-    arms = {"a": {"command": ["env", "-i", "sleep", seconds]}}
+    # Its input ends only after the watchdog has been told of it, so the kill cannot come too soon.
+    write("app.sh", f"cat; exec env -i sleep {seconds}")
+    arms = {"a": {"command": ["sh", "app.sh"]}}
     write("a.bakeoff.yaml", json.dumps({"cases": [{"q": 1}], "arms": arms}))
     with subprocess.Popen(PYTEST, stdout=subprocess.DEVNULL) as process:
         try:
