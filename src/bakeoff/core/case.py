@@ -25,7 +25,7 @@ class Case(Struct, frozen=True):
     arms: Sequence[str] = ()
 
     def __post_init__(self) -> None:
-        freeze_fields(self)
+        freeze_fields(self, "values", "tags", "checks", "arms")
 
     def __getitem__(self, name: str) -> Any:
         return self.values[name]

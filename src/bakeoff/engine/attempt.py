@@ -107,6 +107,8 @@ async def _take_measures(plan: Plan, answer: Answer) -> Fields:
 
 
 def _weighted_mean(scores: Sequence[Score], checks: Sequence[Check]) -> float:
+    if len(scores) == 1 and checks[0].weight:
+        return scores[0].value
     if total := math.fsum(check.weight for check in checks):
         return math.fsum(s.value * c.weight for s, c in zip(scores, checks, strict=True)) / total
     return float(all(score.passed for score in scores))

@@ -59,7 +59,8 @@ class Gateway:
         self._cache = None if cache is None else OutcomeCache(cache)
         self._policies = CallPolicies(slots)
         self._ready: set[Backend] = set()
-        self._in_flight: dict[str, asyncio.Event] = {}
+        self._in_flight: dict[str, asyncio.Event | None] = {}
+        """The calls that are being made. Each gets an event only if another call waits for it."""
 
     async def answer(self, call: Call, origin: CallOrigin) -> Outcome:
         """The call's outcome. Raises `CallError`, `OverBudgetError` or `DeferredError`."""
@@ -104,17 +105,18 @@ class Gateway:
             return await self._make(call, origin)
         key = cache_key(identity, origin.trial)
         while key in self._in_flight:
-            await self.slots.lent_during(self._in_flight[key].wait())
+            answered = self._in_flight[key] = self._in_flight[key] or asyncio.Event()
+            await self.slots.lent_during(answered.wait())
         if outcome := self._cache.find(key, call, origin.trial):
             return outcome
-        self._in_flight[key] = answered = asyncio.Event()
+        self._in_flight[key] = None
         try:
             outcome = await self._make(call, origin)
             self._cache.put(key, outcome)
             return outcome
         finally:
-            del self._in_flight[key]
-            answered.set()
+            if awaited := self._in_flight.pop(key):
+                awaited.set()
 
     def cached(self, call: Call, origin: CallOrigin) -> Outcome | None:
         """The call's outcome if the cache has it. Nothing is called."""

@@ -51,9 +51,6 @@ class Conversation:
         return [replace(each, as_received=None) for each in without_image_data(self._history)]
 
     async def _play(self, script: Script) -> Outcome:
-        if not (script.later_turns or script.goal or self._toolbox):
-            reply = await self._session.call(ModelCall(self._route, script.opening, self._template))
-            return replace(reply, messages=without_image_data(script.opening), as_received=None)
         user = UserTurns(script.later_turns, script.goal, self._session)
         if script.goal and not (self._history and self._history[-1].role in ("user", "tool")):
             self._history.append(Message("user", await user.after(self._history, 0) or ""))

@@ -9,9 +9,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from bakeoff.core.case import Case
-from bakeoff.core.message import Image, Message
-from bakeoff.core.outcome import Outcome
+from bakeoff.core.message import Image, Message, without_image_data
+from bakeoff.core.outcome import CallError, Outcome
 from bakeoff.core.run import ArmRecord
+from bakeoff.gateway.calls import ModelCall
 from bakeoff.gateway.route import Route
 from bakeoff.gateway.session import CallSession
 from bakeoff.support.cells import read_cell
@@ -217,7 +218,14 @@ class PromptTarget(Target):
         return self.prompt.render(case)
 
     async def run(self, case: Case, session: CallSession) -> Outcome:
-        conversation = Conversation(
-            self.route, self.toolbox, self.prompt.fingerprint, case, session
-        )
-        return await conversation.play(self.request(case))
+        script, template = self.request(case), self.prompt.fingerprint
+        if script.later_turns or script.goal or self.toolbox:
+            conversation = Conversation(self.route, self.toolbox, template, case, session)
+            return await conversation.play(script)
+        messages = without_image_data(script.opening)
+        try:
+            reply = await session.call(ModelCall(self.route, script.opening, template))
+        except CallError as error:
+            error.transcript = Outcome("", messages=messages)
+            raise
+        return replace(reply, messages=messages, as_received=None)

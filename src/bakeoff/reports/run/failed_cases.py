@@ -82,14 +82,15 @@ def _case_ids(summary: Summary) -> Iterator[str]:
 
 def _failing(summary: Summary) -> Iterator[tuple[str, int]]:
     """Each case that failed, with the number of arms in which it did."""
-    arms = list(summary.results.values())
-    for case in _case_ids(summary):
-        count = 0
-        for results in arms:
-            if (result := results.get(case)) and result.overall.passes < result.overall.trials:
-                count += 1
-        if count:
-            yield case, count
+    # Walking each arm's results needs no index by case, which a large run would feel.
+    failures = Counter(
+        case
+        for results in summary.results.values()
+        for case, result in results.items()
+        if result.overall.passes < result.overall.trials
+    )
+    if failures:
+        yield from ((case, failures[case]) for case in _case_ids(summary) if case in failures)
 
 
 def _most_telling(summary: Summary, most: int) -> list[str]:
