@@ -87,9 +87,9 @@ def test_the_environment_is_built_from_exact_names_and_no_key_is_kept():
     env = {"MY_TOKEN": "${MY_TOKEN}", "DB_PASSWORD": "written-in-the-suite"}
     agent_suite("sh env | tee env.txt", env=env).run(record="calls.jsonl")
     kept = Path("calls.jsonl").read_text()
-    seen = dict(
-        x.split("=", 1) for x in json.loads(kept.splitlines()[1])["outcome"]["text"].splitlines()
-    )
+    # Lines are in the order of their keys, so the check's may come before the agent's.
+    [agent] = [line for line in map(json.loads, kept.splitlines()) if line.get("check") == ""]
+    seen = dict(x.split("=", 1) for x in agent["outcome"]["text"].splitlines())
     assert not seen.keys() & {"CLAUDE_CODE_EFFORT_LEVEL", "OTHER", "OPENAI_API_KEY", "BAKEOFF_HOME"}
     assert seen["HOME"] == "~"
     assert all(seen[name].startswith("[hidden]") for name in ("ANTHROPIC_API_KEY", "MY_TOKEN"))
