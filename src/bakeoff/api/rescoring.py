@@ -160,7 +160,7 @@ def _prepare(judges: Collection[Route], *, has_budget: bool) -> None:
     for route in judges:
         try:
             route.backend.require()
-            if has_budget and not (route.has_price or route.backend.reports_cost):
+            if has_budget and not route.has_known_cost:
                 raise InvalidError("it has no `price`, so the budget cannot cover it.")
             route.backend.prepare()
         except InvalidError as error:

@@ -117,7 +117,7 @@ class AttemptCalls:
         self, request: AppRequest, key: RecordingKey, route: Route, upstream: Upstream
     ) -> TargetCall:
         send, ceiling = upstream.send, 0.0
-        if self._has_budget and not (route.has_price or route.backend.reports_cost):
+        if self._has_budget and not route.has_known_cost:
             send = partial(_refuse_unpriced, route)
         elif self._has_budget and request.max_tokens is not None:
             # No token is shorter than a byte.

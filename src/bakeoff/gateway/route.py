@@ -106,6 +106,11 @@ class Route:
 
     # Prices
 
+    @property
+    def has_known_cost(self) -> bool:
+        """Whether a budget can count its calls: by a price, or by the cost that replies report."""
+        return self.has_price or self.backend.reports_cost
+
     @cached_property
     def has_price(self) -> bool:
         """Whether a call's cost can be told beforehand. Asking may load the price table."""

@@ -231,7 +231,7 @@ def prepare_writer(job: ImprovementJob) -> None:
     if job.writer is None or job.test_plan.selection.is_offline:
         return
     route = job.writer.route
-    if job.plan.max_cost_usd is not None and not (route.has_price or route.backend.reports_cost):
+    if job.plan.max_cost_usd is not None and not route.has_known_cost:
         raise UsageError(
             f"--writer: the budget cannot cover unpriced {route.model.model}. Name it under "
             "`models`, with `price: {input: ..., output: ...}` in USD per million tokens."

@@ -74,7 +74,7 @@ class Requirements:
     def _verify_prices(self) -> None:
         remedy = "Give it `price: {input: ..., output: ...}`, in USD per million tokens."
         for path, route in self.routes():
-            if not (route.has_price or route.backend.reports_cost):
+            if not route.has_known_cost:
                 self._findings.add(
                     f"the budget cannot cover unpriced {route.model.model}. {remedy}", *path
                 )
