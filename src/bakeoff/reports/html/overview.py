@@ -14,6 +14,7 @@ from bakeoff.reports.comparison_report import SideBySide
 from bakeoff.reports.html.columns import Column
 from bakeoff.reports.phrases import gap, gap_range, more_to_tell, p_value, verdict_word
 from bakeoff.reports.run import check_tables, run_report, run_verdict
+from bakeoff.reports.run.agent_figures import agent_section
 from bakeoff.reports.run.run_failures import run_failures
 from bakeoff.reports.run.trigger_report import trigger_sections
 from bakeoff.support.wording import UNDEFINED, counted, percent
@@ -55,7 +56,7 @@ def _evidence(summary: Summary) -> Iterator[Section]:
     if summary.race or metric is None:  # There is no ranking, so the tables stand in for it.
         yield from run_report.table_sections(summary, verbose=False)
         return
-    yield run_verdict.agent_section(summary)
+    yield agent_section(summary)
     yield from islice(trigger_sections(trigger_rates(summary.data), verbose=False), 1)
     if summary.comparisons and metric.kind != "preference":
         tests = sorted(summary.comparisons, key=lambda each: -metric.sign * (each.difference or 0))

@@ -6,10 +6,11 @@ from bakeoff.analysis.summary import Summary
 from bakeoff.reports.blocks import Line, Section
 from bakeoff.reports.changes import baseline_sections
 from bakeoff.reports.run import race_report
+from bakeoff.reports.run.agent_figures import agent_section
 from bakeoff.reports.run.failed_cases import count_cases
 from bakeoff.reports.run.run_failures import run_failures
 from bakeoff.reports.run.run_tables import run_tables
-from bakeoff.reports.run.run_verdict import agent_section, verdict_section
+from bakeoff.reports.run.run_verdict import verdict_section
 from bakeoff.support.system import command_line
 from bakeoff.support.wording import counted, dollars
 

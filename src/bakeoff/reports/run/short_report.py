@@ -5,6 +5,7 @@ from bakeoff.analysis.trigger import trigger_rates
 from bakeoff.reports import terminal
 from bakeoff.reports.blocks import Line, Section
 from bakeoff.reports.run import race_report, run_report, run_verdict
+from bakeoff.reports.run.agent_figures import agent_section
 from bakeoff.reports.run.run_failures import error_section
 from bakeoff.reports.run.short_failures import short_failures
 from bakeoff.reports.run.short_table import arms_at_a_glance
@@ -36,7 +37,7 @@ def sections(summary: Summary) -> list[Section]:
     below = [
         error_section(summary, _MOST_ERRORS, "-v shows all"),
         *run_report.change_sections(summary, _CHANGES_OF_A_KIND),
-        run_verdict.agent_section(summary),
+        agent_section(summary),
         verdict,
         Section("", ending),
     ]
