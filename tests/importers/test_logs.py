@@ -299,6 +299,58 @@ def test_a_batchs_files_are_joined_by_custom_id():
     assert [case["output"] for case in imported(Path("in.jsonl"))[0]] == [None] * 4
 
 
+def test_two_batches_that_use_one_custom_id_do_not_swap_their_answers():
+    def batch(name, question):
+        body = {"choices": [{"message": said("assistant", question.upper())}]}
+        request = {"custom_id": name, "body": {"messages": [said("user", question)]}}
+        return [request, {"custom_id": name, "response": {"status_code": 200, "body": body}}]
+
+    records = [*batch("1", "a"), *batch("1", "b"), *batch("2", "c")]
+    cases, left_out = imported(lines("a.jsonl", records))
+    assert (only(cases)["output"], left_out) == ("C", {"shared_id": 2})
+    cases, _ = imported(lines("a.jsonl", records[::2]))
+    assert [case["input"] for case in cases] == ["a", "b", "c"]
+
+
+def test_ids_that_are_not_text_become_text():
+    messages = [*MESSAGES[:2], said("assistant", "", tool_calls=[CALL | {"id": 7}])]
+    messages += [said("tool", "a", tool_call_id=7)]
+    messages += [said("user", [{"type": "tool_result", "tool_use_id": 0, "content": "b"}])]
+    records = [generation("t", messages, "Sent."), otlp(span([1], **GENAI))]
+    first, second = imported(lines("a.jsonl", records))[0]
+    call, *results = first["messages"][2:]
+    assert call["tool_calls"][0]["id"] == "7"
+    assert ([each["tool_call_id"] for each in results], second["id"]) == (["7", "0"], "[1]")
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        {"gen_ai.input.messages": '[{"role": "user", "par'},
+        {"gen_ai.output.messages": '[{"role": "assistant", "par'},
+        {"gen_ai.output.messages": ["It is sent."]},
+    ],
+)
+def test_a_span_that_is_cut_short_or_malformed_is_left_out_alone(damage):
+    log = lines("a.jsonl", [otlp(span("bad", **GENAI | damage), span("t", **GENAI))])
+    assert imported(log) == ([CASE], {"unknown_record": 1})
+
+
+@pytest.mark.parametrize(
+    "response",
+    [
+        {"output": None},
+        {"choices": [{"message": None}]},
+        {"candidates": [{"finishReason": "SAFETY"}]},
+        {"generations": [[{"message": None}]]},
+    ],
+)
+def test_a_response_with_no_reply_in_it_is_not_taken_for_the_answer(response):
+    records = [generation("empty", "Hi", response), generation("t", "Hi", '{"choices": ["a"]}')]
+    cases, left_out = imported(lines("a.jsonl", records))
+    assert (only(cases)["output"], left_out) == ('{"choices": ["a"]}', {"no_reply": 1})
+
+
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [

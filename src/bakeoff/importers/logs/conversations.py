@@ -29,7 +29,7 @@ _SCHEMA = """
     CREATE UNIQUE INDEX calls_by_content ON calls (whole, trace);
     CREATE TABLE roots (trace TEXT PRIMARY KEY, number, answer) WITHOUT ROWID;
     CREATE TABLE examples (number INTEGER PRIMARY KEY, trace);
-    CREATE TABLE requests (number INTEGER PRIMARY KEY, trace);
+    CREATE TABLE requests (number INTEGER PRIMARY KEY, trace, question);
     CREATE TABLE results (trace TEXT PRIMARY KEY, number) WITHOUT ROWID;
 """
 
@@ -78,6 +78,13 @@ _DROP_REQUESTS_WITHOUT_RESULTS = """
 """
 _DROP_FAILED_REQUESTS = """
     DELETE FROM requests WHERE trace IN (SELECT trace FROM results WHERE number IS NULL)
+"""
+# A `custom_id` is unique only within one batch, and a result does not say which batch it is from.
+_DROP_REQUESTS_THAT_SHARE_AN_ID = """
+    DELETE FROM requests WHERE trace IN (
+        SELECT trace FROM requests JOIN results USING (trace)
+        GROUP BY trace HAVING count(DISTINCT question) > 1
+    )
 """
 _LIST_CONVERSATIONS = """
     SELECT number, result, trace, row_number() OVER (PARTITION BY trace ORDER BY number) FROM (
@@ -147,7 +154,8 @@ class Conversations:
             case StepKind.EXAMPLE:
                 execute("INSERT INTO examples VALUES (?, ?)", (number, trace))
             case StepKind.BATCH_REQUEST:
-                execute("INSERT INTO requests VALUES (?, ?)", (number, trace))
+                question = _checksum(encode(exchange.messages))
+                execute("INSERT INTO requests VALUES (?, ?, ?)", (number, trace, question))
             case StepKind.BATCH_RESULT:
                 execute("INSERT OR REPLACE INTO results VALUES (?, ?)", (trace, number))
 
@@ -161,6 +169,7 @@ class Conversations:
         left_out[LeftOut.NO_REQUEST] += self._count(_COUNT_RESULTS_WITHOUT_REQUESTS)
         left_out[LeftOut.NO_RESULT] += self._change(_DROP_REQUESTS_WITHOUT_RESULTS)
         self._change(_DROP_FAILED_REQUESTS)
+        left_out[LeftOut.SHARED_ID] += self._change(_DROP_REQUESTS_THAT_SHARE_AN_ID)
         for number, result, trace, place in self._database.execute(_LIST_CONVERSATIONS):
             exchange = self._exchange(number)
             if result is not None:
@@ -189,15 +198,16 @@ def _history_checksums(exchange: Exchange) -> tuple[bytes, bytes | None]:
     history, continued = hashlib.blake2b(digest_size=16), None
     for message in exchange.messages:
         if message.role != "system":
-            history.update(_essence(message))
+            history.update(_comparable(message))
         if message.role == "assistant":
             continued = history.digest()
     if exchange.reply:
-        history.update(_essence(exchange.reply))
+        history.update(_comparable(exchange.reply))
     return history.digest(), continued
 
 
-def _essence(message: LoggedMessage) -> bytes:
+def _comparable(message: LoggedMessage) -> bytes:
+    """The message without its outer space and its ids, which may differ between two copies."""
     calls = [(call.name, call.arguments) for call in message.tool_calls]
     return encode([message.role, message.content.strip(), calls], sort=True)
 

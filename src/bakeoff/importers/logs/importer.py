@@ -15,7 +15,7 @@ from bakeoff.importers.logs.conversations import Conversations, Exchange
 from bakeoff.importers.logs.left_out import LeftOut
 from bakeoff.importers.logs.messages import NotTextError, reply_message, request_messages
 from bakeoff.importers.logs.records import TABLES, read_log_records
-from bakeoff.importers.logs.step import LogStep, StepKind
+from bakeoff.importers.logs.step import MALFORMED, LogStep, StepKind
 from bakeoff.suite.textfile import UserFile
 from bakeoff.support import files
 from bakeoff.support.errors import StorageError, SuiteError, UsageError
@@ -25,7 +25,6 @@ from bakeoff.support.wording import counted
 
 _FORMATS = (otlp, langsmith, langfuse, openai_files)
 _ONLY_LOGS = (".jsonl", ".ndjson", ".log", *TABLES)
-_MALFORMED = (AttributeError, LookupError, TypeError, ValueError, RecursionError)
 
 
 @dataclass
@@ -129,7 +128,7 @@ def _read_record(record: Any, conversations: Conversations, formats: list[str]) 
         for step in log_format.read(record):
             if reason := _add_step(step, conversations):
                 reasons.append(reason)
-    except _MALFORMED:
+    except MALFORMED:
         reasons.append(LeftOut.UNKNOWN_RECORD)
     return reasons
 
@@ -154,18 +153,18 @@ def _add_step(step: LogStep, conversations: Conversations) -> LeftOut | None:
 def _exchange_of(step: LogStep) -> Exchange | LeftOut:
     if step.has_failed:
         return LeftOut.FAILED
+    if step.is_malformed:
+        return LeftOut.UNKNOWN_RECORD
     try:
         messages, reply = request_messages(step.request), reply_message(step.response)
     except NotTextError:
         return LeftOut.NOT_TEXT
-    except _MALFORMED:
+    except MALFORMED:
         return LeftOut.UNKNOWN_RECORD
     if not messages and step.kind is not StepKind.BATCH_RESULT:
         return LeftOut.NO_CONTENT
-    if (
-        not (reply and (reply.content or reply.tool_calls))
-        and step.kind is not StepKind.BATCH_REQUEST
-    ):
+    has_reply = reply and (reply.content or reply.tool_calls)
+    if not has_reply and step.kind is not StepKind.BATCH_REQUEST:
         return LeftOut.NO_REPLY
     return Exchange(messages, reply, None if step.model is None else str(step.model))
 

@@ -19,6 +19,10 @@ class LeftOut(Enum):
     NO_MODEL_CALL = "traces with no call to a chat model"
     NO_REQUEST = "batch results without their request", "Name the batch's input file too."
     NO_RESULT = "batch requests without their result", "Name the output and error files too."
+    SHARED_ID = (
+        "batch requests that differ and share a `custom_id`, so their results cannot be matched",
+        "Import one batch at a time.",
+    )
     REPEATED = "model calls that were logged twice"
     EARLIER_CALL = "earlier calls of a conversation, which its case holds in `messages`"
     SIDE_CALL = "model calls beside the one that gave their trace's answer, such as a router's"

@@ -89,15 +89,18 @@ def request_messages(request: Any) -> list[LoggedMessage]:
         return _joined(_messages_in(data, "user"))
     if isinstance(data, list) and len(data) == 1 and isinstance(data[0], str):
         return [LoggedMessage("user", data[0])]
-    return [LoggedMessage("user", request_text)] if (request_text := _text(request, data)) else []
+    if data in (None, "", [], {}):
+        return []
+    return [LoggedMessage("user", data if isinstance(data, str) else as_text(request))]
 
 
 def reply_message(response: Any) -> LoggedMessage | None:
     """Read the model's reply from a response, or from what an app's function returned."""
-    data = _unwrapped_reply(decoded(response))
+    if (data := _unwrapped_reply(decoded(response))) is None:
+        return None
     if not _holds_messages(data):
         # A structured answer is JSON too, and stays as the model wrote it.
-        text = as_text(response if data is None or isinstance(data, dict | list) else data)
+        text = as_text(response if isinstance(data, dict | list) else data)
         return LoggedMessage("assistant", text) if text else None
     replies = [
         each for each in _joined(_messages_in(data, "assistant")) if each.role == "assistant"
@@ -111,6 +114,8 @@ def _unwrapped_reply(data: Any) -> Any:
             return reply
         case {"candidates": [{"content": reply}, *_]}:
             return reply
+        case {"candidates": [{"finishReason": _} | {"finish_reason": _}, *_]}:
+            return None  # Gemini gives a blocked reply no content.
         case {"generations": [[generation, *_], *_] | [generation, *_]}:
             return generation.get("message") or generation.get("text")
         case {"messages": [*_, reply]} if _is_message(reply):
@@ -122,10 +127,6 @@ def _unwrapped_reply(data: Any) -> Any:
 
 def _is_content(value: Any) -> bool:
     return isinstance(value, str) or _holds_messages(value)
-
-
-def _text(logged: Any, data: Any) -> str:
-    return data if isinstance(data, str) else "" if data in (None, [], {}) else as_text(logged)
 
 
 def _is_message(entry: Any) -> bool:
@@ -184,7 +185,7 @@ def _messages_in(data: Any, usual_role: str) -> Iterator[LoggedMessage]:
 def _message(role: str, entry: dict[str, Any]) -> Iterator[LoggedMessage]:
     content = entry.get("parts") or entry.get("content") or entry.get("refusal") or ""
     if role == "tool" and not entry.get("parts"):
-        yield LoggedMessage("tool", _result_text(content), tool_call_id=entry.get("tool_call_id"))
+        yield LoggedMessage("tool", _result_text(content), tool_call_id=_id(entry, "tool_call_id"))
         return
     listed = decoded(entry.get("tool_calls")) or filter(None, [entry.get("function_call")])
     calls = [_tool_call(call) for call in listed]
@@ -226,6 +227,11 @@ def _first(fields: dict[str, Any], *keys: str) -> Any:
     return next((fields[key] for key in keys if fields.get(key) is not None), None)
 
 
+def _id(fields: dict[str, Any], *keys: str) -> str | None:
+    found = _first(fields, *keys)
+    return None if found is None else as_text(found)
+
+
 def _part_text(part: dict[str, Any]) -> str:
     text = _first(part, "text", "content", "refusal")
     # Gemini's parts have no type, so there only the text itself tells.
@@ -237,12 +243,12 @@ def _part_text(part: dict[str, Any]) -> str:
 def _tool_call(call: dict[str, Any]) -> ToolCall:
     function = call.get("function") or call
     arguments = decoded(_first(function, "arguments", "args", "input"))
-    return ToolCall(str(function["name"]), arguments or {}, _first(call, "call_id", "id"))
+    return ToolCall(str(function["name"]), arguments or {}, _id(call, "call_id", "id"))
 
 
 def _tool_result(part: dict[str, Any]) -> LoggedMessage:
     result = _first(part, "response", "result", "output", "content")
-    call_id = _first(part, "tool_use_id", "call_id", "id")
+    call_id = _id(part, "tool_use_id", "call_id", "id")
     return LoggedMessage("tool", _result_text(result), tool_call_id=call_id)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from bakeoff.importers.logs.messages import decoded
-from bakeoff.importers.logs.step import LogStep, StepKind
+from bakeoff.importers.logs.step import MALFORMED, LogStep, StepKind
 
 NAME = "OpenTelemetry"
 
@@ -43,8 +43,9 @@ def read(record: Mapping[str, Any]) -> Iterator[LogStep]:
     for scope in record.get("scopeSpans") or ():
         yield from map(_step, scope.get("spans") or ())
     for scope in record.get("scopeLogs") or ():
-        steps = map(_step, scope.get("logRecords") or ())
-        yield from (step for step in steps if step.kind is StepKind.MODEL_CALL and step.request)
+        for step in map(_step, scope.get("logRecords") or ()):
+            if step.kind is StepKind.MODEL_CALL and (step.request or step.is_malformed):
+                yield step
 
 
 def _step(span: Mapping[str, Any]) -> LogStep:
@@ -52,12 +53,15 @@ def _step(span: Mapping[str, Any]) -> LogStep:
     # An instrumentation may be set to put the messages in an event of the span.
     for holder in (*(span.get("events") or ()), span):
         attributes |= _mapping(holder.get("attributes"))
-    trace, kind = span.get("traceId") or "", _kind(span, attributes)
+    trace, kind = str(span.get("traceId") or ""), _kind(span, attributes)
     if kind is StepKind.OTHER:
         return LogStep(kind, trace)
     has_failed = (span.get("status") or {}).get("code") in (2, "STATUS_CODE_ERROR")
     model = _first(attributes, _MODEL_KEYS)
-    return LogStep(kind, trace, _request(attributes), _response(attributes), model, has_failed)
+    try:
+        return LogStep(kind, trace, _request(attributes), _response(attributes), model, has_failed)
+    except MALFORMED:  # The other spans of the record can still be read.
+        return LogStep(kind, trace, has_failed=has_failed, is_malformed=True)
 
 
 def _kind(span: Mapping[str, Any], attributes: Attributes) -> StepKind:
@@ -70,7 +74,7 @@ def _kind(span: Mapping[str, Any], attributes: Attributes) -> StepKind:
 
 
 def _request(attributes: Attributes) -> Any:
-    if messages := attributes.get("gen_ai.input.messages"):
+    if messages := _whole(attributes.get("gen_ai.input.messages")):
         return {"system": attributes.get("gen_ai.system_instructions"), "messages": messages}
     return (
         _flattened_messages(attributes, "llm.input_messages.")
@@ -80,8 +84,8 @@ def _request(attributes: Attributes) -> Any:
 
 
 def _response(attributes: Attributes) -> Any:
-    if choices := decoded(attributes.get("gen_ai.output.messages")):
-        return choices[0] if _is_a_choice_each(choices) else choices
+    if choices := _whole(attributes.get("gen_ai.output.messages")):
+        return choices[0] if _are_alternatives(choices) else choices
     return (
         _flattened_messages(attributes, "llm.output_messages.", "assistant")
         or _flattened_messages(attributes, "gen_ai.completion.", "assistant")[:1]
@@ -89,7 +93,16 @@ def _response(attributes: Attributes) -> Any:
     )
 
 
-def _is_a_choice_each(messages: Any) -> bool:
+def _whole(messages: Any) -> Any:
+    """Decode a list of messages, which a limit on an attribute's length may have cut short."""
+    found = decoded(messages)
+    if isinstance(found, str) and found.startswith("[{"):
+        raise ValueError("the messages are cut short")
+    return found
+
+
+def _are_alternatives(messages: Any) -> bool:
+    """Whether each message is a reply of its own, as when a request asks for several."""
     return isinstance(messages, list) and all(each.get("role") == "assistant" for each in messages)
 
 

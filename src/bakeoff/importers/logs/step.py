@@ -3,6 +3,9 @@
 from enum import Enum
 from typing import Any, NamedTuple
 
+MALFORMED = (AttributeError, LookupError, TypeError, ValueError, RecursionError)
+"""What reading a record raises when the record does not have the shape of its format."""
+
 
 class StepKind(Enum):
     """The part that a logged step plays in a conversation."""
@@ -25,3 +28,4 @@ class LogStep(NamedTuple):
     response: Any = None
     model: str | None = None
     has_failed: bool = False
+    is_malformed: bool = False
