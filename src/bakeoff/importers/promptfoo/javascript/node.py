@@ -13,6 +13,7 @@ from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
+from queue import SimpleQueue
 from typing import Any
 
 from bakeoff.core.outcome import CallError
@@ -50,7 +51,7 @@ class Node:
 
 
 class _NodeProcess:
-    """One process running `worker.cjs`, and the thread that matches its replies to requests."""
+    """One process running `worker.cjs`, with a thread for its requests and one for its replies."""
 
     def __init__(self, program: str) -> None:
         # A program that a script starts may write to the same pipe, so replies carry a mark.
@@ -66,18 +67,16 @@ class _NodeProcess:
             raise CallError(f"cannot start Node.js: {error.strerror}") from None
         self._waiting: dict[int, Future[Any]] = {}
         self._numbers = itertools.count()
+        self._unsent: SimpleQueue[bytes | None] = SimpleQueue()
         self.has_ended = False
-        threading.Thread(target=self._listen, name="bakeoff-node", daemon=True).start()
+        for work in (self._send, self._listen):
+            threading.Thread(target=work, name="bakeoff-node", daemon=True).start()
 
     def submit(self, request: dict[str, Any]) -> Future[Any]:
         future: Future[Any] = Future()
         number = next(self._numbers)
         self._waiting[number] = future
-        assert self._process.stdin
-        # If the process has ended, `_listen` reports that.
-        with suppress(OSError, ValueError):
-            self._process.stdin.write(json.dumps({"id": number, **request}).encode() + b"\n")
-            self._process.stdin.flush()
+        self._unsent.put(json.dumps({"id": number, **request}).encode() + b"\n")
         if self.has_ended:
             self._fail_all()
         return future
@@ -86,6 +85,15 @@ class _NodeProcess:
         self.has_ended = True
         self._process.kill()
         self._process.wait()
+
+    def _send(self) -> None:
+        """Write the requests. A busy script leaves the pipe full, which must not stop a caller."""
+        assert self._process.stdin
+        # If the process has ended, `_listen` reports that.
+        with suppress(OSError, ValueError):
+            while request := self._unsent.get():
+                self._process.stdin.write(request)
+                self._process.stdin.flush()
 
     def _listen(self) -> None:
         assert self._process.stdout
@@ -96,6 +104,7 @@ class _NodeProcess:
                 if reply:
                     self._settle(json.loads(reply))
             self.has_ended = True
+            self._unsent.put(None)
         self._fail_all()
 
     def _settle(self, reply: dict[str, Any]) -> None:
