@@ -358,6 +358,11 @@ def test_an_imported_value_keeps_its_meaning_and_its_spelling(server):
     }
 
 
+def test_import_keeps_a_budget_of_0():
+    import_suite(benchmark(exact("yes"), max_cost_usd=0), Path("native.yaml"))
+    assert read_data(UserFile(Path("native.yaml")))["max_cost_usd"] == 0
+
+
 def test_import_lists_what_differs_and_overwrites_nothing():
     done = cli("import", write("b.yaml", MIXED))
     kept = Path("bakeoff.yaml").read_text()

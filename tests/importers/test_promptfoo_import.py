@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from urllib.parse import parse_qs, urlsplit
 
 import pytest
 import yaml
@@ -11,6 +12,7 @@ from bakeoff.api.foreign import import_suite
 
 from support.helpers import cli, cli_json, flat, only, write
 from support.promptfoo import config_file, mock_answer, needs_node, on_outputs, set_up
+from support.stand_in import Reply
 
 
 def imported(config=None):
@@ -219,3 +221,73 @@ def test_an_address_in_env_is_kept_and_its_key_is_not():
     assert suite["providers"]["endpoint1"]["base_url"] == "http://127.0.0.1:9/v1"
     assert "written-in-env" not in str(suite) + notes
     assert "env: a suite has no `env`" in notes
+
+
+def test_a_key_in_the_header_of_a_model_or_a_judge_is_not_written():
+    def model(key):
+        return {"id": "openai:chat:a", "config": {"headers": {"X-Api-Key": key}}}
+
+    rubric = {"type": "llm-rubric", "value": "Kind", "provider": model("header-of-a-judge")}
+    suite, notes = imported(
+        {
+            "prompts": ["Hi"],
+            "providers": [model("header-of-a-model")],
+            "tests": [{"assert": [rubric]}],
+        }
+    )
+    assert "header-of" not in str(suite)
+    assert "Keys are written as [hidden]." in notes
+
+
+def test_checks_that_differ_only_in_true_and_1_are_not_shared():
+    pairs = [({"type": "equals", "value": {"a": value}}, '{"a": 1}') for value in (1, True)]
+    before, after, _ = before_and_after(pairs)
+    assert before == after == ["pass", "fail"]
+
+
+def test_a_negated_set_is_not_replaced_by_its_members():
+    negated = {"type": "not-assert-set", "assert": [{"type": "contains", "value": "a"}]}
+    suite, _ = imported(on_outputs([{"assert": negated, "output": "a"}]))
+    assert only(suite["cases"])["tags"] == ["lost-a-check"]
+
+
+def test_a_transform_with_a_long_path_and_a_call_is_left_out():
+    transform = "JSON.parse(output).sentiment_analysis_of_the_message.overall_label.toLowerCase()"
+    assertion = {"type": "equals", "value": "a", "transform": transform}
+    _, notes = imported(on_outputs([{"assert": assertion, "output": "a"}]))
+    assert "after such a `transform` is not kept" in notes
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"queryParams": {"a b": "c&d+e", "ask": "{{ prompt }}"}},
+        {"body": {"ask": "{{ prompt }}"}},
+        {"method": "POST", "body": "ask={{ prompt }}"},
+        {"method": "POST", "body": "{{ prompt }}", "headers": "file://headers.yaml"},
+    ],
+)
+def test_an_http_arm_sends_what_its_provider_did(settings, server):
+    write("headers.yaml", "Content-Type: text/markdown")
+    server.answer = lambda request: Reply("Yes")
+    provider = {"id": server.origin, "config": settings}
+    tests = [{"vars": {"q": "a&b"}}]
+    imported({"prompts": ["Q & A #1: {{ q }}"], "providers": [provider], "tests": tests})
+    attempts("promptfooconfig.yaml")
+    attempts("bakeoff.yaml")
+    before, after = (
+        (parse_qs(urlsplit(each.path).query), each.headers.get("content-type"), each.raw)
+        for each in server.requests
+    )
+    assert after == before
+
+
+def test_a_judge_that_is_not_named_may_have_its_key_in_env():
+    suite, _ = imported("""
+        env: {OPENAI_API_KEY: written-in-env}
+        prompts: [Hi]
+        providers: [echo]
+        tests: [{assert: [{type: llm-rubric, value: Kind}]}]
+    """)
+    assert only(only(suite["cases"])["checks"])["judge"] == "Kind"
+    assert "written-in-env" not in str(suite)

@@ -9,6 +9,7 @@ from bakeoff.suite.casefiles.row import loosely
 from bakeoff.suite.cases import RESERVED
 from bakeoff.suite.yaml_writer import comment, write_yaml
 from bakeoff.support.errors import Problem, SuiteError
+from bakeoff.support.values import as_written
 from bakeoff.support.wording import printable
 
 _TAG = re.compile(
@@ -69,14 +70,18 @@ def _with_shared_checks(data: dict[str, Any]) -> dict[str, Any]:
     """Move the checks that every case starts with to the suite's own `checks`."""
     lists = [case.setdefault("checks", []) for case in data["cases"]]
     shared = []
-    while len(lists) > 1 and all(checks and checks[0] == lists[0][0] for checks in lists):
+    while len(lists) > 1 and all(checks and is_same(checks[0], lists[0][0]) for checks in lists):
         shared.append(lists[0][0])
         for checks in lists:
             del checks[0]
     cases = [{k: v for k, v in case.items() if k != "checks" or v} for case in data.pop("cases")]
-    return {
-        key: value for key, value in {**data, "checks": shared, "cases": cases}.items() if value
-    }
+    suite = {**data, "checks": shared, "cases": cases}
+    return {key: value for key, value in suite.items() if value not in (None, [], {})}
+
+
+def is_same(first: Any, second: Any) -> bool:
+    """Whether two values are written alike. `==` would take `true` for `1`, and `007` for `7`."""
+    return repr(as_written(first)) == repr(as_written(second))
 
 
 def unreserved_name(variable: str) -> str:

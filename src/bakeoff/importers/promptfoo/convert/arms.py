@@ -3,6 +3,7 @@
 import re
 import sys
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,16 +17,23 @@ from bakeoff.importers.promptfoo.javascript.nunjucks import map_texts
 from bakeoff.importers.promptfoo.javascript.values import as_json
 from bakeoff.importers.promptfoo.providers import model_settings
 from bakeoff.importers.promptfoo.providers.clients import EchoClient, ExecClient
-from bakeoff.importers.promptfoo.providers.http import HttpClient
+from bakeoff.importers.promptfoo.providers.http import FORM_TYPE, HttpClient
 from bakeoff.importers.promptfoo.providers.models import ModelClient
-from bakeoff.importers.promptfoo.providers.reader import FROM_ENVIRONMENT, ConfigProvider
+from bakeoff.importers.promptfoo.providers.reader import (
+    FROM_ENVIRONMENT,
+    ConfigProvider,
+    with_files,
+)
 from bakeoff.providers.catalogue import located
+from bakeoff.support import privacy
 from bakeoff.support.errors import InvalidError
 from bakeoff.support.system import relative_path
-from bakeoff.support.template import Template
+from bakeoff.support.template import Template, in_url
+from bakeoff.support.values import as_text
 
 _ADDRESS = ("apiBaseUrl", "apiHost", "apiKey", "apiKeyEnvar", "apiKeyRequired")
 _MAY_NAME_VARIABLES = ("apiBaseUrl", "apiHost", "apiKey", "headers", "url")
+_TAG_OR_TEXT = re.compile(r"(?s)(?P<tag>\{\{.*?\}\}|\{%.*?%\}|\{#.*?#\})|[^{]+|\{")
 _PROMPT = re.compile(r"\{\{\s*prompt\s*\}\}")
 
 
@@ -107,6 +115,9 @@ class ArmWriter:
         assert isinstance(client, ModelClient)
         config = {**client.config, **_with_variables(provider), **added}
         settings = model_settings.settings_of(client.model, config)
+        # No request is made here, so nothing else would note the keys that must not be written.
+        headers = settings.get("headers") or {}
+        privacy.remember_header_keys({name: as_text(value) for name, value in headers.items()})
         if "tools" in settings.get("extra", {}):
             self._notes.differs("A tool call is no part of the text. Check it with `called_tool`.")
         if config.keys() & _ADDRESS:
@@ -167,30 +178,39 @@ class ArmWriter:
             raise UnsupportedError("an HTTP provider that needs JavaScript has no native form.")
         self._notes.differs("In an `http` arm, any status but 2xx is an error.")
         config, given = client.config, _with_variables(provider)
-        url = given.get("url") or _expanded(provider.written["id"])
-        query = "&".join(f"{name}={value}" for name, value in config.query_params.items())
+        fill = partial(self._with_prompt, template)
+        url = fill(as_text(given.get("url")) or _expanded(provider.written["id"]))
+        query = [f"{in_url(k)}={_encoded(fill(v))}" for k, v in config.query_params.items()]
         if query:
-            url += ("&" if "?" in url else "?") + query
-        body = config.body
+            url += ("&" if "?" in url else "?") + "&".join(query)
+        headers = given.get("headers") or {}
+        body = None if config.method.upper() == "GET" else config.body
         body = (as_json(body) or body) if isinstance(body, str) else body
+        if isinstance(body, str) and "content-type" not in map(str.lower, config.headers):
+            headers = {**headers, "Content-Type": FORM_TYPE}
         entry = {
             "url": url,
-            "method": config.method,
-            "headers": given.get("headers"),
-            "body" if isinstance(body, str) else "json": body,
+            "method": fill(config.method),
+            "headers": map_texts(headers, fill),
+            "body" if isinstance(body, str) else "json": map_texts(body, fill),
+            "field": re.sub(r"^(json\.?|text)", "", client.path or ""),
         }
+        return {key: value for key, value in entry.items() if value}
 
-        def filled(text: str) -> str:
-            text = _PROMPT.sub(lambda _: template, with_unreserved_names(text))
-            if "prompt" in self._config.renderer.nunjucks.variables(text.replace(template, "")):
-                raise UnsupportedError("only a plain `{{ prompt }}` has a native form.")
-            try:
-                return Template(text).source
-            except InvalidError as error:
-                raise UnsupportedError(f"Jinja does not take it: {error}") from None
+    def _with_prompt(self, template: str, text: str) -> str:
+        """A text of an HTTP provider as Jinja, with the prompt's `template` for `{{ prompt }}`."""
+        text = _PROMPT.sub(lambda _: template, with_unreserved_names(text))
+        if "prompt" in self._config.renderer.nunjucks.variables(text.replace(template, "")):
+            raise UnsupportedError("only a plain `{{ prompt }}` has a native form.")
+        try:
+            return Template(text).source
+        except InvalidError as error:
+            raise UnsupportedError(f"Jinja does not take it: {error}") from None
 
-        field = re.sub(r"^(json\.?|text)", "", client.path or "")
-        return {k: v for k, v in {**map_texts(entry, filled), "field": field}.items() if v}
+
+def _encoded(template: str) -> str:
+    """Percent-encode the text between a template's tags. A native URL encodes only its values."""
+    return _TAG_OR_TEXT.sub(lambda piece: piece["tag"] or in_url(piece[0]), template)
 
 
 def _expanded(data: Any) -> Any:
@@ -199,10 +219,10 @@ def _expanded(data: Any) -> Any:
 
 def _with_variables(provider: ConfigProvider) -> dict[str, Any]:
     """The provider's address, key and headers, with `{{ env.NAME }}` written as `${NAME}`."""
-    config = provider.written.get("config") or {}
+    config = with_files(provider.part["config"].with_value(provider.written.get("config") or {}))
     others = [value for key, value in config.items() if key not in _MAY_NAME_VARIABLES]
     if not isinstance(provider.client, HttpClient):
-        others.append(provider.written["id"])
+        others.append(provider.written.get("id"))  # The default judge is written nowhere.
     if _expanded(others) != others:
         raise UnsupportedError("a native suite reads `env` only in addresses, keys and headers.")
     return {key: _expanded(config[key]) for key in _MAY_NAME_VARIABLES if key in config}

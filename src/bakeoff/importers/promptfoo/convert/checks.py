@@ -20,7 +20,7 @@ from bakeoff.support.errors import InvalidError
 from bakeoff.support.template import compile_template
 
 _UNFINISHED = "lost-a-check"
-_FIELD = re.compile(r"JSON\.parse\(output\)\.?((?:\.?[A-Za-z_]\w*|\[\d+\])+);?")
+_FIELD = re.compile(r"JSON\.parse\(output\)((?:\.[A-Za-z_]\w*|\[\d+\])+);?")
 _NO_FENCE = r"(?s)\A\s*[^\s`].*"
 _UNPADDED = r"(?s)\A(?!\s).*(?<!\s)\Z"
 _UNINDENTED = r"(?s)\A\S.*"
@@ -111,10 +111,11 @@ class CheckWriter:
 
 
 def _flattened(assertions: Sequence[Assertion], *, is_weighed: bool) -> Iterator[Assertion]:
-    """Replace each set by its members, unless a threshold makes their scores decide."""
+    """Replace each set by its members, where it only asks that all of them pass."""
     for each in assertions:
         was_read = len(each.members) == len(each.part["assert"].each())
-        if each.members and was_read and each.options.threshold is None and not is_weighed:
+        needs_all = each.options.threshold is None and not (each.is_negated or is_weighed)
+        if each.members and was_read and needs_all:
             yield from _flattened(each.members, is_weighed=False)
         else:
             yield each
@@ -200,4 +201,4 @@ def _field(transforms: Sequence[Part]) -> dict[str, str]:
     if len(transforms) > 1 or not path or path[1].endswith("length"):
         remedy = "Use `field` or `extract`."
         raise UnsupportedError(f"an assertion after such a `transform` is not kept. {remedy}")
-    return {"field": path[1]}
+    return {"field": path[1].removeprefix(".")}

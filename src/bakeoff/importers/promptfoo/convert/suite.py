@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from bakeoff.importers.conversion import ConversionNotes, NativeSuite, unreserved_name
+from bakeoff.importers.conversion import ConversionNotes, NativeSuite, is_same, unreserved_name
 from bakeoff.importers.parts import ImportState
 from bakeoff.importers.promptfoo.config.reader import PromptfooConfig, read_config
 from bakeoff.importers.promptfoo.config.settings import run_settings, suite_name
@@ -68,8 +68,7 @@ def _can_be_a_case(test: ConfigTest, notes: ConversionNotes) -> bool:
 
 
 def _has(values: dict[str, Any], name: str, value: Any) -> bool:
-    # Values are compared as text, since `True == 1` in Python.
-    return name in values and repr(values[name]) == repr(value)
+    return name in values and is_same(values[name], value)
 
 
 def _shared_values(values: CaseValues) -> dict[str, Any]:

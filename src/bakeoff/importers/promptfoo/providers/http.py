@@ -27,6 +27,9 @@ from bakeoff.support.errors import InvalidError
 from bakeoff.support.jsondata import parse_path, pick
 from bakeoff.support.validation import Count, Name
 
+FORM_TYPE = "application/x-www-form-urlencoded"
+"""The content type of a body that is text, unless a header gives another."""
+
 _PLAIN_PATH = re.compile(r"\s*(json(\.[A-Za-z_]\w*|\[\d+\])*|text);?\s*")
 _HOOKS = ("transformResponse", "responseParser", "transformRequest", "validateStatus")
 _UNSUPPORTED = ("request", "multipart", "auth", "signatureAuth", "tls", "session", "sessionParser")
@@ -106,7 +109,7 @@ class HttpClient(UserCodeClient):
         if method.upper() == "GET" or config.body is None:
             return _HttpRequest(method.upper(), url, headers, None)
         is_text = isinstance(config.body, str)
-        usual = "application/x-www-form-urlencoded" if is_text else "application/json"
+        usual = FORM_TYPE if is_text else "application/json"
         if "json" in headers.setdefault("content-type", usual) or not is_text:
             body = output_text(self._json_body(prompt, values))
         else:
