@@ -160,6 +160,69 @@ def test_a_mistake_is_named_with_its_line(tests, said, openai):
     assert not openai.requests
 
 
+@pytest.mark.parametrize(
+    ("keys", "said"),
+    [
+        ({"scenarios": [{"tests": [{"assert": [{"type": "is-json"}]}]}]}, "needs `config`"),
+        ({"scenarios": ["tests.csv"]}, "scenarios[0]: needs `config`"),
+        ({"tests": "file://none.py"}, "tests: the script gave no tests"),
+        ({"prompts": ["prompts.csv"]}, "prompts.csv:2: the prompt is empty"),
+    ],
+)
+def test_tests_and_prompts_that_come_to_nothing_are_refused(keys, said):
+    write("none.py", "def generate_tests():\n    pass\n")
+    write("prompts.csv", "label,prompt\nfirst,\n")
+    assert said in refused({"providers": ["echo"], **keys})
+
+
+@pytest.mark.parametrize(
+    ("settings", "said"),
+    [
+        ({"organization": "acme", "headers": "a: b"}, "headers: must be a mapping"),
+        ({"model": ["small"]}, "model: must be text"),
+        ({"response_format": {"type": "json_schema", "json_schema": "a"}}, "json_schema: must be"),
+        ({"tools": [7]}, "tools[0]: must be a mapping"),
+        ({"inputCost": "low"}, "inputCost: must be a number"),
+    ],
+)
+def test_a_setting_of_the_wrong_type_is_named(settings, said, openai):
+    provider = {"id": "openai:responses", "config": {"model": "small", **settings}}
+    assert said in refused({"providers": [provider]})
+
+
+def test_a_reference_or_a_template_that_cannot_be_followed_is_refused():
+    assert "must be a mapping" in refused({"$ref": "#/providers", "providers": ["echo"]})
+    deep = "{{" + "(" * 500 + "a" + ")" * 500 + "}}"
+    assert "nested too deeply" in refused({"providers": ["echo"], "prompts": [deep]})
+
+
+def test_numbering_a_repeated_name_never_takes_the_name_of_another():
+    prompts = [
+        {"label": label, "raw": raw} for label, raw in [("a", "x"), ("a", "y"), ("a-1", "z")]
+    ]
+    providers = [{"id": "echo", "label": label} for label in ("e", "e", "e#2")]
+    run = run_config({"prompts": prompts, "providers": providers})
+    assert outputs(run) == ["x", "y", "z"] * 3
+    assert list(run.arms)[3:6] == ["e#3@a-2", "e#3@a-3", "e#3@a-1"]
+
+
+def test_a_prompts_own_settings_may_be_in_a_file(openai):
+    tools = [{"type": "function", "function": {"name": "weather"}}]
+    write("tools.json", json.dumps(tools))
+    prompt = {"raw": "Rain?", "config": {"tools": "file://tools.json"}}
+    run_config({"prompts": [prompt], "providers": ["openai:chat:small"]})
+    assert only(openai.requests).body["tools"] == tools
+
+
+def test_a_key_in_a_prompts_own_headers_is_never_stored(openai):
+    prompt = {"raw": "Hi", "config": {"headers": {"X-Api-Key": "in-a-prompts-header"}}}
+    config_file({"prompts": [prompt], "providers": ["openai:chat:small"]})
+    cli("run", "--record", "calls.jsonl")
+    cli("run", "--replay", "calls.jsonl", "-o", "results.json")
+    assert only(openai.requests).headers["x-api-key"] == "in-a-prompts-header"
+    assert "in-a-prompts" not in Path("results.json").read_text() + Path("calls.jsonl").read_text()
+
+
 def test_a_misspelt_key_or_variable_draws_a_warning(caplog):
     run_config("""
         prompts: ["{{ qestion }}"]
@@ -294,6 +357,15 @@ def test_a_script_that_ends_node_is_an_error_and_later_tests_still_run():
         tests: [{vars: {prompt: [a, b]}}]
     """)
     assert [each.status for each in run.attempts] == ["error", "pass"]
+
+
+@needs_node
+def test_a_time_out_ends_a_run_whose_script_keeps_node_from_reading():
+    write("stuck.cjs", "module.exports = {callApi() { for (;;); }}")
+    config = {"providers": ["file://stuck.cjs"], "evaluateOptions": {"timeoutMs": 200}}
+    # Each request is larger than a pipe holds.
+    run = run_config(config | {"tests": [{"vars": {"prompt": each * 200_000}} for each in "ab"]})
+    assert [each.status for each in run.attempts] == ["error", "error"]
 
 
 def test_an_answer_is_never_run_or_rendered(openai):

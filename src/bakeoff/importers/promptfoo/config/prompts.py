@@ -3,7 +3,6 @@
 import json
 import os
 import re
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -22,10 +21,14 @@ from bakeoff.importers.promptfoo.files import (
 )
 from bakeoff.importers.promptfoo.javascript.nunjucks import has_tags, map_texts
 from bakeoff.importers.promptfoo.javascript.values import SPACE, output_text, to_json
+from bakeoff.importers.promptfoo.names import distinct
+from bakeoff.importers.promptfoo.providers.model_settings import SETTINGS
+from bakeoff.importers.promptfoo.providers.reader import with_files
 from bakeoff.importers.promptfoo.scripts import ScriptLoader, UserScript, is_script_path
 from bakeoff.suite.casefiles.row import CaseFile, Columns
 from bakeoff.suite.textfile import UserFile
 from bakeoff.suite.yaml_reader import read_data
+from bakeoff.support import privacy
 from bakeoff.support.errors import InvalidError, SuiteError
 from bakeoff.support.system import relative_path
 from bakeoff.support.validation import Name
@@ -55,7 +58,9 @@ async def run_prompt_script(
     """Call a prompt's script, and return its template and its settings for the model."""
     result = await script({"vars": values, "provider": provider})
     if isinstance(result, dict) and "prompt" in result:
-        return output_text(result["prompt"]), result.get("config") or {}
+        if not isinstance(config := result.get("config") or {}, dict):
+            raise CallError(f"the prompt's script gave {quote(config)} as `config`, not an object")
+        return output_text(result["prompt"]), config
     if not isinstance(result, str | list | dict):
         raise CallError(f"the prompt's script returned {quote(result)}, not text or messages")
     return output_text(result), {}
@@ -82,12 +87,8 @@ def read_prompts(given: Part, scripts: ScriptLoader) -> list[ConfigPrompt]:
     for part in parts:
         with part.guard():
             prompts += _read_entry(part, scripts)
-    counts, seen = Counter(prompt.name for prompt in prompts), Counter[str]()
-    for number, prompt in enumerate(prompts):
-        if counts[prompt.name] > 1:
-            seen[prompt.name] += 1
-            prompts[number] = replace(prompt, name=f"{prompt.name}-{seen[prompt.name]}")
-    return prompts
+    names = distinct([each.name for each in prompts], "-", number_first=True)
+    return [replace(each, name=name) for each, name in zip(prompts, names, strict=True)]
 
 
 def _read_entry(part: Part, scripts: ScriptLoader) -> Iterator[ConfigPrompt]:
@@ -101,9 +102,9 @@ def _read_entry(part: Part, scripts: ScriptLoader) -> Iterator[ConfigPrompt]:
     if re.match(r"exec:|(portkey|langfuse|helicone)://", raw):
         raise UnsupportedError(f"`{raw.partition(':')[0]}:` prompts are not supported.")
     aliases = list(filter(None, [entry.label, entry.id, raw, raw.removeprefix("file://")]))
-    base = ConfigPrompt(
-        part, entry.label or (entry.raw and entry.id) or "prompt", raw, aliases, entry.config
-    )
+    # Without `raw`, the `id` is the prompt itself, and no name for it.
+    name = entry.label or (entry.id if entry.raw else None) or "prompt"
+    base = ConfigPrompt(part, name, raw, aliases, _settings(part["config"]))
     if not (names_file(raw) or (_PATH.fullmatch(raw) and not has_tags(raw))):
         yield base
         return
@@ -117,6 +118,17 @@ def _read_entry(part: Part, scripts: ScriptLoader) -> Iterator[ConfigPrompt]:
             yield replace(prompt, script=_script(part, file, relative + function, scripts))
         else:
             yield from _read_file(prompt, file)
+
+
+def _settings(given: Part) -> dict[str, Any]:
+    """A prompt's `config`, with the files loaded that its settings for a model name."""
+    config = {
+        key: with_files(given[key]) if key in SETTINGS else value
+        for key, value in (given.value or {}).items()
+    }
+    # The arm's record holds these, even in a replay, where no model looks at its headers.
+    privacy.remember_settings(config.get("headers"))
+    return config
 
 
 def _script(part: Part, file: UserFile, reference: str, scripts: ScriptLoader) -> UserScript:
@@ -133,8 +145,10 @@ def _read_file(prompt: ConfigPrompt, file: UserFile) -> Iterator[ConfigPrompt]:
     if suffix == ".csv":
         for row in open_rows(part, CaseFile(file, Columns(["prompt", "label"]))):
             label = row["label"].value or prompt.name
-            raw = row["prompt"].value or next(iter(row.value.values()))
-            yield replace(prompt, name=label, raw=raw.strip(), aliases=[label])
+            if raw := row.value.get("prompt", next(iter(row.value.values()))).strip():
+                yield replace(prompt, name=label, raw=raw, aliases=[label])
+            else:
+                row.refuse("the prompt is empty.")
         return
     texts = [text]
     if suffix == ".jsonl":

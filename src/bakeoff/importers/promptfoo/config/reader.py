@@ -11,7 +11,8 @@ from bakeoff.importers.promptfoo.config.prompts import ConfigPrompt, read_prompt
 from bakeoff.importers.promptfoo.config.tests import ConfigTest, TestReader
 from bakeoff.importers.promptfoo.files import with_refs
 from bakeoff.importers.promptfoo.javascript.nunjucks import Nunjucks
-from bakeoff.importers.promptfoo.providers.reader import ConfigProvider, ProviderReader, refers_to
+from bakeoff.importers.promptfoo.names import refers_to
+from bakeoff.importers.promptfoo.providers.reader import ConfigProvider, ProviderReader
 from bakeoff.importers.promptfoo.rendering import PromptRenderer, has_unclosed_tag
 from bakeoff.importers.promptfoo.scripts import ScriptLoader
 from bakeoff.suite.spec import Concurrency
@@ -83,7 +84,7 @@ def read_config(state: ImportState, models: Sequence[str] = ()) -> PromptfooConf
     """
     root = state.root
     with root.guard():
-        root = with_refs(root)
+        root = root.with_value(with_refs(root).mapping())
     _verify_keys(root)
     scripts, options = ScriptLoader(state.folder), _read_options(root)
     filters = _read_filters(root["nunjucksFilters"], scripts)

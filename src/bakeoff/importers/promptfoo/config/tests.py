@@ -23,6 +23,7 @@ from bakeoff.importers.promptfoo.files import (
     open_rows,
 )
 from bakeoff.importers.promptfoo.javascript.values import to_string
+from bakeoff.importers.promptfoo.names import distinct
 from bakeoff.importers.promptfoo.providers.reader import (
     ConfigProvider,
     ProviderReader,
@@ -106,6 +107,8 @@ class TestReader:
         """Read all tests. `overrides` outranks `defaultTest`, and each test outranks both."""
         stacks = [[test] for test in self._listed(root["tests"])]
         for scenario in entries(root["scenarios"]):
+            if not scenario["config"].value:
+                scenario.refuse("needs `config`, a list of the variables to run its tests with.")
             tests = list(self._listed(scenario["tests"])) or [scenario.with_value({})]
             stacks += [[config, test] for config in entries(scenario["config"]) for test in tests]
         if not stacks and not root.state.has_errors:
@@ -135,6 +138,8 @@ class TestReader:
         if is_script_path(reference):
             generate = self._scripts.file(part, reference, "generate_tests")
             made = generate.now(*([] if config is None else [config]))
+            if not made:
+                raise InvalidError("the script gave no tests. Return a list of at least one.")
             yield from part.with_value(made).each()
             return
         path, _, sheet_name = reference.partition("#")
@@ -273,12 +278,10 @@ def _with_ids(drafts: Sequence[_UnnamedTest]) -> list[ConfigTest]:
     sharers = Counter(
         tuple(id_parts[:n]) for _, id_parts in drafts for n in range(1, len(id_parts) + 1)
     )
-    tests, seen = [], Counter[str]()
-    for test, id_parts in drafts:
-        needed = next(
-            (n for n in range(1, len(id_parts)) if sharers[tuple(id_parts[:n])] == 1), None
-        )
-        name = " ".join(id_parts[:needed])
-        seen[name] += 1
-        tests.append(replace(test, id=name if seen[name] == 1 else f"{name}-{seen[name]}"))
-    return tests
+
+    def shortest(id_parts: list[str]) -> str:
+        starts = (id_parts[:n] for n in range(1, len(id_parts)))
+        return " ".join(next((each for each in starts if sharers[tuple(each)] == 1), id_parts))
+
+    ids = distinct([shortest(each.id_parts) for each in drafts], "-")
+    return [replace(each.test, id=name) for each, name in zip(drafts, ids, strict=True)]

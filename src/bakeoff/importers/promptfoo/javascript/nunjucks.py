@@ -84,6 +84,8 @@ class Nunjucks:
             return self._jinja.from_string(tree), frozenset(meta.find_undeclared_variables(tree))
         except jinja2.TemplateSyntaxError as error:
             raise TemplateSyntaxError(error) from None
+        except RecursionError:
+            raise InvalidError(f"the template {quote(source)} is nested too deeply.") from None
 
 
 def map_texts(data: Any, change: Callable[[str], Any]) -> Any:

@@ -19,7 +19,7 @@ _ASTRAL = re.compile("[\U00010000-\U0010ffff]")
 
 def is_number(value: Any) -> bool:
     """Whether a value is a finite number, and not a boolean."""
-    return type(value) in (int, float) and math.isfinite(value)
+    return type(value) is int or (type(value) is float and math.isfinite(value))
 
 
 def is_true(value: Any) -> bool:

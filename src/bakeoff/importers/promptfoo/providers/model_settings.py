@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from bakeoff.importers.parts import UnsupportedError
 from bakeoff.providers.vendors import VENDORS
 from bakeoff.support import privacy
-from bakeoff.support.errors import InvalidError
+from bakeoff.support.errors import ErrorCollector, InvalidError
 from bakeoff.support.validation import Amount, conform
 
 _VENDORS = {
@@ -76,7 +76,7 @@ def parse_id(text: str, config: Mapping[str, Any]) -> ModelId:
     if prefix not in _VENDORS or is_legacy or re.match(_OTHER_APIS, rest):
         remedy = "For a server with OpenAI's API, use `openai:chat:MODEL` and `apiBaseUrl`."
         raise UnsupportedError(f"the provider `{text}` is not supported. {remedy}")
-    if not (name := name or config.get("model", "")):
+    if not (name := name or _setting(config, "model", str)):
         raise InvalidError(f"needs a model, as in `{text}:MODEL`.")
     if prefix == "openai" and not api and re.match(r"gpt-([6-9]|5\.[6-9])", name):
         api = "responses"
@@ -95,19 +95,13 @@ def settings_of(model: ModelId, config: Mapping[str, Any]) -> dict[str, Any]:
     if model.vendor in ("openai", "xai", "azure") and not model.embeds:
         settings["protocol"] = "openai-responses" if model.api == "responses" else "openai-chat"
     if organization := config.get("organization"):
-        settings["headers"] = {"OpenAI-Organization": organization, **settings.get("headers", {})}
+        headers = _setting(config, "headers", dict[str, Any]) or {}
+        settings["headers"] = {"OpenAI-Organization": organization, **headers}
     if config.keys() & {"cost", "inputCost", "outputCost"}:
-        rates = {
-            side: config.get(f"{side}Cost", config.get("cost", 0)) for side in ("input", "output")
-        }
-        settings["price"] = {
-            side: round(conform(rate, Amount) * 1e6, 9) for side, rate in rates.items()
-        }
+        settings["price"] = {side: _price_per_million(config, side) for side in ("input", "output")}
     extra = {key: config[key] for key in _SENT_AS_GIVEN if key in config}
-    if model.api == "responses" and isinstance(extra.get("tools"), list):
-        extra["tools"] = [
-            {"type": "function", **t["function"]} if "function" in t else t for t in extra["tools"]
-        ]
+    if model.api == "responses" and (tools := _setting(config, "tools", list[dict[str, Any]])):
+        extra["tools"] = [_for_responses(tool) for tool in tools]
     form = config.get("response_format") or config.get("format")
     if form in ("json", {"type": "json_object"}):
         settings["json"] = True
@@ -116,15 +110,37 @@ def settings_of(model: ModelId, config: Mapping[str, Any]) -> dict[str, Any]:
     elif form:
         extra["response_format"] = form
     for key in _MERGED:
-        extra |= conform(config.get(key) or {}, dict[str, Any])
+        extra |= _setting(config, key, dict[str, Any]) or {}
     return settings | ({"extra": extra} if extra else {})
+
+
+def _setting(config: Mapping[str, Any], key: str, annotation: Any) -> Any:
+    """A setting as this type, or `None` if it is absent or empty. A mistake names its key."""
+    mistakes, value = ErrorCollector(), None
+    if config.get(key):
+        with mistakes.at(key):
+            value = conform(config[key], annotation)
+    mistakes.raise_any()
+    return value
+
+
+def _price_per_million(config: Mapping[str, Any], side: str) -> float:
+    key = f"{side}Cost" if f"{side}Cost" in config else "cost"
+    per_token: float = _setting(config, key, Amount) or 0.0
+    return round(per_token * 1e6, 9)
+
+
+def _for_responses(tool: dict[str, Any]) -> dict[str, Any]:
+    """A tool in the form of the Responses API, which does not nest a function as Chat does."""
+    function = tool.get("function")
+    return {"type": "function", **function} if isinstance(function, dict) else tool
 
 
 def schema_of(config: Mapping[str, Any]) -> Any:
     """The JSON Schema that the settings ask the answer to follow, if any."""
     form = config.get("response_format")
     if isinstance(form, dict) and form.get("type") == "json_schema":
-        return (form.get("json_schema") or form).get("schema")
+        return (_setting(form, "json_schema", dict[str, Any]) or form).get("schema")
     return config["format"] if isinstance(config.get("format"), dict) else None
 
 

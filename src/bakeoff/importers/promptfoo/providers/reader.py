@@ -1,7 +1,6 @@
 """Reads a config's `providers`, and the judges that its assertions name."""
 
 import re
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -11,6 +10,7 @@ from msgspec import Struct
 from bakeoff.importers.parts import Part
 from bakeoff.importers.promptfoo.files import contents, entries, load_if_file, names_file
 from bakeoff.importers.promptfoo.javascript.nunjucks import Nunjucks, has_tags, map_texts
+from bakeoff.importers.promptfoo.names import distinct
 from bakeoff.importers.promptfoo.providers import model_settings
 from bakeoff.importers.promptfoo.providers.clients import (
     EchoClient,
@@ -78,16 +78,12 @@ class ProviderReader:
 
     def read_all(self, given: Part) -> list[ConfigProvider]:
         """Read the list under `providers`. Repeated names are numbered."""
-        providers, seen = [], Counter[str]()
+        providers = []
         for part in entries(given):
             with part.guard():
-                provider = self._read(part)
-                name = provider.name
-                seen[name] += 1
-                if seen[name] > 1:
-                    provider = replace(provider, name=f"{name}#{seen[name]}")
-                providers.append(provider)
-        return providers
+                providers.append(self._read(part))
+        names = distinct([each.name for each in providers], "#")
+        return [replace(each, name=name) for each, name in zip(providers, names, strict=True)]
 
     def shared(self, part: Part) -> ConfigProvider:
         """Read a provider that a test or an assertion names. Equal entries share one provider."""
@@ -228,9 +224,3 @@ def sendable_settings(given: dict[str, Part]) -> dict[str, Any]:
         elif value is not None:
             settings[key] = value
     return settings
-
-
-def refers_to(reference: str, names: Sequence[str]) -> bool:
-    """Whether an entry in a list of prompts or providers refers to one with these names."""
-    start = reference[:-1] if reference.endswith("*") else f"{reference}:"
-    return any(name == reference or name.startswith(start) for name in names)
