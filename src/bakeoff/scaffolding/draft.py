@@ -25,7 +25,7 @@ from bakeoff.support.system import relative_path
 from bakeoff.support.values import is_blank
 
 STARTER_FILE = "cases.csv"
-_ROOM_FOR_AN_ANSWER = {"label": 32, "number": 16, "labels": 48, "equals": 48, "contains": 48}
+_MAX_TOKENS_BY_CHECK = {"label": 32, "number": 16, "labels": 48, "equals": 48, "contains": 48}
 _STARTER = {
     "spider": ("How many legs does a spider have?", "8"),
     "week": ("How many days are there in a week?", "7"),
@@ -107,7 +107,7 @@ class SuiteDraft:
     def _cases(self, folder: Path) -> str | dict[str, str]:
         if self.cases is None or self.sample is None:
             return STARTER_FILE
-        entry = {"file": _seen_from(folder, self.cases), **self.reading}
+        entry = {"file": _relative_to(folder, self.cases), **self.reading}
         if heading := self.sample.id_heading():
             entry["id"] = heading
         if self.expected and self.unanswered_rows():
@@ -118,9 +118,9 @@ class SuiteDraft:
         return entry if len(entry) > 1 else entry["file"]
 
     def _model(self, model: str) -> str | dict[str, Any]:
-        """A small model rambles, and on a laptop each sentence takes seconds."""
-        room = _ROOM_FOR_AN_ANSWER.get(self.check or "")
-        return {"model": model, "max_tokens": room} if room and model == LOCAL_MODEL else model
+        # A small model rambles, and on a laptop each sentence takes seconds.
+        limit = _MAX_TOKENS_BY_CHECK.get(self.check or "")
+        return {"model": model, "max_tokens": limit} if limit and model == LOCAL_MODEL else model
 
     def _prompts(self, folder: Path) -> dict[str, Any]:
         prompts: dict[str, Any] = {}
@@ -129,7 +129,7 @@ class SuiteDraft:
             while name in prompts:
                 name += f"_{number}"
             if isinstance(prompt, Path):
-                prompts[name] = {"file": _seen_from(folder, prompt)}
+                prompts[name] = {"file": _relative_to(folder, prompt)}
             else:
                 prompts[name] = {"messages": prompt} if self._is_conversation(prompt) else prompt
         return prompts
@@ -166,5 +166,5 @@ class SuiteDraft:
         return [row | ({self.expected: answer} if self.expected else {}) for row, answer in rows]
 
 
-def _seen_from(folder: Path, file: Path) -> str:
+def _relative_to(folder: Path, file: Path) -> str:
     return relative_path(file.parent.resolve() / file.name, folder.resolve()).as_posix()

@@ -54,6 +54,7 @@ class Interview:
         self._reads_every_row = False
         self._answers: dict[str, str] = {}
         self._earlier: dict[str, str] = {}
+        """In a second pass, the answers of the first, which are not asked for again."""
 
     def draft(self) -> tuple[SuiteDraft, list[Problem]]:
         """Return the suite and its warnings.
@@ -82,7 +83,7 @@ class Interview:
             self._say(f"`{self._draft.expected}` is empty in {rows}, which `where` leaves out.")
         self._choose_models()
 
-    def _settle(
+    def _choose(
         self,
         flag: str,
         given: str | None,
@@ -93,8 +94,12 @@ class Interview:
         """Ask until an answer leaves the suite valid. One that a flag gave gets a single try."""
         ask = self._ask if given is None else None
         while True:
-            if (answer := self._earlier.get(question) if ask else given) is None:
-                answer = ask(question, default) if ask else default
+            if not ask:
+                answer = default if given is None else given
+            elif question in self._earlier:
+                answer = self._earlier[question]
+            else:
+                answer = ask(question, default)
             try:
                 self._verify(draft := use(answer))
             except (InvalidError, SuiteError, UsageError) as error:
@@ -127,7 +132,7 @@ class Interview:
         near = [*{*Path().glob("*.*"), *self._folder.glob("*.*")}] if self._ask else []
         tables = [str(path) for path in near if path.suffix.lower() in _TABLES]
         question = f"Your case file, or `{_NONE}` to start one"
-        self._settle(
+        self._choose(
             "--cases", self._flags.cases, question, tables[0] if len(tables) == 1 else _NONE, use
         )
         if self._draft.sample:
@@ -155,10 +160,10 @@ class Interview:
             self._suggested_prompt = default
         flagged: Sequence[str | None] = self._flags.prompts
         for given in flagged or [None]:
-            self._settle("--prompt", given, "The prompt, or a file that holds it", default, use)
+            self._choose("--prompt", given, "The prompt, or a file that holds it", default, use)
             chosen = self._draft.prompts
         if not self._flags.prompts:
-            self._settle("--prompt", None, "A second prompt, to compare with it", _NONE, use)
+            self._choose("--prompt", None, "A second prompt, to compare with it", _NONE, use)
         self._say(f"Variables: {', '.join(self._draft.variables())}.")
 
     def _choose_expected(self) -> None:
@@ -175,7 +180,7 @@ class Interview:
             given = "expected"
         default = (sample and sample.answer_column(self._draft.variables())) or _NONE
         question = f"The column with the right answers, or `{_NONE}`"
-        self._settle("--expected", given, question, default, use)
+        self._choose("--expected", given, question, default, use)
 
     def _keep_answers_out_of_prompt(self) -> None:
         """The prompt was suggested before the answers' column was known, and may now show it."""
@@ -213,9 +218,9 @@ class Interview:
             if self._draft.sample and expected
             else "contains"
         )
-        self._settle("--check", given, f"How to check a reply ({', '.join(_CHECKS)})", default, use)
+        self._choose("--check", given, f"How to check a reply ({', '.join(_CHECKS)})", default, use)
         if self._draft.check == "judge":
-            self._settle(
+            self._choose(
                 "--rubric",
                 self._flags.rubric,
                 "What the judge should look for",
@@ -234,7 +239,7 @@ class Interview:
         if given is None and not suggested:
             self._say("No vendor's key is set, so the suggestion is a small model that runs here.")
         default = ", ".join(suggested or [LOCAL_MODEL])
-        self._settle("--model", given, "The models to try", default, use)
+        self._choose("--model", given, "The models to try", default, use)
 
 
 def _as_path(answer: str) -> Path:

@@ -26,7 +26,7 @@ def list_of(item: Schema) -> Schema:
     return {"type": "array", "items": item}
 
 
-def named(value: Schema) -> Schema:
+def map_of(value: Schema) -> Schema:
     """Return the schema of a mapping whose keys the user chooses."""
     return {"type": "object", "additionalProperties": value}
 
@@ -40,13 +40,15 @@ def refined(struct: type, **properties: Schema) -> Schema:
     """Return a struct's schema, with `properties` for the keys that it types as `Any`."""
     schema = describe(struct)
     for key, shape in properties.items():
-        schema["properties"][key] = with_words(shape, schema["properties"][key].get("description"))
+        schema["properties"][key] = with_description(
+            shape, schema["properties"][key].get("description")
+        )
     return schema
 
 
-def with_words(schema: Schema, words: str | None) -> Schema:
+def with_description(schema: Schema, text: str | None) -> Schema:
     """Add the description that an editor shows beside a key."""
-    return {"description": " ".join(words.split()), **schema} if words else schema
+    return {"description": " ".join(text.split()), **schema} if text else schema
 
 
 def _alternatives(schema: Schema) -> list[Schema]:
@@ -54,12 +56,12 @@ def _alternatives(schema: Schema) -> list[Schema]:
 
 
 def _describe(shape: types.Type, templated: bool) -> Schema:
-    schema = _exactly(shape, templated)
+    schema = _untemplated(shape, templated)
     takes_text = isinstance(shape, types.AnyType | types.StrType | types.NoneType | types.UnionType)
     return either(schema, _TEMPLATE) if templated and not takes_text else schema
 
 
-def _exactly(shape: types.Type, templated: bool) -> Schema:
+def _untemplated(shape: types.Type, templated: bool) -> Schema:
     match shape:
         case types.AnyType():
             return {}
@@ -84,12 +86,12 @@ def _exactly(shape: types.Type, templated: bool) -> Schema:
             items = list_of(_describe(shape.item_type, templated))
             return _given(**items, minItems=shape.min_length)
         case types.DictType():
-            return named(_describe(shape.value_type, templated))
+            return map_of(_describe(shape.value_type, templated))
         case types.StructType():
-            words = _field_docstrings(shape.cls)
+            docstrings = _field_docstrings(shape.cls)
             properties = {
-                field.encode_name: with_words(
-                    _describe(field.type, templated), words.get(field.name)
+                field.encode_name: with_description(
+                    _describe(field.type, templated), docstrings.get(field.name)
                 )
                 for field in shape.fields
             }
@@ -104,14 +106,14 @@ def _given(**keywords: Any) -> Schema:
 @cache
 def _field_docstrings(struct: type) -> dict[str, str]:
     """Read the docstrings of a struct's fields from the source, since Python keeps none."""
-    words = {}
+    docstrings = {}
     for each in reversed(struct.__mro__):
         if each.__module__.startswith("bakeoff."):
             for pair in pairwise(_class_bodies(inspect.getmodule(each))[each.__name__]):
                 match pair:
                     case ast.AnnAssign(ast.Name(name)), ast.Expr(ast.Constant(str(text))):
-                        words[name] = text
-    return words
+                        docstrings[name] = text
+    return docstrings
 
 
 @cache

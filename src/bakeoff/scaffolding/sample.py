@@ -45,7 +45,7 @@ class Sample:
         self.first_rows: list[dict[str, Any]] = []
         """They lack `checks`, which in an inline case could run code."""
         self._has_ids = False
-        self._row_names: set[int] = set()
+        self._id_hashes: set[int] = set()
         findings = ProblemCollector(Document({}, Path.cwd()))
         usual = Columns([*RESERVED, *_INPUT_WORDS, *ANSWER_WORDS])
         for case in read_sources(entry, usual, findings):
@@ -68,28 +68,28 @@ class Sample:
                 if name not in self.columns:
                     self.columns[name] = ColumnSummary(key)
                 self.columns[name].add(value)
-                if name == self._row_name_column() and not is_blank(value):
-                    self._row_names.add(hash(as_text(value).strip()))
+                if name == self._id_column() and not is_blank(value):
+                    self._id_hashes.add(hash(as_text(value).strip()))
 
     @property
     def is_whole(self) -> bool:
         """Whether `first_rows` are all the rows."""
         return self.rows <= _FIRST_ROWS
 
-    def _row_name_column(self) -> str | None:
-        """A first column such as `ticket_id` only names its row."""
+    def _id_column(self) -> str | None:
+        """Return the first column if it is one such as `ticket_id`, which only names its row."""
         first = next(iter(self.columns))
         return first if first.endswith("_id") else None
 
     def id_heading(self) -> str | None:
         """Return the heading of a column that can give the ids, if the file has no `id`."""
-        name = self._row_name_column()
-        if name is None or self._has_ids or len(self._row_names) < self.rows:
+        name = self._id_column()
+        if name is None or self._has_ids or len(self._id_hashes) < self.rows:
             return None
         return self.columns[name].heading
 
-    def _contents(self) -> list[str]:
-        return [name for name in self.columns if name != self._row_name_column()] or [*self.columns]
+    def _content_columns(self) -> list[str]:
+        return [name for name in self.columns if name != self._id_column()] or [*self.columns]
 
     def _main_input(self) -> str:
         """Return the column that is surest to be an input. Of equals, that is the first."""
@@ -98,18 +98,18 @@ class Sample:
             column = self.columns[name]
             return (
                 column.holds_messages,
-                not _may_tell(name),
+                not _is_named_like_a_result(name),
                 not set(_INPUT_WORDS).isdisjoint(name.split("_")),
                 not column.labels_repeat(),
                 column.mean_length >= _SENTENCE_LENGTH,
             )
 
-        return max(self._contents(), key=likelihood)
+        return max(self._content_columns(), key=likelihood)
 
     def answer_column(self, taken: Collection[str]) -> str | None:
         """Return the column likeliest to hold the right answers, of those that are not `taken`."""
         taken = taken or [self._main_input()]
-        free = [name for name in self._contents() if name not in taken]
+        free = [name for name in self._content_columns() if name not in taken]
         # `is_correct` grades an answer, and is not one.
         named = [name for name in free if name != "correct" and not name.startswith("is_")]
         for word in ANSWER_WORDS:
@@ -126,13 +126,13 @@ class Sample:
             return [main]
         safe = [
             name
-            for name in self._contents()
+            for name in self._content_columns()
             if name != answers and (name == main or not self._gives_away(name, answers))
         ]
         return safe or [main]
 
     def _gives_away(self, name: str, answers: str) -> bool:
-        if _may_tell(name):
+        if _is_named_like_a_result(name):
             return True
         headings = self.columns[name].heading, self.columns[answers].heading
         pairs = ([as_text(row.get(heading)) for heading in headings] for row in self.first_rows)
@@ -141,7 +141,9 @@ class Sample:
 
     def left_out_of(self, variables: Collection[str], answers: str | None) -> list[str]:
         """Return the columns that are neither in a prompt with these `variables`, nor answers."""
-        return [name for name in self._contents() if name not in variables and name != answers]
+        return [
+            name for name in self._content_columns() if name not in variables and name != answers
+        ]
 
     def prompt_for(self, answers: str | None, inputs: Collection[str]) -> str:
         """Write a prompt that shows `inputs`, and asks for the form that the check will want."""
@@ -169,7 +171,7 @@ class Sample:
         return answers
 
 
-def _may_tell(name: str) -> bool:
+def _is_named_like_a_result(name: str) -> bool:
     return is_named_like_an_answer(name) or not _HINDSIGHT_WORDS.isdisjoint(name.split("_"))
 
 

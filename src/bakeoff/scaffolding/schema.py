@@ -12,10 +12,10 @@ from bakeoff.scaffolding.json_shapes import (
     describe,
     either,
     list_of,
+    map_of,
     mapping,
-    named,
     refined,
-    with_words,
+    with_description,
 )
 from bakeoff.suite.arms import ARM_KINDS
 from bakeoff.suite.prompts import MessageEntry, Role
@@ -33,7 +33,7 @@ _TEXT = {"type": "string", "minLength": 1}
 _EXPRESSION = {"type": "string", "pattern": r"^\{\{.*\}\}$"}
 _NULL = {"type": "null"}
 _CHECK = {"$ref": "#/definitions/check"}
-_MODEL_ID = with_words(_TEXT, "An id, `vendor/model`.")
+_MODEL_ID = with_description(_TEXT, "An id, `vendor/model`.")
 _MODEL = {"$ref": "#/definitions/model"}
 
 
@@ -47,19 +47,19 @@ def suite_schema() -> Schema:
     suite = refined(
         Spec,
         cases=_cases(),
-        models=either(list_of(_swept_model()), named(_swept_model())),
-        providers=named(either(describe(Endpoint), refined(OwnProvider, python=_TEXT))),
-        prompts=named(
+        models=either(list_of(_swept_model()), map_of(_swept_model())),
+        providers=map_of(either(describe(Endpoint), refined(OwnProvider, python=_TEXT))),
+        prompts=map_of(
             either(_TEXT, _messages(), refined(Prompt, messages=either(_messages(), _EXPRESSION)))
         ),
-        arms=named(either(*(_arm(name) for name in ARM_KINDS))),
+        arms=map_of(either(*(_arm(name) for name in ARM_KINDS))),
         checks=list_of(_CHECK),
-        measures=named(_TEXT),
+        measures=map_of(_TEXT),
         pairwise=refined(PairwiseSpec, model=_MODEL),
     )
     suite["properties"] = {key: _or_empty(each) for key, each in suite["properties"].items()}
     # An editor offers only the keys that it finds outside a choice.
-    kinds = {name: with_words({}, kind.summary) for name, kind in KINDS.items()}
+    kinds = {name: with_description({}, kind.summary) for name, kind in KINDS.items()}
     return {
         "$schema": "http://json-schema.org/draft-07/schema#",
         **suite,
@@ -75,16 +75,16 @@ def suite_schema() -> Schema:
 
 def _or_empty(schema: Schema) -> Schema:
     """A top-level key with nothing after it counts as absent."""
-    words = schema.pop("description", None)
+    description = schema.pop("description", None)
     allows_null = not schema or _NULL in schema.get("anyOf", ())
-    return with_words(schema if allows_null else either(schema, _NULL), words)
+    return with_description(schema if allows_null else either(schema, _NULL), description)
 
 
 def _swept_model() -> Schema:
     """Only under `models` may a model have `sweep`; a judge's may not."""
     model = describe(Model)
-    words = "Settings with several values to try. Each combination becomes a model."
-    model["properties"]["sweep"] = with_words(describe(Sweep), words)
+    description = "Settings with several values to try. Each combination becomes a model."
+    model["properties"]["sweep"] = with_description(describe(Sweep), description)
     return either(_MODEL_ID, model)
 
 
