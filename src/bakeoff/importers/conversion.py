@@ -4,12 +4,11 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from bakeoff.importers.parts import ImportState, Part
+from bakeoff.importers.parts import ImportState
 from bakeoff.suite.casefiles.row import loosely
 from bakeoff.suite.cases import RESERVED
 from bakeoff.suite.yaml_writer import comment, write_yaml
 from bakeoff.support.errors import Problem, SuiteError
-from bakeoff.support.values import as_written
 from bakeoff.support.wording import printable
 
 _TAG = re.compile(
@@ -42,14 +41,14 @@ def _listed(left_out: list[Problem], differences: list[str]) -> list[str]:
 
 
 class ConversionNotes:
-    """Collects what a conversion leaves out or changes, and then writes the suite."""
+    """Collects what a conversion changes, and then writes the suite.
+
+    What it leaves out is whatever was reported to `state` as unsupported.
+    """
 
     def __init__(self, state: ImportState) -> None:
         self._state = state
         self._differences: dict[str, None] = {}
-
-    def leave_out(self, part: Part, cause: str) -> None:
-        part.unsupported(cause)
 
     def differs(self, difference: str) -> None:
         self._differences[difference] = None
@@ -80,8 +79,8 @@ def _with_shared_checks(data: dict[str, Any]) -> dict[str, Any]:
 
 
 def is_same(first: Any, second: Any) -> bool:
-    """Whether two values are written alike. `==` would take `true` for `1`, and `007` for `7`."""
-    return repr(as_written(first)) == repr(as_written(second))
+    """Whether two values are written alike. `==` would take `true` for `1`."""
+    return repr(first) == repr(second)
 
 
 def unreserved_name(variable: str) -> str:

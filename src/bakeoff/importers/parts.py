@@ -65,8 +65,7 @@ class ImportState:
 
 @dataclass(frozen=True, eq=False)
 class Part:
-    """A value in another tool's file, with its place, so that a problem can be reported at its
-    line.
+    """A value in another tool's file, with the place at which to report its problems.
 
     Indexing goes one level down and never raises: an absent key gives a false part, whose value is
     `None`. Errors raised inside `with part.guard():` are reported at the part, and reading goes on.
@@ -91,10 +90,7 @@ class Part:
         return type(self)(value, (*self.path, *steps), self.document, self.state)
 
     def each(self) -> list[Self]:
-        """The items of a list.
-
-        A single value counts as a list of one, and an absent one as empty.
-        """
+        """The items of a list. A single value counts as one item, and an absent one as none."""
         if isinstance(self.value, list):
             return [self[number] for number in range(len(self.value))]
         return [self] if self else []
@@ -124,20 +120,20 @@ class Part:
         given = self.mapping().items()
         return conform({k: v for k, v in given if k in known and v is not None}, struct)
 
-    def note(self, findings: ProblemCollector, message: str, severity: Severity) -> None:
+    def _note(self, findings: ProblemCollector, message: str, severity: Severity) -> None:
         findings.add_problem(self.origin.problem(message, severity), kind=(message, self.path[-1:]))
 
     def warn(self, message: str) -> None:
         """Report a warning at this place."""
-        self.note(self.state.findings, message, "warning")
+        self._note(self.state.findings, message, "warning")
 
     def refuse(self, message: str) -> None:
         """Report a mistake at this place."""
-        self.note(self.state.findings, message, "error")
+        self._note(self.state.findings, message, "error")
 
     def unsupported(self, message: str) -> None:
         """Report a feature that bakeoff lacks at this place."""
-        self.note(self.state.unsupported, message, "error")
+        self._note(self.state.unsupported, message, "error")
 
     @contextmanager
     def guard(self) -> Iterator[None]:

@@ -138,10 +138,8 @@ def _check(
         scorer = scoring.llm_judge(judge, case.criteria or "", case.reference, threshold)
         written += [case.criteria, case.reference, evaluation.judge_model, threshold]
     elif case.evaluation == "weighted_match":
-        items, threshold = (
-            expected_items(part["expected_output"]),
-            evaluation.quality_threshold or 0,
-        )
+        items = expected_items(part["expected_output"])
+        threshold = evaluation.quality_threshold or 0
         scorer = scoring.weighted_match(items, benchmark.weights, threshold)
         written += [items, benchmark.weights, threshold]
     else:

@@ -123,10 +123,7 @@ class _RefResolver:
         self._files: dict[str, Any] = {"": plain(root.value)}
 
     def filled(self, value: Any, trail: tuple[str, ...], depth: int = 0) -> Any:
-        """The value with its `$ref`s replaced.
-
-        `trail` holds those being followed, to find loops.
-        """
+        """The value with its `$ref`s replaced. `trail` holds those being followed, for loops."""
         self._nodes += 1
         if self._nodes > limits.YAML_NODES:
             raise InvalidError(f"over the limit of {limits.YAML_NODES:,} nodes, counting `$ref`s.")

@@ -77,15 +77,16 @@ def _case(test: ConfigTest) -> dict[str, Any]:
 
 def _checks(test: ConfigTest) -> Iterator[ForeignCheck]:
     """A check for each assertion. Under a threshold none decides alone, so all are one check."""
-    shaping = {key: test.written["options"].get(key) for key in ("transform", "rubricPrompt")}
+    # These options change what an assertion decides, so they are part of its fingerprint.
+    options = {key: test.written["options"].get(key) for key in ("transform", "rubricPrompt")}
     if test.threshold is not None and test.assertions:
         routes = [route for each in test.assertions for route in each.routes]
-        written = [test.threshold, [_written(each) for each in test.assertions], shaping]
+        written = [test.threshold, [_written(each) for each in test.assertions], options]
         scorer = _scorer(all_of(test.assertions, test.threshold), None)
         yield ForeignCheck("threshold", scorer, written, routes)
         return
     for each in test.assertions:
-        name, written = each.metric or each.options.type, [_written(each), shaping]
+        name, written = each.metric or each.options.type, [_written(each), options]
         scorer = _scorer(each.grade, each.value)
         yield ForeignCheck(name, scorer, written, each.routes, each.options.weight)
 

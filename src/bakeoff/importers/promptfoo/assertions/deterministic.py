@@ -168,8 +168,11 @@ def _json(value: Any, options: AssertionOptions, *, is_whole: bool) -> Grader:
 
 
 def _xml(value: Any, options: AssertionOptions, *, is_whole: bool) -> Grader:
-    paths = value.get("requiredElements", value or []) if isinstance(value, dict) else value or []
-    paths = paths.split(",") if isinstance(paths, str) else conform(paths, list[str])
+    if isinstance(value, dict) and "requiredElements" in value:
+        value = value["requiredElements"]
+    paths = (
+        value.split(",") if value and isinstance(value, str) else conform(value or [], list[str])
+    )
     required = [path.strip() for path in paths]
 
     def grader(context: AssertionContext) -> Grade:

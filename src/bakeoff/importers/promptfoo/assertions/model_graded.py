@@ -82,7 +82,7 @@ class AssertionJudge(NamedTuple):
         return accept((await self.provider.client.call(call, context.session)).outcome)
 
 
-def _found(outcome: Outcome, key: str) -> tuple[str, Any]:
+def _verdict_if_any(outcome: Outcome, key: str) -> tuple[str, Any]:
     """The reason and the value under `key` in a judge's reply, or nothing if it has none."""
     with suppress(CallError):
         return read_verdict(outcome, key)
@@ -102,7 +102,8 @@ def _llm_rubric(value: Any, options: AssertionOptions, judge: AssertionJudge) ->
     form = '{"reason": "...", "pass": true or false, "score": N}, where N runs from 0 to 1.'
 
     def read(outcome: Outcome) -> Grade:
-        (reason, said), (same_reason, written) = _found(outcome, "pass"), _found(outcome, "score")
+        reason, said = _verdict_if_any(outcome, "pass")
+        same_reason, written = _verdict_if_any(outcome, "score")
         score = _number(written)
         if said is not None:
             passed = as_text(said).lower() in ("true", "yes", "pass", "y")
@@ -145,7 +146,7 @@ def _factuality(value: Any, options: AssertionOptions, judge: AssertionJudge) ->
     scores = {"disagree": 0.0} | conform(judge.factuality, dict[str, float])
 
     def read(outcome: Outcome) -> Grade:
-        reason, category = _found(outcome, "category")
+        reason, category = _verdict_if_any(outcome, "category")
         said = as_text(category).upper() or outcome.text
         if not (letter := re.match(r"\s*\(?([A-E])(\)|\s*\Z)", said)):
             raise unusable(outcome, "has no category from A to E")

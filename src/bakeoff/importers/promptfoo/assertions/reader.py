@@ -100,10 +100,7 @@ async def graded(grader: Grader, context: AssertionContext) -> Grade:
 
 
 def all_of(members: Sequence[Assertion], threshold: float | None) -> Grader:
-    """A grader for a set.
-
-    Each member must pass or, with a `threshold`, their weighted mean must.
-    """
+    """A grader for a set: each member must pass or, with a `threshold`, their weighted mean."""
 
     async def grader(context: AssertionContext) -> Grade:
         grades, errors = [], []
@@ -153,10 +150,9 @@ class AssertionReader:
         refuse_loose_ref(part)
         options = part.read(AssertionOptions, also=_OTHER_KEYS)
         kind = options.type.removeprefix("not-")
-        if kind in UNSUPPORTED or kind.startswith(("similar:", "trajectory:", "promptfoo:")):
-            if kind not in SUPPORTED:
+        if kind not in SUPPORTED:
+            if kind in UNSUPPORTED or kind.startswith(("similar:", "trajectory:", "promptfoo:")):
                 raise UnsupportedError(f"the `{kind}` assertion is not supported.")
-        elif kind not in SUPPORTED:
             raise InvalidError(f"unknown assertion. {suggest(kind, SUPPORTED)}", "type")
         metric = self.renderer.nunjucks.render(options.metric, self.values)
         if kind == "assert-set":
@@ -242,7 +238,7 @@ class AssertionReader:
             raise UnsupportedError("a script as `rubricPrompt` is not supported.")
         prompt = contents(part, prompt) if names_file(prompt) else prompt
         prompt = to_json(prompt) if isinstance(prompt, list | dict) else conform(prompt, str | None)
-        self.renderer.render_text(prompt or "", self.values)
+        self.renderer.render_text(prompt or "", self.values)  # A mistake shows before any call.
         return AssertionJudge(
             provider, prompt, self.renderer, load_if_file(setting("factuality")).value or {}
         )

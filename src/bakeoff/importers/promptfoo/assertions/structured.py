@@ -46,6 +46,7 @@ def json_objects(text: str) -> Iterator[Any]:
 
 
 def _object_at_start(text: str) -> tuple[Any, int] | None:
+    """The object with which a text begins, and the length that it takes up."""
     with suppress(ValueError, RecursionError):
         value, length = json.JSONDecoder().raw_decode(text)
         return None if is_too_deep(value) else (value, length)
@@ -58,7 +59,7 @@ def _object_at_start(text: str) -> tuple[Any, int] | None:
     as_yaml = _COMMENT.sub(lambda match: match[1] or "#", text[:length] + "}" * depth)
     with suppress(SuiteError):
         value = YamlReader(UserFile(Path()), [], as_yaml).document().value
-        return value if isinstance(value, dict) else {}, length
+        return (value if isinstance(value, dict) else {}), length
     return None
 
 
@@ -69,17 +70,14 @@ class XmlElement(NamedTuple):
     children: list["XmlElement"]
 
     def has(self, path: Sequence[str]) -> bool:
-        """Whether a path exists, starting at this element's name.
-
-        A number picks among namesakes.
-        """
-        namesakes = [self] if path[0] == self.name else []
+        """Whether a path exists from this element's name on. A number picks among siblings."""
+        matches = [self] if path[0] == self.name else []
         for step in path[1:]:
-            if len(namesakes) > 1:
-                namesakes = namesakes[int(step) : int(step) + 1] if step.isdecimal() else []
-            elif namesakes:
-                namesakes = [child for child in namesakes[0].children if child.name == step]
-        return bool(namesakes)
+            if len(matches) > 1:
+                matches = matches[int(step) : int(step) + 1] if step.isdecimal() else []
+            elif matches:
+                matches = [child for child in matches[0].children if child.name == step]
+        return bool(matches)
 
 
 def xml_elements(text: str) -> list[XmlElement]:
@@ -132,7 +130,8 @@ def read_schema(value: Any) -> dict[str, Any]:
             raise UnsupportedError(f"the format `{each['format']}` is not supported.", "value")
         if each.get("format") in ("int32", "int64"):
             most = 2 ** (int(each["format"][3:]) - 1)
-            each |= {"multipleOf": 1, "minimum": -most, "maximum": most - 1} | each
+            for keyword, usual in {"multipleOf": 1, "minimum": -most, "maximum": most - 1}.items():
+                each.setdefault(keyword, usual)
         if each.get("nullable") is True and isinstance(each.get("type"), str):
             each["type"] = [each["type"], "null"]
     # Only these two mean something else in later drafts.

@@ -91,7 +91,7 @@ def read_config(state: ImportState, models: Sequence[str] = ()) -> PromptfooConf
     renderer = PromptRenderer(Nunjucks(filters, _read_env(root["env"])))
     reader = ProviderReader(renderer.nunjucks, scripts, options.timeout_ms / 1000 or None)
     key = "targets" if root["targets"] and not root["providers"] else "providers"
-    providers = _chosen(root[key], reader, models)
+    providers = _read_providers(root[key], reader, models)
     prompts, variables = [], {}
     for prompt in read_prompts(root["prompts"], scripts):
         with prompt.part.guard():
@@ -104,11 +104,7 @@ def read_config(state: ImportState, models: Sequence[str] = ()) -> PromptfooConf
     if tests:
         for prompt in prompts:
             _verify_prompt(prompt, variables[prompt.name] - given_names, given_names)
-    for part in [*(p.part["prompts"] for p in providers), *(t.only.get("prompts") for t in tests)]:
-        _verify_list(part, [_prompt_names(prompt) for prompt in prompts])
-    if not models:
-        for test in tests:
-            _verify_list(test.only.get("providers"), [_provider_names(each) for each in providers])
+    _verify_lists(providers, prompts, tests, has_own_providers=not models)
     pairings = [
         Pairing(provider, prompt)
         for provider in providers
@@ -165,7 +161,9 @@ def _read_env(given: Part) -> dict[str, str]:
     return env
 
 
-def _chosen(given: Part, reader: ProviderReader, models: Sequence[str]) -> list[ConfigProvider]:
+def _read_providers(
+    given: Part, reader: ProviderReader, models: Sequence[str]
+) -> list[ConfigProvider]:
     if not models:
         if not given.value:
             given.refuse("there is no provider. Name one, such as `openai:gpt-6-luna`.")
@@ -198,6 +196,24 @@ def _provider_names(provider: ConfigProvider) -> list[str]:
 
 def _is_listed(part: Part | None, names: Sequence[str]) -> bool:
     return not part or any(refers_to(as_text(each.value), names) for each in part.each())
+
+
+def _verify_lists(
+    providers: Sequence[ConfigProvider],
+    prompts: Sequence[ConfigPrompt],
+    tests: Sequence[ConfigTest],
+    *,
+    has_own_providers: bool,
+) -> None:
+    """Verify the lists with which a provider or a test limits what it is paired with."""
+    prompt_names = [_prompt_names(each) for each in prompts]
+    provider_names = [_provider_names(each) for each in providers]
+    for provider in providers:
+        _verify_list(provider.part["prompts"], prompt_names)
+    for test in tests:
+        _verify_list(test.only.get("prompts"), prompt_names)
+        if has_own_providers:
+            _verify_list(test.only.get("providers"), provider_names)
 
 
 def _verify_list(part: Part | None, candidates: Sequence[Sequence[str]]) -> None:

@@ -113,15 +113,15 @@ class TestReader:
             stacks += [[config, test] for config in entries(scenario["config"]) for test in tests]
         if not stacks and not root.state.has_errors:
             stacks = [[root["tests"].with_value({})]]
-        default, drafts = load_if_file(root["defaultTest"]), list[_UnnamedTest]()
+        default, unnamed = load_if_file(root["defaultTest"]), list[_UnnamedTest]()
         for stack in stacks:
             layers = [*filter(None, [default, overrides]), *stack]
             # Every layer is checked, even after a bad one, so that all mistakes are reported.
             are_tests = [_is_test(layer) for layer in layers]
             if all(are_tests):
                 with stack[-1].guard():
-                    drafts += self._read(layers, stack, has_default=bool(default))
-        return _with_ids(drafts)
+                    unnamed += self._read(layers, stack)
+        return _with_ids(unnamed)
 
     def _listed(self, given: Part) -> Iterator[Part]:
         for part in given.each():
@@ -153,41 +153,23 @@ class TestReader:
                 raise file.error(None, "holds no tests. Add at least one.")
             yield from tests
 
-    def _read(
-        self, layers: list[Part], own: list[Part], *, has_default: bool
-    ) -> Iterator[_UnnamedTest]:
+    def _read(self, layers: list[Part], own: list[Part]) -> Iterator[_UnnamedTest]:
         """Merge one test's `layers`, and yield a test for each combination of its variables.
 
         `own` are the layers that belong to this test alone: its scenario's config, and itself.
         """
-        part = own[-1]
+        part, keys = own[-1], _merged(layers)
         options = _merged([load_if_file(layer["options"]) for layer in layers])
-        if has_default and _is_on(options, "disableDefaultAsserts"):
-            asserts = [each for layer in own for each in entries(layer["assert"])]
-        else:
-            asserts = [each for layer in layers for each in entries(layer["assert"])]
-        last = _merged(layers)
-        if "assertScoringFunction" in last:
-            last["assertScoringFunction"].unsupported("a scoring function is not supported.")
-        for key in _UNSUPPORTED_OPTIONS:
-            if key in options:
-                options[key].unsupported("this option is not supported.")
-        settings = {k: v for k, v in options.items() if k not in (*_OPTIONS, *_UNSUPPORTED_OPTIONS)}
-        transform = options.get("transform") or options.get("postprocess")
-        written = {key: each.value for key, each in last.items()} | {
+        asserting = own if _is_on(options, "disableDefaultAsserts") else layers
+        asserts = [each for layer in asserting for each in entries(layer["assert"])]
+        written = _values(keys) | {
             "assert": [each.value for each in asserts],
-            "options": {key: each.value for key, each in options.items()},
-            "metadata": {k: v.value for k, v in _merged([x["metadata"] for x in layers]).items()},
+            "options": _values(options),
+            "metadata": _values(_merged([layer["metadata"] for layer in layers])),
         }
-        shared: dict[str, Any] = {
-            "threshold": _number(last["threshold"]) if "threshold" in last else None,
-            "options": options,
-            "config": sendable_settings(settings),
-            "transform": transform and self._scripts.transform(transform, "output", "context"),
-            "provider": self._providers.shared(last["provider"]) if "provider" in last else None,
-            "only": {key: last[key] for key in ("prompts", "providers") if key in last},
-        }
+        shared = self._shared_fields(keys, options)
         choices, own_names = self._choices(layers, options), _variables_of(own).keys()
+        is_one_of_many = len(own) > 1 or len(choices) > 1
         for choice in choices:
             variables = read_variables(choice, part, self._scripts)
             reader = AssertionReader(
@@ -205,9 +187,27 @@ class TestReader:
                 for k, v in choice.items()
                 if k in own_names or v != choices[0][k] or v != choices[-1][k]
             }
-            yield _UnnamedTest(
-                test, _id_parts(own, varying, is_one_of_many=len(own) > 1 or len(choices) > 1)
-            )
+            yield _UnnamedTest(test, _id_parts(own, varying, is_one_of_many=is_one_of_many))
+
+    def _shared_fields(
+        self, keys: Mapping[str, Part], options: Mapping[str, Part]
+    ) -> dict[str, Any]:
+        """The fields of a `ConfigTest` that are the same for every combination of its variables."""
+        if "assertScoringFunction" in keys:
+            keys["assertScoringFunction"].unsupported("a scoring function is not supported.")
+        for key in _UNSUPPORTED_OPTIONS:
+            if key in options:
+                options[key].unsupported("this option is not supported.")
+        settings = {k: v for k, v in options.items() if k not in (*_OPTIONS, *_UNSUPPORTED_OPTIONS)}
+        transform = transform_in(options)
+        return {
+            "threshold": _number(keys["threshold"]) if "threshold" in keys else None,
+            "options": options,
+            "config": sendable_settings(settings),
+            "transform": transform and self._scripts.transform(transform, "output", "context"),
+            "provider": self._providers.shared(keys["provider"]) if "provider" in keys else None,
+            "only": {key: keys[key] for key in ("prompts", "providers") if key in keys},
+        }
 
     def _choices(self, layers: list[Part], options: Mapping[str, Part]) -> list[dict[str, Any]]:
         written = _variables_of(layers)
@@ -216,12 +216,22 @@ class TestReader:
             if not isinstance(changed := script.now(written, {"prompt": {}}), dict):
                 raise InvalidError("its `transformVars` must return an object.")
             written |= changed
-        return (
-            [written] if _is_on(options, "disableVarExpansion") else expanded(written, layers[-1])
-        )
+        if _is_on(options, "disableVarExpansion"):
+            return [written]
+        return expanded(written, layers[-1])
+
+
+def transform_in(options: Mapping[str, Part]) -> Part | None:
+    """A test's transform, for which `postprocess` is promptfoo's older name."""
+    return options.get("transform") or options.get("postprocess")
+
+
+def _values(parts: Mapping[str, Part]) -> dict[str, Any]:
+    return {key: part.value for key, part in parts.items()}
 
 
 def _is_test(part: Part) -> bool:
+    """Whether a part can be read as a test. If not, the cause is reported."""
     with part.guard():
         refuse_loose_ref(part)
         part.warn_of_unknown_keys(_KEYS)
@@ -273,15 +283,15 @@ def _id_parts(own: Sequence[Part], values: Mapping[str, Any], *, is_one_of_many:
     return [f"{description} {inputs}", rest] if is_one_of_many else [description, inputs, rest]
 
 
-def _with_ids(drafts: Sequence[_UnnamedTest]) -> list[ConfigTest]:
+def _with_ids(unnamed: Sequence[_UnnamedTest]) -> list[ConfigTest]:
     """Give each test the shortest id that is its own, and number exact duplicates."""
     sharers = Counter(
-        tuple(id_parts[:n]) for _, id_parts in drafts for n in range(1, len(id_parts) + 1)
+        tuple(id_parts[:n]) for _, id_parts in unnamed for n in range(1, len(id_parts) + 1)
     )
 
     def shortest(id_parts: list[str]) -> str:
         starts = (id_parts[:n] for n in range(1, len(id_parts)))
         return " ".join(next((each for each in starts if sharers[tuple(each)] == 1), id_parts))
 
-    ids = distinct([shortest(each.id_parts) for each in drafts], "-")
-    return [replace(each.test, id=name) for each, name in zip(drafts, ids, strict=True)]
+    ids = distinct([shortest(each.id_parts) for each in unnamed], "-")
+    return [replace(each.test, id=name) for each, name in zip(unnamed, ids, strict=True)]

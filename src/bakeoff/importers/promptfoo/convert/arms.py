@@ -74,7 +74,7 @@ class ArmWriter:
                 turns = prompts[prompt.name]
                 if isinstance(provider.client, ModelClient):
                     self._models[provider.name] = self._model(
-                        provider, self._added(provider, tests)
+                        provider, self._added_settings(provider, tests)
                     )
                     self._prompts[prompt.name] = self._prompt(prompt, turns)
                 else:
@@ -98,7 +98,9 @@ class ArmWriter:
             return {"file": relative_path(prompt.file.path, self._folder).as_posix()}
         return template
 
-    def _added(self, provider: ConfigProvider, tests: Sequence[ConfigTest]) -> dict[str, Any]:
+    def _added_settings(
+        self, provider: ConfigProvider, tests: Sequence[ConfigTest]
+    ) -> dict[str, Any]:
         """The settings that prompts and tests add to a provider, which must agree."""
         first, *others = (
             {**each.prompt.config, **test.config}
@@ -113,7 +115,7 @@ class ArmWriter:
     def _model(self, provider: ConfigProvider, added: Mapping[str, Any]) -> Any:
         client = provider.client
         assert isinstance(client, ModelClient)
-        config = {**client.config, **_with_variables(provider), **added}
+        config = {**client.config, **_access_settings(provider), **added}
         settings = model_settings.settings_of(client.model, config)
         # No request is made here, so nothing else would note the keys that must not be written.
         headers = settings.get("headers") or {}
@@ -140,7 +142,7 @@ class ArmWriter:
             variables = (key[1],)
         elif config.get("apiKey"):
             remedy = f"Put it in {variables[0]}." if variables else "Name it in `api_key_env`."
-            self._notes.leave_out(provider.part["config"]["apiKey"], f"a key is not kept. {remedy}")
+            provider.part["config"]["apiKey"].unsupported(f"a key is not kept. {remedy}")
         entry = {
             "protocol": protocol or vendor.protocols[0],
             "base_url": model_settings.base_url_of(model, config) or vendor.base_url,
@@ -167,7 +169,7 @@ class ArmWriter:
                 script = "import sys; print(sys.stdin.read())"
                 return {"command": ["python", "-c", script], "stdin": template}
             return {"command": ["printf", "%s", template]}
-        _with_variables(provider)
+        _access_settings(provider)  # This refuses a command that reads `env`.
         self._notes.differs("A `command` gets the prompt, without promptfoo's two JSON arguments.")
         if self._folder.resolve() != provider.part.state.folder.resolve():
             self._notes.differs("A `command` runs in the folder of the new file.")
@@ -177,10 +179,10 @@ class ArmWriter:
         if client.has_scripts:
             raise UnsupportedError("an HTTP provider that needs JavaScript has no native form.")
         self._notes.differs("In an `http` arm, any status but 2xx is an error.")
-        config, given = client.config, _with_variables(provider)
+        config, given = client.config, _access_settings(provider)
         fill = partial(self._with_prompt, template)
-        url = fill(as_text(given.get("url")) or _expanded(provider.written["id"]))
-        query = [f"{in_url(k)}={_encoded(fill(v))}" for k, v in config.query_params.items()]
+        url = fill(as_text(given.get("url")) or _with_native_variables(provider.written["id"]))
+        query = [f"{in_url(k)}={_percent_encoded(fill(v))}" for k, v in config.query_params.items()]
         if query:
             url += ("&" if "?" in url else "?") + "&".join(query)
         headers = given.get("headers") or {}
@@ -208,21 +210,24 @@ class ArmWriter:
             raise UnsupportedError(f"Jinja does not take it: {error}") from None
 
 
-def _encoded(template: str) -> str:
+def _percent_encoded(template: str) -> str:
     """Percent-encode the text between a template's tags. A native URL encodes only its values."""
     return _TAG_OR_TEXT.sub(lambda piece: piece["tag"] or in_url(piece[0]), template)
 
 
-def _expanded(data: Any) -> Any:
+def _with_native_variables(data: Any) -> Any:
+    """The data with each `{{ env.NAME }}` written as `${NAME}`."""
     return map_texts(data, lambda text: FROM_ENVIRONMENT.sub(r"${\1}", text))
 
 
-def _with_variables(provider: ConfigProvider) -> dict[str, Any]:
-    """The provider's address, key and headers, with `{{ env.NAME }}` written as `${NAME}`."""
+def _access_settings(provider: ConfigProvider) -> dict[str, Any]:
+    """The provider's address, key and headers. Raises if any other setting reads `env`."""
     config = with_files(provider.part["config"].with_value(provider.written.get("config") or {}))
     others = [value for key, value in config.items() if key not in _MAY_NAME_VARIABLES]
     if not isinstance(provider.client, HttpClient):
         others.append(provider.written.get("id"))  # The default judge is written nowhere.
-    if _expanded(others) != others:
+    if _with_native_variables(others) != others:
         raise UnsupportedError("a native suite reads `env` only in addresses, keys and headers.")
-    return {key: _expanded(config[key]) for key in _MAY_NAME_VARIABLES if key in config}
+    return {
+        key: _with_native_variables(config[key]) for key in _MAY_NAME_VARIABLES if key in config
+    }

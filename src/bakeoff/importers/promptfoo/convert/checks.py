@@ -11,7 +11,7 @@ from bakeoff.importers.parts import Part, UnsupportedError
 from bakeoff.importers.promptfoo.assertions.deterministic import items_of, word_range
 from bakeoff.importers.promptfoo.assertions.reader import Assertion
 from bakeoff.importers.promptfoo.assertions.structured import read_schema
-from bakeoff.importers.promptfoo.config.tests import ConfigTest
+from bakeoff.importers.promptfoo.config.tests import ConfigTest, transform_in
 from bakeoff.importers.promptfoo.convert.arms import ArmWriter
 from bakeoff.importers.promptfoo.javascript.regexp import is_valid, readable_in_python
 from bakeoff.importers.promptfoo.javascript.values import output_text, to_string
@@ -19,7 +19,7 @@ from bakeoff.importers.promptfoo.scripts import names_script
 from bakeoff.support.errors import InvalidError
 from bakeoff.support.template import compile_template
 
-_UNFINISHED = "lost-a-check"
+_LOST_CHECK_TAG = "lost-a-check"
 _FIELD = re.compile(r"JSON\.parse\(output\)((?:\.[A-Za-z_]\w*|\[\d+\])+);?")
 _NO_FENCE = r"(?s)\A\s*[^\s`].*"
 _UNPADDED = r"(?s)\A(?!\s).*(?<!\s)\Z"
@@ -55,7 +55,7 @@ class CheckWriter:
         """The `tags`, `pass_score` and `checks` of a test's case."""
         checks: list[dict[str, Any]] = []
         assertions = list(_flattened(test.assertions, is_weighed=test.threshold is not None))
-        transform = test.options.get("transform") or test.options.get("postprocess")
+        transform = transform_in(test.options)
         for assertion in assertions:
             with assertion.part.guard():
                 check = self._check(assertion, [transform, assertion.part["transform"]], values)
@@ -65,8 +65,8 @@ class CheckWriter:
                 self._note_differences(assertion, check)
         tags, deciding = test.tags, [each for each in assertions if each.can_fail]
         if len(checks) < len(deciding) or len(test.assertions) < len(test.written["assert"]):
-            self._notes.differs(f"A case tagged `{_UNFINISHED}` needs a check written for it.")
-            tags = [*tags, _UNFINISHED]
+            self._notes.differs(f"A case tagged `{_LOST_CHECK_TAG}` needs a check written for it.")
+            tags = [*tags, _LOST_CHECK_TAG]
         keys = {"tags": tags or None, "pass_score": test.threshold if checks else None}
         return {key: value for key, value in keys.items() if value is not None} | {"checks": checks}
 

@@ -20,7 +20,7 @@ MessageTemplates = Sequence[tuple[str, str]]
 """A prompt's messages, each as a role and a template."""
 
 
-def blanks(config: PromptfooConfig, tests: Sequence[ConfigTest]) -> dict[str, str]:
+def empty_defaults(config: PromptfooConfig, tests: Sequence[ConfigTest]) -> dict[str, str]:
     """An empty default for each variable that some test lacks, which Jinja would refuse."""
     return {
         unreserved_name(name): ""
@@ -64,7 +64,7 @@ def _turns(
     for number, role in enumerate(roles):
         texts = {case: messages[number].content for case, messages in sent.items()}
         source = _as_jinja(sources[number].content) if len(sources) == len(roles) else ""
-        if not (source and _gives(source, texts, values)):
+        if not (source and _renders_alike(source, texts, values)):
             suffix = f"_{number + 1}" if len(roles) > 1 else ""
             column = re.sub(r"\W+", "_", f"text_of_{prompt.name}{suffix}".lower(), flags=re.ASCII)
             notes.differs(
@@ -101,7 +101,7 @@ def _as_jinja(source: str) -> str:
     return with_unreserved_names(re.sub(r"(\{%-?\s*)elseif\b", r"\1elif", source))
 
 
-def _gives(source: str, texts: Mapping[str, str], values: CaseValues) -> bool:
+def _renders_alike(source: str, texts: Mapping[str, str], values: CaseValues) -> bool:
     """Whether a Jinja template gives each case exactly the text that Nunjucks did."""
     try:
         template = compile_template(source)

@@ -10,7 +10,7 @@ from bakeoff.importers.promptfoo.config.settings import run_settings, suite_name
 from bakeoff.importers.promptfoo.config.tests import ConfigTest
 from bakeoff.importers.promptfoo.convert.arms import ArmWriter
 from bakeoff.importers.promptfoo.convert.checks import CheckWriter
-from bakeoff.importers.promptfoo.convert.prompts import CaseValues, blanks, write_prompts
+from bakeoff.importers.promptfoo.convert.prompts import CaseValues, empty_defaults, write_prompts
 from bakeoff.importers.promptfoo.javascript.values import with_one_kind_of_number
 from bakeoff.suite.document import Document
 from bakeoff.support import privacy
@@ -21,14 +21,14 @@ def to_native(document: Document, folder: Path) -> NativeSuite:
     """Convert a config to a native suite, whose file will be written in `folder`."""
     state = ImportState(document, "promptfoo")
     config, notes = read_config(state), ConversionNotes(state)
-    if config.root["env"].value:
-        notes.leave_out(config.root["env"], "a suite has no `env`. Put it in a .env file.")
-    if config.root["redteam"].value and (
-        config.root["tests"].value or config.root["scenarios"].value
-    ):
-        notes.leave_out(config.root["redteam"], "red teaming has no native form.")
-    tests = [test for test in config.tests if _can_be_a_case(test, notes)]
-    defaults = blanks(config, tests)
+    root = config.root
+    if root["env"].value:
+        root["env"].unsupported("a suite has no `env`. Put it in a .env file.")
+    # With no other tests, reading the config has reported it already.
+    if root["redteam"].value and (root["tests"].value or root["scenarios"].value):
+        root["redteam"].unsupported("red teaming has no native form.")
+    tests = [test for test in config.tests if _can_be_a_case(test)]
+    defaults = empty_defaults(config, tests)
     values: CaseValues = {test.id: defaults | _values(test) for test in tests}
     arms = ArmWriter(config, notes, folder)
     pairings = arms.write(write_prompts(config, tests, values, notes), tests)
@@ -37,7 +37,7 @@ def to_native(document: Document, folder: Path) -> NativeSuite:
     for test in tests:
         arm_names = [each.name for each in pairings if each.applies_to(test)]
         if pairings and not arm_names:
-            notes.leave_out(test.part, "none of this test's providers and prompts is left.")
+            test.part.unsupported("none of this test's providers and prompts is left.")
             continue
         own = {k: v for k, v in values[test.id].items() if not _has(defaults, k, v)}
         only = {"arms": arm_names} if len(arm_names) < arms.count else {}
@@ -54,7 +54,7 @@ def _values(test: ConfigTest) -> dict[str, Any]:
     return {unreserved_name(name): value for name, value in given.items()}
 
 
-def _can_be_a_case(test: ConfigTest, notes: ConversionNotes) -> bool:
+def _can_be_a_case(test: ConfigTest) -> bool:
     obstacles = {
         "a variable from a script": test.variables.scripts,
         "an image as a variable": test.variables.shown() != test.variables.values,
@@ -62,8 +62,8 @@ def _can_be_a_case(test: ConfigTest, notes: ConversionNotes) -> bool:
         "`providerOutput`": test.written.get("providerOutput"),
         "a `threshold` outside 0 to 1": not 0 <= (test.threshold or 0) <= 1,
     }
-    if obstacle := next(filter(obstacles.get, obstacles), None):
-        notes.leave_out(test.part, f"a test with {obstacle} has no native form.")
+    if obstacle := next((name for name, is_there in obstacles.items() if is_there), None):
+        test.part.unsupported(f"a test with {obstacle} has no native form.")
     return not obstacle
 
 

@@ -1,10 +1,10 @@
 """The providers that are models, and the messages that a rendered prompt becomes for them."""
 
 import base64
-import binascii
 import hashlib
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -107,7 +107,7 @@ class NativeModelClient(ModelClient):
         vendor, _, name = model_id.partition("/")
         self._id, model = model_id, ModelId(vendor, "", name)
         access = access_in(env, model, {})
-        super().__init__(model, access and {**access, "omitDefaults": True}, folder)
+        super().__init__(model, {**access, "omitDefaults": True} if access else {}, folder)
 
     def _route(self, config: Mapping[str, Any]) -> Route:
         if self.config:
@@ -160,11 +160,9 @@ def _message(entry: dict[str, Any]) -> Message:
 def _image(piece: Any) -> Image:
     url = piece.get("image_url") if isinstance(piece, dict) else None
     url = url.get("url") if isinstance(url, dict) else url
-    try:
+    with suppress(ValueError):
         if found := re.fullmatch(r"data:(image/\w+);base64,(.*)", as_text(url), re.DOTALL):
             data = base64.b64decode(found[2], validate=True)
             return Image("image", found[1], hashlib.sha256(data).hexdigest(), data)
-    except (binascii.Error, ValueError):
-        pass
     wanted = "text, or an `image_url` that holds a file"
     raise InvalidError(f"the content {quote(piece)} is not supported: give {wanted}.")
