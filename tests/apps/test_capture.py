@@ -493,6 +493,14 @@ def test_a_call_that_breaks_is_an_error_and_is_not_kept(vendor, reply):
     assert len(vendor.requests) == 2
 
 
+def test_a_stream_that_times_out_partway_is_not_joined_to_a_second_one(vendor):
+    first = b'data: {"choices": [{"delta": {"content": "Sun"}}]}\n\n'
+    vendor.script(Reply(chunks=[first, vendor.stopping.wait], headers=STREAM))
+    suite = captured(lambda question: post(chat(question, stream=True)).text, defaults={"timeout": 1})  # fmt: skip
+    assert "its stream timed out" in only(suite.run().attempts).error
+    assert len(vendor.requests) == 1
+
+
 # Event loops
 
 

@@ -42,6 +42,11 @@ class Upstream:
 
     async def send(self, http: Http) -> Outcome:
         """Make one try. The outcome's `as_received` holds the reply, for the cache to keep."""
+        if self._pipe.has_started:
+            # The last try timed out partway, and the app would read another reply as its rest.
+            stalled = CallError("its stream timed out. Raise `timeout` to wait longer.", "server")
+            stalled.may_retry = False
+            raise stalled
         _ = self._route.has_price  # This may load the price table, which must be no call's latency.
         request, started = self._request, time.perf_counter()
         self._response = None
