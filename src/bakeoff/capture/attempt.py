@@ -2,7 +2,6 @@
 
 import asyncio
 import itertools
-import re
 from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
@@ -21,13 +20,14 @@ from bakeoff.gateway.calls import TargetCall
 from bakeoff.gateway.clock import CallClock
 from bakeoff.gateway.route import Route
 from bakeoff.gateway.session import CallSession
+from bakeoff.providers.failures import status_in
 from bakeoff.providers.http import Http
 from bakeoff.support import privacy
 from bakeoff.support.errors import StorageError, describe
 
 _BAD_GATEWAY = 502
 # The vendor turned down this one request. What to do about that is the app's own business.
-_THE_APPS_TO_HANDLE = ("bad_request", "context_length", "refusal")
+_REJECTIONS = ("bad_request", "context_length", "refusal")
 
 
 class Capture(NamedTuple):
@@ -90,7 +90,7 @@ class AttemptCalls:
         except Exception as raised:
             failure = raised if isinstance(raised, CallError) else CallError(describe(raised))
             self.trace.add_failure(events, str(failure))
-            self._note(request, failure)
+            self._note_failure(request, failure)
             _send_failure(failure, upstream, pipe)
         else:
             self.trace.add_reply(events, request, outcome)
@@ -132,9 +132,9 @@ class AttemptCalls:
             route=route,
         )
 
-    def _note(self, request: AppRequest, error: CallError) -> None:
-        is_from_vendor = _status_in(error) is not None or error.billed is not None
-        if self._is_failure_final or (is_from_vendor and error.kind in _THE_APPS_TO_HANDLE):
+    def _note_failure(self, request: AppRequest, error: CallError) -> None:
+        is_from_vendor = status_in(error) is not None or error.billed is not None
+        if self._is_failure_final or (is_from_vendor and error.kind in _REJECTIONS):
             return
         self.failure = CallError(f"its call to {request.model}: {error}", error.kind)
         # A bad request that is not the vendor's verdict is one that bakeoff refused, such as a call
@@ -153,10 +153,4 @@ def _send_failure(error: CallError, upstream: Upstream | None, pipe: ReplyPipe) 
     # The gateway has tried again already, and the SDK's own retries would multiply its tries.
     if not (upstream and upstream.deliver_live({"x-should-retry": "false"})):
         fallback = REFUSED if error.kind == "bad_request" else _BAD_GATEWAY
-        pipe.fail(str(error), _status_in(error) or fallback)
-
-
-def _status_in(error: CallError) -> int | None:
-    """The vendor's status. It is read from the message, since a recording keeps only that."""
-    found = re.match(r"HTTP ([45]\d\d)\b", str(error))
-    return int(found[1]) if found else None
+        pipe.fail(str(error), status_in(error) or fallback)

@@ -86,6 +86,15 @@ def failure(response: Response, detail: Any = None) -> CallError:
     return error
 
 
+def status_in(error: CallError) -> int | None:
+    """Return the error status that `failure` put at the start of the message, if it did.
+
+    A recording keeps only an error's message and kind, so a replayed error has it nowhere else.
+    """
+    found = re.match(r"HTTP ([45]\d\d)\b", str(error))
+    return int(found[1]) if found else None
+
+
 def excerpt(body: str) -> str:
     """Return the start of a reply on one line, to quote in a message."""
     return clip(" ".join(body[:2000].split()), 400)
