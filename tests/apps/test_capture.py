@@ -592,10 +592,10 @@ def test_a_command_is_captured_and_replayed_with_no_key(vendor):
     live = suite.run(record="calls.jsonl")
     assert {each.path for each in vendor.requests} == {"/v1/chat/completions?version=1", "/v1/messages"}  # fmt: skip
     vendor.answer = lambda request: failure(500)
-    del os.environ["OPENAI_API_KEY"]
+    os.environ["OPENAI_API_KEY"] = ""  # This is what a fork's pull request gets for a secret.
     for run in live, suite.run(replay="calls.jsonl", cache=False):
         assert (input_tokens(run), run.arms["app"].pass_rate) == ([200, 202], 1)
-    assert len(vendor.requests) == 4
+    assert (len(vendor.requests), os.environ["OPENAI_API_KEY"]) == (4, "")
 
 
 def test_the_relay_passes_other_requests_on_and_serves_only_attempts_under_way(vendor):
