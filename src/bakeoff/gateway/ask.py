@@ -34,8 +34,11 @@ class Ask:
         """An async function awaits it. A synchronous one is in a thread, which can simply wait."""
         return self._ask_from_any_loop if is_async else self._ask_and_wait
 
-    def _ask_and_wait(self, *arguments: Any, **settings: Any) -> str:
+    def _ask_and_wait(self, *arguments: Any, **settings: Any) -> str | Awaitable[str]:
         asking = self._ask(*arguments, **settings)
+        if asyncio._get_running_loop() is self._loop:
+            # A plain function has returned a coroutine. Waiting here would stop the whole run.
+            return asking
         return asyncio.run_coroutine_threadsafe(asking, self._loop).result()
 
     async def _ask_from_any_loop(self, *arguments: Any, **settings: Any) -> str:
