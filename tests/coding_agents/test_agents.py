@@ -181,6 +181,18 @@ def test_a_mistake_is_refused_before_any_start(arm, said):
     assert starts() == 0
 
 
+def test_a_case_reaches_the_home_folder_only_if_the_suite_points_there(tmp_path_factory):
+    os.environ["HOME"] = str(home := tmp_path_factory.mktemp("home"))
+    write(home / "repos/one/a.txt", "1")
+
+    def with_repo(repo):
+        return {"cases": [{"task": "sh cat a.txt", "repo": repo}]}
+
+    reaching = agent_suite(fixture="{{ repo }}", suite=with_repo("~/repos/one"))
+    assert "is not inside the suite's folder" in refusal(reaching)
+    assert attempt(fixture="~/repos/{{ repo }}", suite=with_repo("one")).output == "1"
+
+
 def test_a_folder_of_files_is_laid_over_the_fixture_as_it_is():
     write("repo/CLAUDE.md", "old")
     write("repo/a.txt", "kept")

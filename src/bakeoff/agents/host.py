@@ -46,12 +46,8 @@ class AgentHost:
         adapter: AgentAdapter,
         folder: Path,
     ) -> None:
-        self._options, self._settings, self._adapter, self._folder = (
-            options,
-            settings,
-            adapter,
-            folder,
-        )
+        self._options, self._settings = options, settings
+        self._adapter, self._folder = adapter, folder
         self._name = options.executable or adapter.program
 
     def require(self) -> None:
@@ -167,7 +163,7 @@ class AgentHost:
         return tuple(str(self._path(each).resolve()) for each in paths)
 
     def _path(self, name: str) -> Path:
-        return self._folder / os.path.expanduser(name)  # noqa: PTH111
+        return trees.path_from(self._folder, name)
 
 
 def remember_keys(data: Any) -> None:

@@ -76,19 +76,21 @@ class InputBuilder:
                     # The agent would load such a folder without complaint, and gain nothing.
                     remedy = "A folder of skills goes under `skills`."
                     raise InvalidError(f"{quote(name)} holds no part of a plugin. {remedy}")
-                place, installed = self._adapter.plugin_place(number, plugin, self._base_name(name))
+                base_name = self._real_path(name).name
+                place, installed = self._adapter.plugin_place(number, plugin, base_name)
                 self.plugin_places.append(place)
                 layers.append(trees.moved(installed, place))
         for name in listed(self._options.skills):
             # Of two skills with one name, the first is installed.
             with mistakes.at("skills"):
-                self.skills = skills.by_name(self._read(name), self._base_name(name)) | self.skills
+                found = skills.by_name(self._read(name), self._real_path(name).name)
+                self.skills = found | self.skills
         under = self._adapter.skills_folder
         layers += [trees.moved(tree, f"{under}/{name}") for name, tree in self.skills.items()]
         return self._stubbed(trees.layered(*layers))
 
-    def _base_name(self, name: str) -> str:
-        return (self._folder / os.path.expanduser(name)).resolve().name  # noqa: PTH111
+    def _real_path(self, name: str) -> Path:
+        return Path(os.path.realpath(trees.path_from(self._folder, name.replace("\0", ""))))
 
     def build(self, case: Case) -> AttemptInputs:
         """The inputs for a case. Raises `InvalidError` if its values do not fit."""
@@ -111,10 +113,7 @@ class InputBuilder:
         if not template.is_constant:
             # A case may choose only among the folders that the suite points at.
             fixed = template.templates[0].source.partition("{")[0].rpartition("/")[0]
-            bound, chosen = (
-                os.path.realpath(self._folder / x.replace("\0", "")) for x in (fixed, name)
-            )
-            if Path(bound) not in Path(chosen).parents:
+            if self._real_path(fixed) not in self._real_path(name).parents:
                 where = f"{fixed}/" if fixed else "the suite's folder"
                 raise InvalidError(f"the fixture {quote(name)} is not inside {where}.")
         tree: Tree = self._read(name)

@@ -54,9 +54,14 @@ def stamp(status: os.stat_result) -> tuple[int, ...]:
     return status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
+def path_from(suite: Path, name: str) -> Path:
+    """The path that `name` means in a suite whose folder is `suite`. It may begin with `~`."""
+    return suite / os.path.expanduser(name)  # noqa: PTH111  (pathlib's raises for `~nobody`)
+
+
 def read_folder(suite: Path, name: str, ignore: Collection[str] = ()) -> Tree:
     """Read a folder that a suite names, without the suite itself, which holds the answers."""
-    if "\0" in name or not os.path.isdir(folder := suite / os.path.expanduser(name)):  # noqa: PTH111
+    if "\0" in name or not os.path.isdir(folder := path_from(suite, name)):
         raise InvalidError(
             f"there is no folder {quote(name)}. Paths start from the suite's folder."
         )
