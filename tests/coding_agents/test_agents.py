@@ -96,6 +96,16 @@ def test_the_environment_is_built_from_exact_names_and_no_key_is_kept():
     assert not any(secret in kept for secret in (KEY, "hush-hush", "written-in-the-suite"))
 
 
+def test_a_proxys_password_and_a_key_in_a_list_of_settings_are_never_kept():
+    os.environ["HTTPS_PROXY"] = "http://me:proxy-pass-0123@127.0.0.1:9"
+    settings = {"servers": [{"headers": {"Authorization": "Bearer in-a-list-0123"}}]}
+    suite = agent_suite("sh echo $HTTPS_PROXY", settings=settings)
+    for run in suite.run(record="calls.jsonl"), suite.run(replay="calls.jsonl"):
+        assert only(run.attempts).output == "http://[hidden]@127.0.0.1:9"
+    kept = Path("calls.jsonl").read_text()
+    assert "proxy-pass" not in kept and "in-a-list" not in kept
+
+
 def test_checks_see_a_key_in_a_files_name_or_bytes_but_it_is_never_stored():
     task = r"sh K=$ANTHROPIC_API_KEY; printf $K > a; printf '\377'$K > b; touch $K"
 

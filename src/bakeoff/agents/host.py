@@ -21,7 +21,7 @@ from bakeoff.usercode.process import last_words
 from bakeoff.usercode.watchdog import watchdog
 from bakeoff.workspace import trees
 from bakeoff.workspace.sandbox import require_sandbox
-from bakeoff.workspace.scratch import Scratch
+from bakeoff.workspace.scratch import PROXY_VARIABLES, Scratch
 
 OPT_IN = "BAKEOFF_PAID_AGENTS"
 
@@ -168,12 +168,22 @@ class AgentHost:
 
 def remember_keys(data: Any) -> None:
     """Hide from now on each value in settings or a login file whose name looks like a key's."""
+    if isinstance(data, list):
+        # A list may hold a hook's headers. They stay in the arm's identity, as stored keys expect.
+        privacy.remember_settings(data)
     if not isinstance(data, Mapping):
         return
     for name, value in data.items():
         if isinstance(value, str) and "${" not in value:
             privacy.remember_named_keys({str(name): value})
         remember_keys(value)
+
+
+def remember_addresses(adapter: AgentAdapter) -> None:
+    """Hide from now on the passwords in the addresses that an agent inherits, and may print."""
+    for name in (adapter.base_url_name, *PROXY_VARIABLES):
+        if address := os.environ.get(name, "").strip():
+            privacy.remember_url(address if "://" in address else f"http://{address}")
 
 
 @lru_cache

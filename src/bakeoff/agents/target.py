@@ -10,7 +10,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from bakeoff.agents.adapter import BUILT_IN_KEYS, DRIVER_KEYS, AgentAdapter
-from bakeoff.agents.host import AgentHost, remember_keys
+from bakeoff.agents.host import AgentHost, remember_addresses, remember_keys
 from bakeoff.agents.inputs import AttemptInputs, InputBuilder
 from bakeoff.agents.interception import Interception, hooks_that_could_not_run
 from bakeoff.agents.options import AgentOptions
@@ -68,6 +68,7 @@ class AgentTarget(Target):
             self._builder = InputBuilder(options, adapter, folder)
         mistakes.raise_any()
         remember_keys({"settings": settings, "env": options.env})
+        remember_addresses(adapter)
         self.adapter, self.options, self._settings = adapter, options, settings
         self._host = AgentHost(options, settings, adapter, folder)
         self._runner = AgentRunner(

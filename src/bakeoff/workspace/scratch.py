@@ -20,16 +20,10 @@ CHANGES_BYTES = 128 * limits.MB
 # Files start with this time, so that even an edit in the same instant changes it.
 _LONG_AGO = 1_000_000_000
 
+PROXY_VARIABLES = ("HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy")
+
 # What a program needs in order to find others and reach the network. No key is among them.
-_INHERITED = (
-    "PATH",
-    "HTTP_PROXY",
-    "HTTPS_PROXY",
-    "http_proxy",
-    "https_proxy",
-    "SSL_CERT_FILE",
-    "NODE_EXTRA_CA_CERTS",
-)
+_INHERITED = ("PATH", *PROXY_VARIABLES, "SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS")
 
 # Without the first of these, a Windows program gets no random numbers and no sockets.
 _ON_WINDOWS = ("SYSTEMROOT", "SYSTEMDRIVE", "WINDIR", "COMSPEC", "PATHEXT")
