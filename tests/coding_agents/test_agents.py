@@ -338,6 +338,12 @@ def test_running_python_is_no_change():
     assert [each.name for each in events(found, "change")] == ["a.py"]
 
 
+def test_a_file_that_becomes_a_folder_is_deleted_and_the_reverse_is_added():
+    found = attempt("sh rm -r a b; mkdir a; touch b", files={"a": "x", "b/c": "x"})
+    changes = [(each.name, each.input) for each in events(found, "change")]
+    assert changes == [("a", "deleted"), ("b", "added"), ("b/c", "deleted")]
+
+
 def test_a_judge_can_be_shown_the_diff(server):
     server.answer = lambda request: '{"reason": "Fine.", "score": 5}'
     judge = {"judge": "It is tidy.", "model": "lab/small", "context_from": "change"}

@@ -7,7 +7,7 @@ from bakeoff.core.message import Event
 from bakeoff.core.tree import File, WorkspaceState
 from bakeoff.support.wording import clip
 from bakeoff.workspace import trees
-from bakeoff.workspace.workspace import changed_files
+from bakeoff.workspace.workspace import changed_files, is_file
 
 _MOST_FILES = 200
 # A diff takes quadratic time at worst, so longer files get none.
@@ -20,8 +20,8 @@ def change_events(state: WorkspaceState) -> Iterator[Event]:
     paths = changed_files(state)
     for path in paths[:_MOST_FILES]:
         before, after = state.start.get(path), state.changes[path]
-        verb = "edited" if after else "deleted"
-        if before is None:
+        verb = "edited" if is_file(after) else "deleted"
+        if not is_file(before):
             verb = "added"
         yield Event("change", path, verb, _diff(path, _lines(before), _lines(after)))
     if left := paths[_MOST_FILES:]:

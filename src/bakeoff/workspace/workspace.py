@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from bakeoff.core.tree import Tree, WorkspaceState
+from bakeoff.core.tree import File, Tree, WorkspaceState
 from bakeoff.support.threads import in_thread
 from bakeoff.usercode.process import COMMAND_SECONDS, Exit
 from bakeoff.workspace import trees
@@ -110,9 +110,14 @@ def changed_files(state: WorkspaceState) -> list[str]:
     """List the changed paths, without folders and without git's own records."""
     return sorted(
         path
-        for path, file in state.changes.items()
-        if (file or state.start.get(path)) != trees.FOLDER and ".git" not in path.split("/")
+        for path, after in state.changes.items()
+        if (is_file(state.start.get(path)) or is_file(after)) and ".git" not in path.split("/")
     )
+
+
+def is_file(entry: File | None) -> bool:
+    """Whether there is something at a path, and it is no folder."""
+    return entry is not None and not entry.is_folder
 
 
 @asynccontextmanager
