@@ -62,9 +62,7 @@ def located(name: str, protocol: ProtocolName | None = None) -> Vendor:
     if not (variable := next((each for each in variables if _value(each)), None)):
         return replace(vendor, base_url=_usual_address(name) or vendor.base_url)
     address = _value(variable)
-    path = urlsplit(address).path.rstrip("/")
-    is_sdks = variable == vendor.address_variable
-    if is_sdks and vendor.added_path and not re.search(r"/v\d\w*$", path):
+    if variable == vendor.address_variable and vendor.added_path and _lacks_version(address):
         route, mark, query = address.partition("?")
         return replace(vendor, base_url=route.rstrip("/") + vendor.added_path + mark + query)
     vendor = replace(vendor, base_url=f"${{{variable}}}")
@@ -74,6 +72,14 @@ def located(name: str, protocol: ProtocolName | None = None) -> Vendor:
         # The address may be any server's, and plain Chat Completions is what they all speak.
         return replace(vendor, protocols=("openai-chat",), chat_fields={}, cache_points_for=None)
     return vendor
+
+
+def _lacks_version(address: str) -> bool:
+    """Whether an address is well formed, and does not end in a version such as `/v1`."""
+    try:
+        return not re.search(r"/v\d\w*/*$", urlsplit(address).path)
+    except ValueError:  # It is reported, by its variable's name, if the model is to be called.
+        return False
 
 
 def _usual_address(name: str) -> str | None:

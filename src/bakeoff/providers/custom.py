@@ -1,6 +1,7 @@
 """A provider that the user wrote."""
 
 from collections.abc import Awaitable, Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple, Protocol
 
 from bakeoff.core.identity import code_fingerprint
@@ -75,19 +76,27 @@ class CustomModel(Backend):
         try:
             result = await self._complete.call(dict.fromkeys(self._complete.takes, request))
         except CallError as error:
-            cause = error.__cause__
-            # The vendors' SDKs and the common HTTP clients keep the status under these names.
-            holders = (cause, response := getattr(cause, "response", None))
-            statuses = (
-                getattr(each, name, None) for each in holders for name in ("status_code", "status")
-            )
-            if status := next((each for each in statuses if isinstance(each, int)), None):
-                given = getattr(cause if response is None else response, "headers", None) or {}
-                headers = {str(name).lower(): str(given[name]) for name in given}
-                like = failure(Response(status, headers, str(error).encode(errors="replace"), []))
+            if response := _response_behind(error):
+                like = failure(response)
                 error.kind, error.retry_after = like.kind, like.retry_after
                 error.concerns_model = like.concerns_model
-            elif not isinstance(cause, _BUGS):
+            elif not isinstance(error.__cause__, _BUGS):
                 error.kind = "server"
             raise
         return outcome_of(result, self._complete.name)
+
+
+def _response_behind(error: CallError) -> Response | None:
+    """The HTTP failure that made a provider raise, if its exception tells of one."""
+    cause = error.__cause__
+    response = getattr(cause, "response", None)
+    # The vendors' SDKs and the common HTTP clients keep the status under these names.
+    names = ("status_code", "status")
+    statuses = (getattr(holder, name, None) for holder in (cause, response) for name in names)
+    if not (status := next((each for each in statuses if isinstance(each, int)), None)):
+        return None
+    headers = {}
+    with suppress(TypeError, ValueError):  # They are neither a mapping nor pairs.
+        given = dict(getattr(cause if response is None else response, "headers", ()))
+        headers = {str(name).lower(): str(value) for name, value in given.items()}
+    return Response(status, headers, str(error).encode(errors="replace"), [])

@@ -163,5 +163,7 @@ def _seconds(hint: str) -> float:
 
     with suppress(ValueError):
         return float(hint)
-    date = parsedate_tz(hint)
-    return mktime_tz(date) - time.time() if date else 0
+    with suppress(ValueError, OverflowError):
+        if date := parsedate_tz(hint):
+            return mktime_tz(date) - time.time()
+    return 0
