@@ -39,3 +39,21 @@ def test_a_providers_error_is_sorted_by_its_status_whatever_its_headers_are(head
 
     suite = on({"model": "mine/small", "retries": 0}, providers={"mine": Busy()})
     assert only(suite.run().attempts).error_kind == "rate_limit"
+
+
+def local_attempt(q="w1 w2", **settings):
+    return only(on({"model": "local/./tiny", "max_tokens": 6, **settings}, q).run().attempts)
+
+
+@needs_local
+@pytest.mark.parametrize("settings", [{"stop": [""]}, {"temperature": 2, "top_p": 0}])
+def test_an_empty_stop_and_a_top_p_of_zero_give_a_local_models_greedy_answer(settings):
+    tiny_model()
+    assert local_attempt(**settings).output == local_attempt().output
+
+
+@needs_local
+def test_a_local_model_takes_half_an_emoji_and_sorts_a_long_prompt_as_vendors_do():
+    tiny_model()
+    assert local_attempt("w1 \ud83d").error is None
+    assert local_attempt("w1 " * 30).error_kind == "context_length"

@@ -49,7 +49,9 @@ class Generator:
         started, settings = time.perf_counter(), request.settings
         prompt = self._prompt(request)
         limit = min(settings.max_tokens or _DEFAULT_MAX_TOKENS, self._context - len(prompt))
-        stops = [settings.stop] if isinstance(settings.stop, str) else settings.stop or []
+        given = [settings.stop] if isinstance(settings.stop, str) else settings.stop or []
+        stops = [stop for stop in given if stop]
+        is_greedy = not settings.temperature or settings.top_p == 0
         ids: list[int] = []
 
         def is_done(step: Any) -> bool:
@@ -62,14 +64,14 @@ class Generator:
             max_length=limit,
             include_prompt_in_result=False,
             end_token=self._end_tokens,
-            sampling_topk=0 if settings.temperature else 1,
+            sampling_topk=1 if is_greedy else 0,
             sampling_temperature=settings.temperature or 1,
             sampling_topp=settings.top_p or 1,
             callback=is_done,
         )
         written = result.sequences_ids[0]
         text = whole = self._tokenizer.decode(written)
-        for stop in filter(None, stops):
+        for stop in stops:
             text = text.partition(stop)[0]
         return Outcome(
             text,
@@ -85,11 +87,11 @@ class Generator:
             )
         except TemplateError as error:
             raise CallError(f"the model's chat template refused the prompt: {error}") from None
+        text = text.encode(errors="replace").decode()  # The tokenizer refuses half an emoji.
         tokens: list[str] = self._tokenizer.tokenize(text, add_special_tokens=False)
         if len(tokens) >= self._context:
-            raise CallError(
-                f"the prompt has {len(tokens):,} tokens; the model holds {self._context:,}"
-            )
+            message = f"the prompt has {len(tokens):,} tokens; the model holds {self._context:,}"
+            raise CallError(message, "context_length")
         return tokens
 
 
