@@ -18,7 +18,7 @@ from bakeoff.core.model import Request
 from bakeoff.core.outcome import Outcome
 from bakeoff.core.score import Score
 from bakeoff.engine.executor import Executor
-from bakeoff.gateway.calls import CallOrigin, ModelCall, TargetCall
+from bakeoff.gateway.calls import Call, CallOrigin, ModelCall
 from bakeoff.gateway.route import Route
 from bakeoff.gateway.session import CallSession
 from bakeoff.providers.backend import Backend
@@ -36,16 +36,24 @@ class RayExecutor(Executor):
         self._sender = sender
         self._worker_route = cache(partial(_worker_route, sender))
 
-    def run(self, target: Target, case: Case, session: CallSession) -> Awaitable[Outcome]:
-        session.divert = partial(self._divert, target, case, session.origin)
-        return target.run(case, session)
+    async def run(self, target: Target, case: Case, session: CallSession) -> Outcome:
+        session.divert = partial(self._divert_for_target, target, case, session.origin)
+        try:
+            return await target.run(case, session)
+        finally:
+            # The checks come next, and a script that one of them calls is not the arm's target.
+            session.divert = self._divert_local_model
 
-    def _divert(
-        self, target: Target, case: Case, caller: CallOrigin, call: ModelCall | TargetCall
-    ) -> ModelCall | TargetCall:
+    def _divert_local_model(self, call: Call) -> Call:
+        if isinstance(call, ModelCall) and call.route.backend.in_process:
+            return call._replace(route=self._worker_route(call.route))
+        return call
+
+    def _divert_for_target(
+        self, target: Target, case: Case, caller: CallOrigin, call: Call
+    ) -> Call:
         if isinstance(call, ModelCall):
-            is_local = call.route.backend.in_process
-            return call._replace(route=self._worker_route(call.route)) if is_local else call
+            return self._divert_local_model(call)
         # These only wait for a server, or make model calls that must pass the driver's gateway.
         if isinstance(target, HttpTarget) or call.route or not call.is_billed:
             return call
