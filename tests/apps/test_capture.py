@@ -332,6 +332,14 @@ def test_no_key_is_stored_even_if_the_vendor_quotes_it(vendor):
     assert not any(KEY.encode() in each for each in stored)
 
 
+def test_a_secret_is_put_back_in_a_cached_reply_whatever_its_variable_is_called(vendor):
+    os.environ["MY-SHOP_TOKEN"] = secret = "shop-0123456789"
+    vendor.script(f"It is {secret}")
+    suite = captured(simple, checks=[{"matches": r"shop-\d+", "not": True}])
+    assert [only(suite.run().attempts).status for _ in range(2)] == ["fail", "fail"]
+    assert len(vendor.requests) == 1
+
+
 # Prices and limits
 
 

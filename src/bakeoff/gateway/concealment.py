@@ -18,7 +18,7 @@ from bakeoff.core.outcome import Outcome
 from bakeoff.support.jsondata import encode, to_builtins
 from bakeoff.support.privacy import MASK, holds_secret, known_secrets, replace_texts, scrub
 
-_MARK = re.compile(r"\[hidden\]\((\w+) ([0-9a-f]{8})\)")
+_MARK = re.compile(r"\[hidden\]\((.+) ([0-9a-f]{8})\)")
 
 
 def conceal(outcome: Outcome) -> tuple[Outcome, list[str]]:
