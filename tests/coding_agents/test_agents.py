@@ -541,10 +541,6 @@ def test_a_driver_with_a_mistyped_attribute_is_refused(name):
     assert f"its `{name}` must be" in refusal(agent_suite(agent=type("Odd", (Shell,), {name: None})))  # fmt: skip
 
 
-def test_a_drivers_program_may_be_a_path():
-    assert attempt("echo hi", agent=type("Sh", (Shell,), {"program": Path("/bin/sh")})).output == "hi\n"  # fmt: skip
-
-
 @pytest.mark.skipif(not shutil.which("bwrap"), reason="needs bubblewrap")
 def test_the_sandbox_holds_the_agent_and_its_checks():
     secret = write("answers.txt", "42").absolute()

@@ -128,12 +128,12 @@ class DriverAdapter(AgentAdapter):
         needed = ("program", "honours", "reports", "invocation", "parse")
         if lacking := [f"`{name}`" for name in needed if not hasattr(driver, name)]:
             raise InvalidError(f"is no driver: it lacks {' and '.join(lacking)}.")
-        if not isinstance(driver.program, str | Path):
-            raise InvalidError("is no driver: its `program` must be a name or a path.")
+        if not isinstance(driver.program, str):
+            raise InvalidError("is no driver: its `program` must be text.")
         for name in ("honours", "reports"):
             if not isinstance(getattr(driver, name), Collection):
                 raise InvalidError(f"is no driver: its `{name}` must be a list.")
-        self._driver, self.name, self.program = driver, type(driver).__name__, str(driver.program)
+        self._driver, self.name, self.program = driver, type(driver).__name__, driver.program
         self.honours = DRIVER_KEYS & set(driver.honours)
         self.unreported = [kind for kind in _EVENT_KINDS if kind not in driver.reports]
         code = getattr(driver.parse, "__code__", None)
