@@ -166,15 +166,18 @@ class DriverAdapter(AgentAdapter):
             raise CallError(f"{self.name}.{method} raised {describe(error)}") from None
 
 
+def json_object(text: str) -> dict[str, Any] | None:
+    """The JSON object that a text is, or `None` if it is anything else."""
+    try:
+        value = json.loads(text)
+    except (ValueError, RecursionError):
+        return None
+    return value if isinstance(value, dict) else None
+
+
 def json_lines(text: str) -> Iterator[dict[str, Any]]:
     """The JSON objects among a text's lines. Warnings and a truncated last line are skipped."""
-    for line in text.split("\n"):
-        try:
-            value = json.loads(line)
-        except (ValueError, RecursionError):
-            continue
-        if isinstance(value, dict):
-            yield value
+    return filter(None, map(json_object, text.split("\n")))
 
 
 def agent_event(name: str, unreported: Sequence[str] = (), **facts: Any) -> Event:

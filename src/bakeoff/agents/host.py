@@ -11,7 +11,7 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
-from bakeoff.agents.adapter import AgentAdapter, json_lines
+from bakeoff.agents.adapter import AgentAdapter, json_object
 from bakeoff.agents.options import AgentOptions
 from bakeoff.core.tree import File, Tree
 from bakeoff.providers.http import verify_url
@@ -150,8 +150,7 @@ class AgentHost:
         except (OSError, ValueError) as error:
             cause = getattr(error, "strerror", None) or error
             raise InvalidError(f"cannot be read: {cause}. Log in first.", "login") from None
-        for secrets in json_lines(text.replace("\n", " ")):
-            remember_keys(secrets)
+        remember_keys(json_object(text))
         folder, _, name = self._adapter.login_file.rpartition("/")
         return trees.moved({name: File(text)}, folder)
 

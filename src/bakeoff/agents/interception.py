@@ -1,7 +1,6 @@
 """Stubs and intercepts: installs them beside a workspace, and merges their log into the trace."""
 
 import fnmatch
-import json
 import re
 import shlex
 import sys
@@ -12,7 +11,7 @@ from typing import Any
 from msgspec.structs import asdict, replace
 
 from bakeoff.agents import hook_script
-from bakeoff.agents.adapter import json_lines
+from bakeoff.agents.adapter import json_lines, json_object
 from bakeoff.agents.options import AgentOptions, StubRule
 from bakeoff.checks.trace import is_unstarted
 from bakeoff.core.message import SAME_TOOL, Event
@@ -154,11 +153,9 @@ def hooks_that_could_not_run(events: Sequence[Event]) -> dict[str, str]:
 
 
 def _refuses(stdout: str) -> bool:
-    try:
-        said = json.loads(stdout)
-        decision = said.get("hookSpecificOutput", {}).get(
-            "permissionDecision", said.get("decision")
-        )
-        return decision in ("deny", "block") or said.get("continue") is False
-    except (ValueError, AttributeError, RecursionError):
-        return False
+    match json_object(stdout):
+        case {"continue": False}:
+            return True
+        case {"hookSpecificOutput": {"permissionDecision": decision}} | {"decision": decision}:
+            return decision in ("deny", "block")
+    return False

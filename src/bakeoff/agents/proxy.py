@@ -1,19 +1,14 @@
 """The proxy between an agent and its model, for `record_requests`."""
 
-from collections.abc import Mapping
-
 import aiohttp
 from aiohttp import web
 
-from bakeoff.agents.adapter import json_lines
+from bakeoff.agents.adapter import json_object
+from bakeoff.capture.request import passed_on
 from bakeoff.core.message import Event
 from bakeoff.core.outcome import CallError
 from bakeoff.providers.http import Http
 from bakeoff.support.errors import describe
-
-_HOP_BY_HOP_HEADERS = {"host", "connection", "keep-alive", "transfer-encoding", "content-length"}
-# aiohttp decompresses in both directions, so these would be untrue of what is passed on.
-_COMPRESSION_HEADERS = {"accept-encoding", "content-encoding"}
 
 
 class RecordingProxy:
@@ -25,12 +20,12 @@ class RecordingProxy:
 
     async def relay(self, request: web.BaseRequest, body: bytes) -> web.StreamResponse:
         """Forward one request, and stream the reply back."""
-        url, headers = self._upstream + request.rel_url.raw_path_qs, _passed_on(request.headers)
+        url, headers = self._upstream + request.rel_url.raw_path_qs, passed_on(request.headers)
         reply = None
         try:
             async with self._http.request(request.method, url, headers, body or None) as answer:
                 self._keep(body, answer.status)
-                reply = web.StreamResponse(status=answer.status, headers=_passed_on(answer.headers))
+                reply = web.StreamResponse(status=answer.status, headers=passed_on(answer.headers))
                 await reply.prepare(request)
                 async for chunk in answer.content.iter_any():
                     await reply.write(chunk)
@@ -44,13 +39,5 @@ class RecordingProxy:
         return reply
 
     def _keep(self, body: bytes, status: int | None) -> None:
-        for sent in json_lines(body.decode(errors="replace").replace("\n", " ")):
+        if sent := json_object(body.decode(errors="replace")):
             self.requests.append(Event("request", str(sent.get("model")), sent, {"status": status}))
-
-
-def _passed_on(headers: Mapping[str, str]) -> dict[str, str]:
-    return {
-        k: v
-        for k, v in headers.items()
-        if k.lower() not in _HOP_BY_HOP_HEADERS | _COMPRESSION_HEADERS
-    }

@@ -13,6 +13,7 @@ from bakeoff.providers.catalogue import located
 from bakeoff.providers.failures import failure
 from bakeoff.providers.http import Http
 from bakeoff.providers.price_table import Listing
+from bakeoff.providers.remote import WRONG_SHAPE
 from bakeoff.support import files
 from bakeoff.support.errors import StorageError
 from bakeoff.support.jsondata import digest, encode, parse_json
@@ -43,7 +44,7 @@ async def _fetch(url: str) -> list[Listing]:
             raise failure(response)
         rows = [_row(model) for model in parse_json(response.text)["data"]]
         return msgspec.convert(rows, list[Listing])
-    except (TimeoutError, ValueError, LookupError, TypeError, AttributeError):
+    except (TimeoutError, *WRONG_SHAPE):
         raise CallError("it gave no list of models") from None
     finally:
         await http.close()
