@@ -106,6 +106,12 @@ def test_a_proxys_password_and_a_key_in_a_list_of_settings_are_never_kept():
     assert "proxy-pass" not in kept and "in-a-list" not in kept
 
 
+@pytest.mark.parametrize(("given", "seen"), [("intranet", "intranet,127.0.0.1"), ("*", "*")])
+def test_an_agent_reaches_loopback_and_the_users_own_exceptions_with_no_proxy(given, seen):
+    os.environ["no_proxy"] = given
+    assert attempt('sh printf %s "$no_proxy"').output == seen
+
+
 def test_checks_see_a_key_in_a_files_name_or_bytes_but_it_is_never_stored():
     task = r"sh K=$ANTHROPIC_API_KEY; printf $K > a; printf '\377'$K > b; touch $K"
 

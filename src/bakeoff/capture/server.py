@@ -15,6 +15,7 @@ from bakeoff.capture.request import AppRequest, api_at, passed_on
 from bakeoff.core.outcome import CallError
 from bakeoff.providers.http import Http
 from bakeoff.support.loopback import serving
+from bakeoff.usercode.process import loopback_without_proxy
 
 # The variables that each vendor's SDKs read, and the address that they use without one.
 _VENDORS = {
@@ -53,11 +54,7 @@ class RelayServer:
             for vendor, (names, _) in _VENDORS.items()
             for name in names
         }
-        # A proxy could not reach this machine's loopback.
-        direct = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
-        if direct != "*":
-            direct = f"{direct},127.0.0.1" if direct else "127.0.0.1"
-        return variables | {"no_proxy": direct, "NO_PROXY": direct}
+        return variables | loopback_without_proxy()
 
     async def _handle(self, request: web.BaseRequest, body: bytes) -> web.StreamResponse:
         token, _, rest = request.raw_path.removeprefix("/").partition("/")

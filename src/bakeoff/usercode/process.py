@@ -173,6 +173,14 @@ async def _start(
     return process
 
 
+def loopback_without_proxy() -> dict[str, str]:
+    """The variables that let a program reach this machine's loopback, which no proxy could."""
+    hosts = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
+    if hosts != "*":  # It means every host only when it stands alone.
+        hosts = f"{hosts},127.0.0.1" if hosts else "127.0.0.1"
+    return {"no_proxy": hosts, "NO_PROXY": hosts}
+
+
 def last_words(output: str) -> str:
     """The end of what a program printed, on one line and with keys hidden, for a message."""
     return " ".join(scrub(output[-4096:]).split())[-300:]

@@ -13,6 +13,7 @@ from bakeoff.core.outcome import CallError
 from bakeoff.core.tree import File, Tree
 from bakeoff.support import limits
 from bakeoff.support.threads import in_thread
+from bakeoff.usercode.process import loopback_without_proxy
 from bakeoff.workspace import trees
 
 CHANGES_BYTES = 128 * limits.MB
@@ -51,15 +52,8 @@ class Scratch:
             inherited |= {name: os.environ[name] for name in _ON_WINDOWS if name in os.environ}
             inherited |= dict.fromkeys(("TEMP", "TMP"), str(self.temporary))
             inherited["USERPROFILE"] = str(self.home)
-        elsewhere = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
-        direct = ",".join(filter(None, [elsewhere, "127.0.0.1"]))
-        return inherited | {
-            "HOME": str(self.home),
-            "TMPDIR": str(self.temporary),
-            "LANG": "C.UTF-8",
-            "NO_PROXY": direct,
-            "no_proxy": direct,
-        }
+        own = {"HOME": str(self.home), "TMPDIR": str(self.temporary), "LANG": "C.UTF-8"}
+        return inherited | own | loopback_without_proxy()
 
     def relative(self, text: str) -> str:
         """Make this attempt's paths in `text` relative, so that traces can be compared."""
