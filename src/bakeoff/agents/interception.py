@@ -21,7 +21,7 @@ from bakeoff.support.jsondata import encode
 from bakeoff.support.wording import quote
 from bakeoff.usercode.process import last_words
 from bakeoff.workspace import trees
-from bakeoff.workspace.scratch import Scratch, lay
+from bakeoff.workspace.scratch import Scratch, write_tree
 
 HookLog = Sequence[Mapping[str, Any]]
 
@@ -65,7 +65,9 @@ class Interception:
             f"bin/{name}": f'#!/bin/sh\nexec {command} stub {name} "$@"\n' for name in self.stubs
         }
         files["lib/hook_script.py"] = Path(hook_script.__file__).read_text(encoding="utf-8")
-        lay({**trees.of_texts(files), "lib/plan.json": File(data=encode(plan))}, scratch.root)
+        write_tree(
+            {**trees.of_texts(files), "lib/plan.json": File(data=encode(plan))}, scratch.root
+        )
         return command
 
     def search_path(self, scratch: Scratch, path: str) -> str:

@@ -24,7 +24,7 @@ from bakeoff.support.threads import in_thread
 from bakeoff.usercode.process import Exit
 from bakeoff.workspace import trees
 from bakeoff.workspace.running import run_in
-from bakeoff.workspace.scratch import Scratch, lay, new_scratch
+from bakeoff.workspace.scratch import Scratch, new_scratch, write_tree
 
 if TYPE_CHECKING:
     from bakeoff.agents.stand_in import StandIn
@@ -132,7 +132,7 @@ class AgentRunner:
         except InvalidError as error:
             raise misconfigured(f"{self.adapter.name}: {error}") from None
         home = trees.layered(self.builder.home, host.login if wiring.has_login else {}, files)
-        await in_thread(lambda: lay(home, scratch.home))
+        await in_thread(lambda: write_tree(home, scratch.home))
         started = time.perf_counter()
         ended = await run_in(
             scratch,

@@ -53,10 +53,9 @@ class AgentTarget(Target):
         folder: Path,
     ) -> None:
         mistakes = ErrorCollector()
-        for key in given_fields(options).keys() & (DRIVER_KEYS | BUILT_IN_KEYS) - {
-            *adapter.honours
-        }:
-            mistakes.add(f"{adapter.name} cannot honour this. Leave it out.", key)
+        for key in given_fields(options):
+            if key in DRIVER_KEYS | BUILT_IN_KEYS and key not in adapter.honours:
+                mistakes.add(f"{adapter.name} cannot honour this. Leave it out.", key)
         mistakes.raise_any()
         for name in options.env.keys() & {"HOME", "TMPDIR", "CLAUDE_CONFIG_DIR", "CODEX_HOME"}:
             mistakes.add("cannot be set: each attempt has a throw-away one.", "env", name)
@@ -211,9 +210,8 @@ class AgentTarget(Target):
         remedy = "If it should be allowed, list it under `allowed_tools`."
         denied = outcome.events[0].output.get("denied", ())
         warnings = {tool: f"{arm} was denied {tool}. {remedy}" for tool in denied}
-        warnings |= {
-            hook: f"{arm}: {x}" for hook, x in hooks_that_could_not_run(outcome.events).items()
-        }
+        for hook, problem in hooks_that_could_not_run(outcome.events).items():
+            warnings[hook] = f"{arm}: {problem}"
         for subject, warning in warnings.items():
             if subject not in self._warned_of:
                 self._warned_of.add(subject)

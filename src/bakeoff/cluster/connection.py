@@ -23,7 +23,7 @@ from bakeoff.support.errors import InvalidError, UsageError, describe
 
 _NOT_SHIPPED = [".env", ".env.*", ".git", ".bakeoff", ".venv", "venv", "node_modules"]
 _TRIES_AFTER_A_CRASH = 3
-_KNOCK_SECONDS = 5
+_CONNECT_SECONDS = 5
 
 log = logging.getLogger("bakeoff")
 
@@ -87,7 +87,7 @@ def _connected(address: str, project: Path) -> Iterator[Any]:
         require_extra("ray", "ray")
     except InvalidError as error:
         raise UsageError(f"--ray: {error}") from None
-    _knock(address)
+    _require_reachable(address)
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
     # Otherwise workers install everything afresh.
     os.environ.setdefault("RAY_ENABLE_UV_RUN_RUNTIME_ENV", "0")
@@ -106,7 +106,7 @@ def _connected(address: str, project: Path) -> Iterator[Any]:
         ray.shutdown()
 
 
-def _knock(address: str) -> None:
+def _require_reachable(address: str) -> None:
     """Ray itself tries a dead address for minutes, and starts a cluster for one like `local`."""
     if address == "auto":
         return
@@ -114,7 +114,7 @@ def _knock(address: str) -> None:
     if not port.isdecimal() or "/" in host:
         raise UsageError(f"--ray takes `auto` or a head node's HOST:PORT, not `{address}`.")
     try:
-        socket.create_connection((host.strip("[]"), int(port)), _KNOCK_SECONDS).close()
+        socket.create_connection((host.strip("[]"), int(port)), _CONNECT_SECONDS).close()
     except (OSError, OverflowError, ValueError) as error:
         cause = getattr(error, "strerror", None) or error
         remedy = "Start a cluster with `ray start --head`."

@@ -26,7 +26,8 @@ from bakeoff.providers.http import Http
 from bakeoff.targets.http import HttpTarget
 from bakeoff.targets.target import Target
 
-_WORKERS_KEEP_TIME = math.inf  # Waiting in Ray's queue must not count towards a time-out.
+# Workers enforce time-outs, since waiting in Ray's queue must not count towards one.
+_NO_TIMEOUT = math.inf
 
 
 class RayExecutor(Executor):
@@ -60,7 +61,7 @@ class RayExecutor(Executor):
         if target.is_conversation:  # A worker's step is a whole case, not one turn of it.
             return call
         step = RunTarget(caller, case)
-        return call._replace(send=lambda http: self._sender.do(step), timeout=_WORKERS_KEEP_TIME)
+        return call._replace(send=lambda http: self._sender.do(step), timeout=_NO_TIMEOUT)
 
     def score(self, check: Check, answer: Answer) -> Awaitable[Score]:
         if check.calls_models or not check.runs_code:
@@ -78,7 +79,7 @@ class RayExecutor(Executor):
 
 
 def _worker_route(sender: StepSender, route: Route) -> Route:
-    model = replace(route.model, timeout=_WORKERS_KEEP_TIME, retries=0)
+    model = replace(route.model, timeout=_NO_TIMEOUT, retries=0)
     return Route(model, _WorkerModel(route, sender))
 
 

@@ -45,7 +45,7 @@ class StepSender:
         batch: list[_Waiting] = []
         seconds = 0.0
         for each in self._waiting:
-            expected = self._seconds.get(each.step.likeness, math.inf)
+            expected = self._seconds.get(each.step.timing_key, math.inf)
             if batch and (seconds + expected > _BATCH_SECONDS or len(batch) >= self._largest):
                 self._start(batch)
                 batch, seconds = [], 0.0
@@ -69,6 +69,6 @@ class StepSender:
                 return
             results = [StepResult(error, math.inf)]
         for (step, done), (result, seconds) in zip(batch, results, strict=True):
-            self._seconds[step.likeness] = seconds
+            self._seconds[step.timing_key] = seconds
             if not done.cancelled():
                 done.set_result(result)

@@ -24,7 +24,7 @@ class Step(ABC):
 
     @property
     @abstractmethod
-    def likeness(self) -> Hashable:
+    def timing_key(self) -> Hashable:
         """Equal for steps that should take about as long."""
 
     @abstractmethod
@@ -52,7 +52,7 @@ class RunTarget(Step):
     case: Case
 
     @property
-    def likeness(self) -> Hashable:
+    def timing_key(self) -> Hashable:
         return self.origin.arm
 
     async def do(self, state: WorkerState) -> Outcome:
@@ -72,7 +72,7 @@ class AskLocalModel(Step):
     request: Request
 
     @property
-    def likeness(self) -> Hashable:
+    def timing_key(self) -> Hashable:
         return "model", self.model
 
     async def do(self, state: WorkerState) -> Outcome:
@@ -91,17 +91,15 @@ class _OnAnswer(Step):
     name: str
 
     @property
-    def likeness(self) -> Hashable:
+    def timing_key(self) -> Hashable:
         return type(self), self.name
 
     async def answer(self, state: WorkerState) -> Answer:
         async def known(call: TargetCall) -> Outcome:
             return self.outcome
 
-        session, outcome = (
-            CallSession(_WorkerHandler(known), self.origin, state.plan.find_model),
-            self.outcome,
-        )
+        session = CallSession(_WorkerHandler(known), self.origin, state.plan.find_model)
+        outcome = self.outcome
         # The outcome names the driver's copy of the fixture, and needs this worker's.
         if outcome.workspace:
             outcome = await state.target(self.origin.arm).run(self.case, session)

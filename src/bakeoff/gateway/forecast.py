@@ -34,7 +34,15 @@ class _Tally:
         self.ceiling: float | None = 0.0
         self.seen_costs: list[float] = []
 
-    def allow(self, most: float | None) -> None:
+    def add_cached(self, outcome: Outcome) -> None:
+        self.cached += 1
+        if self.route is None and outcome.cost_usd is not None:
+            self.seen_costs.append(outcome.cost_usd)
+        if outcome.usage and outcome.usage.output_tokens is not None:
+            self.seen_answers += 1
+            self.seen_tokens += outcome.usage.output_tokens
+
+    def add_to_ceiling(self, most: float | None) -> None:
         self.ceiling = None if most is None or self.ceiling is None else self.ceiling + most
 
     @property
@@ -89,29 +97,25 @@ class Forecaster:
             call = call._replace(route=call.route.batched)
         route = call.route if isinstance(call, ModelCall) else None
         if origin.check and route:
-            count = self._judges.setdefault(f"{origin.check}: {route.model.model}", _Tally(route))
+            tally = self._judges.setdefault(f"{origin.check}: {route.model.model}", _Tally(route))
         else:
-            count = self._arms.setdefault(origin.arm, _Tally(route))
+            tally = self._arms.setdefault(origin.arm, _Tally(route))
         key = self._key(call, origin)
         if outcome := self._known_answer(call, origin, key):
-            count.cached += 1
-            if route is None and outcome.cost_usd is not None:
-                count.seen_costs.append(outcome.cost_usd)
-            if outcome.usage and outcome.usage.output_tokens is not None:
-                count.seen_answers += 1
-                count.seen_tokens += outcome.usage.output_tokens
+            tally.add_cached(outcome)
             return outcome
         if key and hash(key) in self._asked:  # A run would pay for it once.
-            count.cached += 1
+            tally.cached += 1
         elif isinstance(call, ModelCall):
-            count.inputs[call.route.input_tokens(call.messages, at_most=False)] += 1
-            count.allow(None if _may_loop(call.route) else call.route.ceiling(call.messages))
+            tally.inputs[call.route.input_tokens(call.messages, at_most=False)] += 1
+            most = None if _may_loop(call.route) else call.route.ceiling(call.messages)
+            tally.add_to_ceiling(most)
         else:
-            count.inputs[0] += 1
-            count.allow(call.ceiling or None)
+            tally.inputs[0] += 1
+            tally.add_to_ceiling(call.ceiling or None)
         self._asked.add(hash(key))
         self._made_up += 1
-        return Outcome(f"{self._made_up} {'word' * count.likely_output}")
+        return Outcome(f"{self._made_up} {'word' * tally.likely_output}")
 
     def _known_answer(self, call: Call, origin: CallOrigin, key: str | None) -> Outcome | None:
         if self._replay and (question := call.recording_key):
@@ -122,12 +126,13 @@ class Forecaster:
 
     def _key(self, call: Call, origin: CallOrigin) -> str | None:
         with suppress(InvalidError):  # Its address is in a variable that is not set here.
-            view = call.cache_identity
-            return cache_key(view, origin.trial) if self._answers and view is not None else None
+            identity = call.cache_identity
+            if self._answers and identity is not None:
+                return cache_key(identity, origin.trial)
         return None
 
     def arms(self) -> dict[str, Estimate]:
-        return {name: count.estimate(name) for name, count in self._arms.items()}
+        return {name: tally.estimate(name) for name, tally in self._arms.items()}
 
     def judges(self) -> dict[str, Estimate]:
-        return {name: count.estimate(name) for name, count in self._judges.items()}
+        return {name: tally.estimate(name) for name, tally in self._judges.items()}

@@ -57,8 +57,9 @@ class UserFunction:
         file = code.co_filename if code else None
         self.files = [Path(file)] if file and not file.startswith(_OWN_FOLDER) else []
         """The file that defines it, unless that is unknown or one of bakeoff's own."""
-        self._returns_at_once = inspect.iscoroutinefunction(function)
-        self.is_async = self._returns_at_once or _is_async(inner)
+        self._needs_thread = not inspect.iscoroutinefunction(function)
+        bodies = (function, inner, type(inner).__call__)
+        self.is_async = any(map(inspect.iscoroutinefunction, bodies))
         """Whether its body is an `async def`, even behind a plain decorator or in `__call__`."""
         try:
             parameters = inspect.signature(function).parameters.values()
@@ -108,19 +109,13 @@ class UserFunction:
         """The function's result. Whatever it raises, `sys.exit` included, is a `CallError`."""
         call = partial(self._function, **arguments)
         try:
-            result = call() if self._returns_at_once else await in_thread(call)
+            result = await in_thread(call) if self._needs_thread else call()
             return await result if inspect.isawaitable(result) else result
         except BaseException as error:
             task = asyncio.current_task()
             if isinstance(error, GeneratorExit) or task is None or task.cancelling():
                 raise
             raise CallError(f"{self.name} raised {describe(error)}{_place(error)}") from error
-
-
-def _is_async(function: Callable[..., Any]) -> bool:
-    return inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(
-        type(function).__call__
-    )
 
 
 def _place(error: BaseException) -> str:

@@ -43,14 +43,14 @@ async def run_in(
     async with started(
         command, scratch.workspace, stdin, env, keeps_only_the_end=keeps_only_the_end
     ) as process:
-        family = _Family(process.transport.get_pid(), str(scratch.home), older)
+        processes = _ProcessTree(process.transport.get_pid(), str(scratch.home), older)
         try:
             timed_out = not await _happens(process.stopped, timeout)
             if timed_out and sys.platform != "win32":
-                family.interrupt()  # An agent then says what it has spent.
+                processes.interrupt()  # An agent then says what it has spent.
                 await _happens(process.exited, _GRACE_SECONDS)
         finally:
-            family.kill(is_running=not process.exited.is_set())
+            processes.kill(is_running=not process.exited.is_set())
         process.kill_group()
         await _happens(process.drained, _GRACE_SECONDS)
     return process.result(timed_out=timed_out)
@@ -72,10 +72,10 @@ async def _happens(event: asyncio.Event, seconds: float) -> bool:
     return event.is_set()
 
 
-class _Family:
+class _ProcessTree:
     """A program and all that it started.
 
-    Agents run commands in process groups of their own, and a daemon even leaves the family tree.
+    Agents run commands in process groups of their own, and a daemon even leaves the process tree.
     Those are still known by the home that they inherited, which is this attempt's alone.
     """
 

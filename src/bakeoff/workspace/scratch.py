@@ -7,7 +7,7 @@ import sys
 import tempfile
 from collections.abc import AsyncIterator, Collection, Iterator
 from contextlib import asynccontextmanager, contextmanager
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from bakeoff.core.outcome import CallError
 from bakeoff.core.tree import File, Tree
@@ -61,7 +61,7 @@ class Scratch:
         return text.replace(str(self.home), "~").replace(str(self.root), "..")
 
     def fill(self, start: Tree) -> None:
-        lay(start, self.workspace)
+        write_tree(start, self.workspace)
         for path, file in start.items():
             if file.text is not None:
                 os.utime(self.workspace / path, (_LONG_AGO, _LONG_AGO))
@@ -70,7 +70,7 @@ class Scratch:
 
     def changes(self, ignore: Collection[str]) -> dict[str, File | None]:
         """Find what changed since `fill`. Only a file whose size or times differ is read."""
-        ignore = [*trees.LITTER, *ignore]
+        ignore = [*trees.ALWAYS_IGNORED, *ignore]
         with _explaining("read"):
             now = dict(self._walk(ignore))
             touched = {
@@ -84,7 +84,7 @@ class Scratch:
             files = {path: self._read(path, status) for path, status in touched.items()}
         deleted = [path for path in self._start if path not in now]
         return {
-            **dict.fromkeys(path for path in deleted if not _is_under(path, ignore)),
+            **dict.fromkeys(path for path in deleted if not _is_left_out(path, ignore)),
             **{path: file for path, file in files.items() if _differs(self._start.get(path), file)},
         }
 
@@ -121,10 +121,10 @@ async def new_scratch() -> AsyncIterator[Scratch]:
         await in_thread(scratch.remove)
 
 
-def _is_under(path: str, ignore: Collection[str]) -> bool:
-    return any(
-        trees.is_ignored(each.as_posix(), ignore) for each in (Path(path) / "_").parents[:-1]
-    )
+def _is_left_out(path: str, ignore: Collection[str]) -> bool:
+    """Whether a path is ignored, by itself or with a folder above it."""
+    folders = PurePosixPath(path).parents[:-1]
+    return any(trees.is_ignored(str(each), ignore) for each in (path, *folders))
 
 
 def _differs(before: File | None, after: File) -> bool:
@@ -134,7 +134,7 @@ def _differs(before: File | None, after: File) -> bool:
     return before is None or facts(before) != facts(after)
 
 
-def lay(tree: Tree, folder: Path) -> None:
+def write_tree(tree: Tree, folder: Path) -> None:
     """Write `tree` into `folder`. A file's parent must be a folder of the tree, never a link."""
     for path, file in sorted(tree.items()):
         parent = path.rpartition("/")[0]

@@ -17,8 +17,8 @@ from bakeoff.support.wording import quote
 
 FOLDER = File(is_folder=True)
 
-LITTER = ("__pycache__", ".DS_Store", ".bakeoff")
-"""Names that are always ignored, because they differ from one clone to the next."""
+ALWAYS_IGNORED = ("__pycache__", ".DS_Store", ".bakeoff")
+"""These names differ from one clone to the next."""
 
 
 def inner_path(path: str) -> str:
@@ -76,7 +76,7 @@ def read_folder(suite: Path, name: str, ignore: Collection[str] = ()) -> Tree:
     if (folder / ".git").is_file():  # In a worktree, a commit would reach the real repository.
         private.add(folder / ".git")
     hidden = {each.relative_to(folder).as_posix() for each in private if folder in each.parents}
-    patterns = [*LITTER, *ignore]
+    patterns = [*ALWAYS_IGNORED, *ignore]
     try:
         found = walk(folder, lambda path: path in hidden or is_ignored(path, patterns))
         return {path: _reference(folder, path, status) for path, status in found}

@@ -15,7 +15,7 @@ from bakeoff.support.threads import in_thread
 from bakeoff.usercode.process import Exit, last_words
 from bakeoff.workspace import sandbox
 from bakeoff.workspace.running import run_in
-from bakeoff.workspace.scratch import lay, new_scratch
+from bakeoff.workspace.scratch import new_scratch, write_tree
 
 _LARGEST_FILE = 256 * limits.MB
 
@@ -41,7 +41,7 @@ async def run_untrusted(
         sizes = str(memory_mb * 1024), str(_LARGEST_FILE // 512)
         command = ["/bin/sh", "-c", _WITH_LIMITS, _SHELL_NAME, *sizes, *command]
     async with _free_processor(), new_scratch() as scratch:
-        await in_thread(partial(lay, tree, scratch.workspace))
+        await in_thread(partial(write_tree, tree, scratch.workspace))
         if is_sandboxed:
             try:
                 command = sandbox.confined(

@@ -12,7 +12,7 @@ from bakeoff.support.threads import in_thread
 from bakeoff.usercode.process import COMMAND_SECONDS, Exit
 from bakeoff.workspace import trees
 from bakeoff.workspace.running import run_in
-from bakeoff.workspace.scratch import Scratch, lay, new_scratch
+from bakeoff.workspace.scratch import Scratch, new_scratch, write_tree
 
 _MOST_LINKS = 40
 
@@ -59,7 +59,7 @@ class Workspace:
 
     def __init__(self, state: WorkspaceState, tree: Tree, scratch: Scratch) -> None:
         self._state, self._tree, self._scratch = state, tree, scratch
-        self._is_laid, self._laying = False, threading.Lock()
+        self._is_written, self._writing = False, threading.Lock()
         self._loop, self._loop_thread = asyncio.get_running_loop(), threading.current_thread()
 
     @property
@@ -70,15 +70,15 @@ class Workspace:
     @property
     def path(self) -> Path:
         """The copy's folder, which is removed when the check returns."""
-        with self._laying:
-            if not self._is_laid:
-                lay(self._tree, self._scratch.workspace)
-                self._is_laid = True
+        with self._writing:
+            if not self._is_written:
+                write_tree(self._tree, self._scratch.workspace)
+                self._is_written = True
         return self._scratch.workspace
 
     def read(self, path: str) -> str | None:
         """Return the file's text, or `None` if there is no such file inside the workspace."""
-        if not self._is_laid:
+        if not self._is_written:
             return text_at(self._tree, path)
         place = Path(os.path.realpath(self.path / trees.inner_path(path)))
         if not (place.is_relative_to(self.path) and place.is_file()):
