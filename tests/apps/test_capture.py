@@ -332,6 +332,14 @@ def test_no_key_is_stored_even_if_the_vendor_quotes_it(vendor):
     assert not any(KEY.encode() in each for each in stored)
 
 
+def test_a_secret_is_put_back_in_a_cached_reply_whatever_its_variable_is_called(vendor):
+    os.environ["MY-SHOP_TOKEN"] = secret = "shop-0123456789"
+    vendor.script(f"It is {secret}")
+    suite = captured(simple, checks=[{"matches": r"shop-\d+", "not": True}])
+    assert [only(suite.run().attempts).status for _ in range(2)] == ["fail", "fail"]
+    assert len(vendor.requests) == 1
+
+
 # Prices and limits
 
 
@@ -493,6 +501,14 @@ def test_a_call_that_breaks_is_an_error_and_is_not_kept(vendor, reply):
     assert len(vendor.requests) == 2
 
 
+def test_a_stream_that_times_out_partway_is_not_joined_to_a_second_one(vendor):
+    first = b'data: {"choices": [{"delta": {"content": "Sun"}}]}\n\n'
+    vendor.script(Reply(chunks=[first, vendor.stopping.wait], headers=STREAM))
+    suite = captured(lambda question: post(chat(question, stream=True)).text, defaults={"timeout": 1})  # fmt: skip
+    assert "its stream timed out" in only(suite.run().attempts).error
+    assert len(vendor.requests) == 1
+
+
 # Event loops
 
 
@@ -584,10 +600,10 @@ def test_a_command_is_captured_and_replayed_with_no_key(vendor):
     live = suite.run(record="calls.jsonl")
     assert {each.path for each in vendor.requests} == {"/v1/chat/completions?version=1", "/v1/messages"}  # fmt: skip
     vendor.answer = lambda request: failure(500)
-    del os.environ["OPENAI_API_KEY"]
+    os.environ["OPENAI_API_KEY"] = ""  # This is what a fork's pull request gets for a secret.
     for run in live, suite.run(replay="calls.jsonl", cache=False):
         assert (input_tokens(run), run.arms["app"].pass_rate) == ([200, 202], 1)
-    assert len(vendor.requests) == 4
+    assert (len(vendor.requests), os.environ["OPENAI_API_KEY"]) == (4, "")
 
 
 def test_the_relay_passes_other_requests_on_and_serves_only_attempts_under_way(vendor):

@@ -96,6 +96,22 @@ def test_the_environment_is_built_from_exact_names_and_no_key_is_kept():
     assert not any(secret in kept for secret in (KEY, "hush-hush", "written-in-the-suite"))
 
 
+def test_a_proxys_password_and_a_key_in_a_list_of_settings_are_never_kept():
+    os.environ["HTTPS_PROXY"] = "http://me:proxy-pass-0123@127.0.0.1:9"
+    settings = {"servers": [{"headers": {"Authorization": "Bearer in-a-list-0123"}}]}
+    suite = agent_suite("sh echo $HTTPS_PROXY", settings=settings)
+    for run in suite.run(record="calls.jsonl"), suite.run(replay="calls.jsonl"):
+        assert only(run.attempts).output == "http://[hidden]@127.0.0.1:9"
+    kept = Path("calls.jsonl").read_text()
+    assert "proxy-pass" not in kept and "in-a-list" not in kept
+
+
+@pytest.mark.parametrize(("given", "seen"), [("intranet", "intranet,127.0.0.1"), ("*", "*")])
+def test_an_agent_reaches_loopback_and_the_users_own_exceptions_with_no_proxy(given, seen):
+    os.environ["no_proxy"] = given
+    assert attempt('sh printf %s "$no_proxy"').output == seen
+
+
 def test_checks_see_a_key_in_a_files_name_or_bytes_but_it_is_never_stored():
     task = r"sh K=$ANTHROPIC_API_KEY; printf $K > a; printf '\377'$K > b; touch $K"
 
@@ -179,6 +195,18 @@ def test_a_mistake_is_refused_before_any_start(arm, said):
     case = {"task": counting(""), "files": {"../x": ""}, "up": "../.."}
     assert said in refusal(agent_suite(suite={"cases": [case]}, **arm))
     assert starts() == 0
+
+
+def test_a_case_reaches_the_home_folder_only_if_the_suite_points_there(tmp_path_factory):
+    os.environ["HOME"] = str(home := tmp_path_factory.mktemp("home"))
+    write(home / "repos/one/a.txt", "1")
+
+    def with_repo(repo):
+        return {"cases": [{"task": "sh cat a.txt", "repo": repo}]}
+
+    reaching = agent_suite(fixture="{{ repo }}", suite=with_repo("~/repos/one"))
+    assert "is not inside the suite's folder" in refusal(reaching)
+    assert attempt(fixture="~/repos/{{ repo }}", suite=with_repo("one")).output == "1"
 
 
 def test_a_folder_of_files_is_laid_over_the_fixture_as_it_is():
@@ -314,6 +342,12 @@ def test_checks_see_the_workspace_and_an_edited_one_scores_again_for_nothing():
 def test_running_python_is_no_change():
     found = attempt("sh mkdir __pycache__; touch __pycache__/a.pyc a.py")
     assert [each.name for each in events(found, "change")] == ["a.py"]
+
+
+def test_a_file_that_becomes_a_folder_is_deleted_and_the_reverse_is_added():
+    found = attempt("sh rm -r a b; mkdir a; touch b", files={"a": "x", "b/c": "x"})
+    changes = [(each.name, each.input) for each in events(found, "change")]
+    assert changes == [("a", "deleted"), ("b", "added"), ("b/c", "deleted")]
 
 
 def test_a_judge_can_be_shown_the_diff(server):
@@ -506,6 +540,11 @@ def test_a_users_driver_gets_the_workspace_stubs_and_time_limit():
     assert attempt("exit 4", agent=Shell).error == "exit 4"
     assert attempt("sleep 60", agent=Shell, timeout=0.2).finish == "timeout"
     assert "Shell cannot honour this" in refusal(agent_suite(agent=Shell, effort="low"))
+
+
+@pytest.mark.parametrize("name", ["program", "honours", "reports"])
+def test_a_driver_with_a_mistyped_attribute_is_refused(name):
+    assert f"its `{name}` must be" in refusal(agent_suite(agent=type("Odd", (Shell,), {name: None})))  # fmt: skip
 
 
 @pytest.mark.skipif(not shutil.which("bwrap"), reason="needs bubblewrap")

@@ -128,6 +128,11 @@ class DriverAdapter(AgentAdapter):
         needed = ("program", "honours", "reports", "invocation", "parse")
         if lacking := [f"`{name}`" for name in needed if not hasattr(driver, name)]:
             raise InvalidError(f"is no driver: it lacks {' and '.join(lacking)}.")
+        if not isinstance(driver.program, str):
+            raise InvalidError("is no driver: its `program` must be text.")
+        for name in ("honours", "reports"):
+            if not isinstance(getattr(driver, name), Collection):
+                raise InvalidError(f"is no driver: its `{name}` must be a list.")
         self._driver, self.name, self.program = driver, type(driver).__name__, driver.program
         self.honours = DRIVER_KEYS & set(driver.honours)
         self.unreported = [kind for kind in _EVENT_KINDS if kind not in driver.reports]
@@ -161,15 +166,18 @@ class DriverAdapter(AgentAdapter):
             raise CallError(f"{self.name}.{method} raised {describe(error)}") from None
 
 
+def json_object(text: str) -> dict[str, Any] | None:
+    """The JSON object that a text is, or `None` if it is anything else."""
+    try:
+        value = json.loads(text)
+    except (ValueError, RecursionError):
+        return None
+    return value if isinstance(value, dict) else None
+
+
 def json_lines(text: str) -> Iterator[dict[str, Any]]:
     """The JSON objects among a text's lines. Warnings and a truncated last line are skipped."""
-    for line in text.split("\n"):
-        try:
-            value = json.loads(line)
-        except (ValueError, RecursionError):
-            continue
-        if isinstance(value, dict):
-            yield value
+    return filter(None, map(json_object, text.split("\n")))
 
 
 def agent_event(name: str, unreported: Sequence[str] = (), **facts: Any) -> Event:

@@ -11,7 +11,7 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
-from bakeoff.agents.adapter import AgentAdapter, json_lines
+from bakeoff.agents.adapter import AgentAdapter, json_object
 from bakeoff.agents.options import AgentOptions
 from bakeoff.core.tree import File, Tree
 from bakeoff.providers.http import verify_url
@@ -21,7 +21,7 @@ from bakeoff.usercode.process import last_words
 from bakeoff.usercode.watchdog import watchdog
 from bakeoff.workspace import trees
 from bakeoff.workspace.sandbox import require_sandbox
-from bakeoff.workspace.scratch import Scratch
+from bakeoff.workspace.scratch import PROXY_VARIABLES, Scratch
 
 OPT_IN = "BAKEOFF_PAID_AGENTS"
 
@@ -46,12 +46,8 @@ class AgentHost:
         adapter: AgentAdapter,
         folder: Path,
     ) -> None:
-        self._options, self._settings, self._adapter, self._folder = (
-            options,
-            settings,
-            adapter,
-            folder,
-        )
+        self._options, self._settings = options, settings
+        self._adapter, self._folder = adapter, folder
         self._name = options.executable or adapter.program
 
     def require(self) -> None:
@@ -154,8 +150,7 @@ class AgentHost:
         except (OSError, ValueError) as error:
             cause = getattr(error, "strerror", None) or error
             raise InvalidError(f"cannot be read: {cause}. Log in first.", "login") from None
-        for secrets in json_lines(text.replace("\n", " ")):
-            remember_keys(secrets)
+        remember_keys(json_object(text))
         folder, _, name = self._adapter.login_file.rpartition("/")
         return trees.moved({name: File(text)}, folder)
 
@@ -167,17 +162,27 @@ class AgentHost:
         return tuple(str(self._path(each).resolve()) for each in paths)
 
     def _path(self, name: str) -> Path:
-        return self._folder / os.path.expanduser(name)  # noqa: PTH111
+        return trees.path_from(self._folder, name)
 
 
 def remember_keys(data: Any) -> None:
     """Hide from now on each value in settings or a login file whose name looks like a key's."""
+    if isinstance(data, list):
+        # A list may hold a hook's headers. They stay in the arm's identity, as stored keys expect.
+        privacy.remember_settings(data)
     if not isinstance(data, Mapping):
         return
     for name, value in data.items():
         if isinstance(value, str) and "${" not in value:
             privacy.remember_named_keys({str(name): value})
         remember_keys(value)
+
+
+def remember_addresses(adapter: AgentAdapter) -> None:
+    """Hide from now on the passwords in the addresses that an agent inherits, and may print."""
+    for name in (adapter.base_url_name, *PROXY_VARIABLES):
+        if address := os.environ.get(name, "").strip():
+            privacy.remember_url(address if "://" in address else f"http://{address}")
 
 
 @lru_cache

@@ -1,7 +1,6 @@
 """Stubs and intercepts: installs them beside a workspace, and merges their log into the trace."""
 
 import fnmatch
-import json
 import re
 import shlex
 import sys
@@ -12,7 +11,7 @@ from typing import Any
 from msgspec.structs import asdict, replace
 
 from bakeoff.agents import hook_script
-from bakeoff.agents.adapter import json_lines
+from bakeoff.agents.adapter import json_lines, json_object
 from bakeoff.agents.options import AgentOptions, StubRule
 from bakeoff.checks.trace import is_unstarted
 from bakeoff.core.message import SAME_TOOL, Event
@@ -22,7 +21,7 @@ from bakeoff.support.jsondata import encode
 from bakeoff.support.wording import quote
 from bakeoff.usercode.process import last_words
 from bakeoff.workspace import trees
-from bakeoff.workspace.scratch import Scratch, lay
+from bakeoff.workspace.scratch import Scratch, write_tree
 
 HookLog = Sequence[Mapping[str, Any]]
 
@@ -66,7 +65,9 @@ class Interception:
             f"bin/{name}": f'#!/bin/sh\nexec {command} stub {name} "$@"\n' for name in self.stubs
         }
         files["lib/hook_script.py"] = Path(hook_script.__file__).read_text(encoding="utf-8")
-        lay({**trees.of_texts(files), "lib/plan.json": File(data=encode(plan))}, scratch.root)
+        write_tree(
+            {**trees.of_texts(files), "lib/plan.json": File(data=encode(plan))}, scratch.root
+        )
         return command
 
     def search_path(self, scratch: Scratch, path: str) -> str:
@@ -154,11 +155,9 @@ def hooks_that_could_not_run(events: Sequence[Event]) -> dict[str, str]:
 
 
 def _refuses(stdout: str) -> bool:
-    try:
-        said = json.loads(stdout)
-        decision = said.get("hookSpecificOutput", {}).get(
-            "permissionDecision", said.get("decision")
-        )
-        return decision in ("deny", "block") or said.get("continue") is False
-    except (ValueError, AttributeError, RecursionError):
-        return False
+    match json_object(stdout):
+        case {"continue": False}:
+            return True
+        case {"hookSpecificOutput": {"permissionDecision": decision}} | {"decision": decision}:
+            return decision in ("deny", "block")
+    return False

@@ -57,7 +57,10 @@ class UserFunction:
         file = code.co_filename if code else None
         self.files = [Path(file)] if file and not file.startswith(_OWN_FOLDER) else []
         """The file that defines it, unless that is unknown or one of bakeoff's own."""
-        self.is_async = inspect.iscoroutinefunction(function)
+        self._needs_thread = not inspect.iscoroutinefunction(function)
+        bodies = (function, inner, type(inner).__call__)
+        self.is_async = any(map(inspect.iscoroutinefunction, bodies))
+        """Whether its body is an `async def`, even behind a plain decorator or in `__call__`."""
         try:
             parameters = inspect.signature(function).parameters.values()
         except (TypeError, ValueError):
@@ -106,7 +109,7 @@ class UserFunction:
         """The function's result. Whatever it raises, `sys.exit` included, is a `CallError`."""
         call = partial(self._function, **arguments)
         try:
-            result = call() if self.is_async else await in_thread(call)
+            result = await in_thread(call) if self._needs_thread else call()
             return await result if inspect.isawaitable(result) else result
         except BaseException as error:
             task = asyncio.current_task()

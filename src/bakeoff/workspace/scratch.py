@@ -7,12 +7,13 @@ import sys
 import tempfile
 from collections.abc import AsyncIterator, Collection, Iterator
 from contextlib import asynccontextmanager, contextmanager
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from bakeoff.core.outcome import CallError
 from bakeoff.core.tree import File, Tree
 from bakeoff.support import limits
 from bakeoff.support.threads import in_thread
+from bakeoff.usercode.process import loopback_without_proxy
 from bakeoff.workspace import trees
 
 CHANGES_BYTES = 128 * limits.MB
@@ -20,16 +21,10 @@ CHANGES_BYTES = 128 * limits.MB
 # Files start with this time, so that even an edit in the same instant changes it.
 _LONG_AGO = 1_000_000_000
 
+PROXY_VARIABLES = ("HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy")
+
 # What a program needs in order to find others and reach the network. No key is among them.
-_INHERITED = (
-    "PATH",
-    "HTTP_PROXY",
-    "HTTPS_PROXY",
-    "http_proxy",
-    "https_proxy",
-    "SSL_CERT_FILE",
-    "NODE_EXTRA_CA_CERTS",
-)
+_INHERITED = ("PATH", *PROXY_VARIABLES, "SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS")
 
 # Without the first of these, a Windows program gets no random numbers and no sockets.
 _ON_WINDOWS = ("SYSTEMROOT", "SYSTEMDRIVE", "WINDIR", "COMSPEC", "PATHEXT")
@@ -57,15 +52,8 @@ class Scratch:
             inherited |= {name: os.environ[name] for name in _ON_WINDOWS if name in os.environ}
             inherited |= dict.fromkeys(("TEMP", "TMP"), str(self.temporary))
             inherited["USERPROFILE"] = str(self.home)
-        elsewhere = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
-        direct = ",".join(filter(None, [elsewhere, "127.0.0.1"]))
-        return inherited | {
-            "HOME": str(self.home),
-            "TMPDIR": str(self.temporary),
-            "LANG": "C.UTF-8",
-            "NO_PROXY": direct,
-            "no_proxy": direct,
-        }
+        own = {"HOME": str(self.home), "TMPDIR": str(self.temporary), "LANG": "C.UTF-8"}
+        return inherited | own | loopback_without_proxy()
 
     def relative(self, text: str) -> str:
         """Make this attempt's paths in `text` relative, so that traces can be compared."""
@@ -73,7 +61,7 @@ class Scratch:
         return text.replace(str(self.home), "~").replace(str(self.root), "..")
 
     def fill(self, start: Tree) -> None:
-        lay(start, self.workspace)
+        write_tree(start, self.workspace)
         for path, file in start.items():
             if file.text is not None:
                 os.utime(self.workspace / path, (_LONG_AGO, _LONG_AGO))
@@ -82,7 +70,7 @@ class Scratch:
 
     def changes(self, ignore: Collection[str]) -> dict[str, File | None]:
         """Find what changed since `fill`. Only a file whose size or times differ is read."""
-        ignore = [*trees.LITTER, *ignore]
+        ignore = [*trees.ALWAYS_IGNORED, *ignore]
         with _explaining("read"):
             now = dict(self._walk(ignore))
             touched = {
@@ -96,7 +84,7 @@ class Scratch:
             files = {path: self._read(path, status) for path, status in touched.items()}
         deleted = [path for path in self._start if path not in now]
         return {
-            **dict.fromkeys(path for path in deleted if not _is_under(path, ignore)),
+            **dict.fromkeys(path for path in deleted if not _is_left_out(path, ignore)),
             **{path: file for path, file in files.items() if _differs(self._start.get(path), file)},
         }
 
@@ -133,10 +121,10 @@ async def new_scratch() -> AsyncIterator[Scratch]:
         await in_thread(scratch.remove)
 
 
-def _is_under(path: str, ignore: Collection[str]) -> bool:
-    return any(
-        trees.is_ignored(each.as_posix(), ignore) for each in (Path(path) / "_").parents[:-1]
-    )
+def _is_left_out(path: str, ignore: Collection[str]) -> bool:
+    """Whether a path is ignored, by itself or with a folder above it."""
+    folders = PurePosixPath(path).parents[:-1]
+    return any(trees.is_ignored(str(each), ignore) for each in (path, *folders))
 
 
 def _differs(before: File | None, after: File) -> bool:
@@ -146,7 +134,7 @@ def _differs(before: File | None, after: File) -> bool:
     return before is None or facts(before) != facts(after)
 
 
-def lay(tree: Tree, folder: Path) -> None:
+def write_tree(tree: Tree, folder: Path) -> None:
     """Write `tree` into `folder`. A file's parent must be a folder of the tree, never a link."""
     for path, file in sorted(tree.items()):
         parent = path.rpartition("/")[0]

@@ -17,8 +17,8 @@ from bakeoff.support.wording import quote
 
 FOLDER = File(is_folder=True)
 
-LITTER = ("__pycache__", ".DS_Store", ".bakeoff")
-"""Names that are always ignored, because they differ from one clone to the next."""
+ALWAYS_IGNORED = ("__pycache__", ".DS_Store", ".bakeoff")
+"""These names differ from one clone to the next."""
 
 
 def inner_path(path: str) -> str:
@@ -54,9 +54,14 @@ def stamp(status: os.stat_result) -> tuple[int, ...]:
     return status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
+def path_from(suite: Path, name: str) -> Path:
+    """The path that `name` means in a suite whose folder is `suite`. It may begin with `~`."""
+    return suite / os.path.expanduser(name)  # noqa: PTH111  (pathlib's raises for `~nobody`)
+
+
 def read_folder(suite: Path, name: str, ignore: Collection[str] = ()) -> Tree:
     """Read a folder that a suite names, without the suite itself, which holds the answers."""
-    if "\0" in name or not os.path.isdir(folder := suite / os.path.expanduser(name)):  # noqa: PTH111
+    if "\0" in name or not os.path.isdir(folder := path_from(suite, name)):
         raise InvalidError(
             f"there is no folder {quote(name)}. Paths start from the suite's folder."
         )
@@ -71,7 +76,7 @@ def read_folder(suite: Path, name: str, ignore: Collection[str] = ()) -> Tree:
     if (folder / ".git").is_file():  # In a worktree, a commit would reach the real repository.
         private.add(folder / ".git")
     hidden = {each.relative_to(folder).as_posix() for each in private if folder in each.parents}
-    patterns = [*LITTER, *ignore]
+    patterns = [*ALWAYS_IGNORED, *ignore]
     try:
         found = walk(folder, lambda path: path in hidden or is_ignored(path, patterns))
         return {path: _reference(folder, path, status) for path, status in found}
