@@ -178,7 +178,14 @@ def test_a_huge_word_wraps_copies_and_diffs(show):
     assert page.copy(f"{reply(1)} .output") == "A" * 40_000
     assert page.box(f"{reply(2)} .output")["right"] <= 1440
     page.press("d")
+    assert page.texts("del, ins") == ["A" * 8000]
+    page.click(f"{reply(2)} button", "Show all 80,000 characters")
     assert [len(text) for text in page.texts("del, ins")] == [40_000, 40_000]
+
+
+def test_a_long_reply_stays_folded_when_a_diff_finds_no_change(show):
+    page = show(replies(a="Oslo " * 2000, b="Oslo " * 2000), "case=one&diff=a")
+    assert page.text(f"{reply(2)} .output .text") == "Oslo " * 1600 + "The same, word for word."
 
 
 def test_right_to_left_text_reads_from_the_right_and_its_marks_do_their_work(show):

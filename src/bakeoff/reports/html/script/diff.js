@@ -7,22 +7,34 @@ const MOST_DIFF_MILLISECONDS = 250;
 const UNSPACED = String.raw`\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}`;
 const WORD = new RegExp(String.raw`(?:[[\p{L}\p{M}\p{N}_]--[${UNSPACED}]]+|\S\p{M}*)\s*|\s+`, "gv");
 
-/** The children of an element that shows `after`, with what it adds to and drops from `before`. */
+/**
+ * Shows `after`, with what it adds to and drops from `before`. It gives the `text` of the diff, and
+ * `draw`, which makes the children of an element for that text or for its start.
+ */
 function wordDiff(before, after) {
-  const withNote = (note) => [formatText(after), h("p.caption", note)];
+  const withNote = (note) => ({ text: after, draw: (shown) => [formatText(shown), h("p.caption", note)] });
   if (before === after) return withNote("The same, word for word.");
   const [oldWords, newWords] = [before, after].map((text) => text.match(WORD) ?? []);
   const comparator = (a, b) => a.trim() === b.trim();
   const pieces = Diff.diffArrays(oldWords, newWords, { comparator, timeout: MOST_DIFF_MILLISECONDS });
   if (!pieces) return withNote("Too different for a word diff.");
   if (!pieces.some(({ added, removed }) => added || removed)) return withNote("The same, but for spacing.");
-  const drawn = pieces.map(({ added, removed, value }) => {
-    const text = value.join("");
-    if (!added && !removed) return withBreaks(text);
+  const draw = (shown) => {
+    const drawn = drawPieces(pieces, shown.length);
+    return looksLikeCode(after) ? h("code.block", drawn) : drawn;
+  };
+  return { text: pieces.flatMap(({ value }) => value).join(""), draw };
+}
+
+/** The first `room` characters of a word diff. */
+function drawPieces(pieces, room) {
+  return pieces.map(({ added, removed, value }) => {
+    const text = value.join("").slice(0, room);
+    room -= text.length;
+    if (!text || !(added || removed)) return withBreaks(text);
     const words = text.trimEnd();
     return [h(added ? "ins" : "del", withBreaks(words)), text.slice(words.length)];
   });
-  return looksLikeCode(after) ? h("code.block", drawn) : drawn;
 }
 
 /** A unified diff, with its added and removed lines coloured. */

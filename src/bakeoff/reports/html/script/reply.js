@@ -7,9 +7,9 @@ const STEP_TONES = { failed: "bad", blocked: "warning", faked: "quiet" };
 function drawOutput(output, before) {
   if (output === undefined) return null;
   if (!output) return h("div.output", h("em", "An empty reply"));
-  if (before !== undefined) return h("div.output.text", wordDiff(before, output));
-  if (output.length > LONGEST_WHOLE_OUTPUT) return startOfText("div.output", output, LONGEST_WHOLE_OUTPUT);
-  return h("div.output.text", formatText(output));
+  const { text, draw } = before === undefined ? { text: output, draw: formatText } : wordDiff(before, output);
+  if (text.length > LONGEST_WHOLE_OUTPUT) return startOfText("div.output", text, LONGEST_WHOLE_OUTPUT, draw);
+  return h("div.output.text", draw(text));
 }
 
 function drawCheck({ name, status, score, reason, basis }) {

@@ -44,18 +44,18 @@ function formatText(text) {
  * An element that shows the first `length` characters of a text, until the reader asks for all. The
  * rest is not merely hidden, because laying out a huge text can freeze a browser.
  */
-function startOfText(selector, text, length) {
-  const element = h(`${selector}.folded`, { wholeText: text });
+function startOfText(selector, text, length, draw = formatText) {
+  const element = h(`${selector}.folded`, { wholeText: text, draw });
   const onclick = () => unfoldText(element);
   const button = h("button.unfold", { onclick }, `Show all ${formatCount(text.length)} characters`);
-  element.append(h("div.text", formatText(text.slice(0, length))), button);
+  element.append(h("div.text", draw(text.slice(0, length))), button);
   return element;
 }
 
 function unfoldText(element) {
   const hadFocus = element.contains(document.activeElement);
   element.classList.remove("folded");
-  element.replaceChildren(h("div.text", formatText(element.wholeText)));
+  element.replaceChildren(h("div.text", element.draw(element.wholeText)));
   if (hadFocus) Object.assign(element, { tabIndex: -1 }).focus({ preventScroll: true });
 }
 
