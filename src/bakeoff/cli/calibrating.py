@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from bakeoff.cli import console
-from bakeoff.cli.running import suite_argument
+from bakeoff.cli.arguments import suite_argument
 
 
 @click.command()

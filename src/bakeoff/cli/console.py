@@ -1,4 +1,4 @@
-"""What all commands share: streams, errors and exit codes."""
+"""What all commands share: streams, signals, errors and exit codes."""
 
 import atexit
 import errno
@@ -6,6 +6,7 @@ import gc
 import io
 import os
 import shutil
+import signal
 import sys
 import textwrap
 from collections.abc import Callable, Iterable, Iterator
@@ -16,6 +17,7 @@ from typing import TYPE_CHECKING, Any, TextIO, TypeVar
 import click
 
 if TYPE_CHECKING:
+    from bakeoff.api.run import Run
     from bakeoff.reports.blocks import Section
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -67,7 +69,7 @@ class Commands(click.Group):
         log = logging.getLogger("bakeoff")
         log.handlers, log.propagate = [MessageHandler()], False
         log.setLevel(logging.INFO)
-        sys.stdout, sys.stderr = _outlasting_reader(sys.stdout), _outlasting_reader(sys.stderr)
+        sys.stdout, sys.stderr = map(_ignoring_broken_pipe, (sys.stdout, sys.stderr))
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")
         try:
@@ -122,7 +124,7 @@ class _PipeOutput(io.FileIO):
             return len(data)
 
 
-def _outlasting_reader(stream: TextIO) -> TextIO:
+def _ignoring_broken_pipe(stream: TextIO) -> TextIO:
     """A standard stream that does not fail when its reader goes.
 
     Whether anyone reads the output must change neither an attempt nor the exit code. This covers
@@ -153,6 +155,15 @@ def _collect_garbage_seldom() -> None:
     atexit.register(gc.freeze)
 
 
+def stop_on_signals() -> None:
+    """Treat a cancelled CI job and a closed terminal like Ctrl-C, so that work is kept."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if sys.platform == "win32":
+        signal.signal(signal.SIGBREAK, signal.default_int_handler)
+    elif signal.getsignal(signal.SIGHUP) is signal.SIG_DFL:  # Under `nohup` it must stay ignored.
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
+
+
 def say(message: str) -> None:
     """Print a message to standard error. It is wrapped in a terminal, and left whole in a log."""
     from bakeoff.support.wording import printable
@@ -165,6 +176,17 @@ def say(message: str) -> None:
             for line in text.splitlines()
         )
     print(text, file=sys.stderr, flush=True)
+
+
+def confirm_deletion(question: str, action: str) -> bool:
+    """Ask before deleting. With nobody to answer, say how to do `action` without being asked."""
+    from bakeoff.support.errors import UsageError
+
+    try:
+        return click.confirm(question, err=True)
+    except click.Abort:
+        remedy = f"To {action} without being asked, add --yes."
+        raise UsageError(f"nothing was deleted. {remedy}") from None
 
 
 @contextmanager
@@ -199,3 +221,14 @@ def print_sections(sections: Iterable["Section"]) -> None:
     from bakeoff.reports.terminal import show
 
     show(sections)
+
+
+def print_run(run: "Run", verbose: bool, as_json: bool) -> None:
+    """Print a run's report, as text or as JSON."""
+    from bakeoff.reports.files import results_file
+    from bakeoff.reports.run import run_report
+
+    if as_json:
+        print_json(results_file.figures(run._summary))
+    else:
+        print_sections(run_report.for_terminal(run._summary, verbose=verbose))

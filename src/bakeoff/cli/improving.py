@@ -7,11 +7,10 @@ import click
 
 from bakeoff.api.options import IMPROVE_OPTIONS, OPTIONS
 from bakeoff.cli import console
-from bakeoff.cli.running import (
+from bakeoff.cli.arguments import (
     dry_run_option,
     from_flags,
     run_options,
-    stop_on_signals,
     suite_argument,
 )
 
@@ -63,7 +62,7 @@ def improve(suite: str, output: str | None, dry_run: bool, as_json: bool, **flag
     from bakeoff.improve import report
     from bakeoff.support.system import relative_path
 
-    stop_on_signals()
+    console.stop_on_signals()
     arguments = {name: flags.pop(name) for name in _ARGUMENTS}
     options: Any = from_flags(flags)
     with console.users_output_to_stderr():

@@ -7,7 +7,7 @@ import click
 
 from bakeoff.api.options import OPTIONS, RESCORE_OPTIONS, RunOptions
 from bakeoff.cli import console
-from bakeoff.cli.running import from_flags, print_run, run_options, stop_on_signals
+from bakeoff.cli.arguments import from_flags, run_options
 
 
 @click.command()
@@ -24,8 +24,8 @@ def rescore(run: str, suite: str, verbose: bool, as_json: bool, **flags: Any) ->
     from bakeoff.api.rescoring import rescore_run
     from bakeoff.api.suite import load
 
-    stop_on_signals()
+    console.stop_on_signals()
     with console.users_output_to_stderr():
         finished = rescore_run(load(suite)._document, run, cast(RunOptions, from_flags(flags)))
-    print_run(finished, verbose, as_json)
+    console.print_run(finished, verbose, as_json)
     sys.exit(finished.gate.exit_code)

@@ -52,14 +52,10 @@ def prune(keep: int | None, days: float | None, suite: str | None, yes: bool) ->
 
 
 def _is_agreed(runs: Sequence["ListedRun"]) -> bool:
-    from bakeoff.support.errors import UsageError
     from bakeoff.support.wording import counted
 
     for run in runs[:_MOST_RUNS_SHOWN]:
         console.say(f"  {run.name} ({run.suite})")
     if len(runs) > _MOST_RUNS_SHOWN:
         console.say(f"  and {len(runs) - _MOST_RUNS_SHOWN:,} older")
-    try:
-        return click.confirm(f"Delete {counted(len(runs), 'run')}?", err=True)
-    except click.Abort:
-        raise UsageError("nothing was deleted. To prune without being asked, add --yes.") from None
+    return console.confirm_deletion(f"Delete {counted(len(runs), 'run')}?", "prune")

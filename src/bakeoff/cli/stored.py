@@ -7,7 +7,6 @@ import click
 
 from bakeoff.api.options import RUN_FORMATS
 from bakeoff.cli import console
-from bakeoff.cli.running import print_run
 
 run_argument = click.argument("run", default="latest")
 metric_option = click.option(
@@ -101,7 +100,7 @@ def report(
     for path in outputs:
         _say_written(found.save(path))
     if as_json or not outputs:
-        print_run(found, verbose, as_json)
+        console.print_run(found, verbose, as_json)
 
 
 @click.command()
@@ -168,18 +167,13 @@ def clear(yes: bool) -> None:
     """Empty the cache. Stored runs stay."""
     from bakeoff.store.cache import cache_stats, clear_cache
     from bakeoff.store.database import Database
-    from bakeoff.support.errors import UsageError
 
     found = cache_stats(database := Database())
-    try:
-        is_agreed = yes or not found.entries or click.confirm(f"Delete {found}?", err=True)
-    except click.Abort:
-        raise UsageError(
-            "nothing was deleted. To clear the cache without being asked, add --yes."
-        ) from None
-    if is_agreed:
+    if yes or not found.entries or console.confirm_deletion(f"Delete {found}?", "clear the cache"):
         clear_cache(database)
-    click.echo(f"Deleted {found}." if is_agreed else "Nothing was deleted.")
+        click.echo(f"Deleted {found}.")
+    else:
+        click.echo("Nothing was deleted.")
 
 
 COMMANDS = (compare, baseline, report, view, history, cache)
