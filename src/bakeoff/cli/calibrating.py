@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from bakeoff.cli import console
-from bakeoff.cli.arguments import suite_argument
+from bakeoff.cli.arguments import load_suite, only_replays, suite_argument
 
 
 @click.command()
@@ -70,8 +70,13 @@ def calibrate(
     if not all("=" in each for each in where):
         raise click.UsageError("write --where as COLUMN=VALUE.")
     wanted = {column: value for column, _, value in (each.partition("=") for each in where)}
+    if len(wanted) < len(set(where)):
+        raise click.UsageError("give --where one value for each column.")
+    console.stop_on_signals()
     with console.users_output_to_stderr():
-        found = calibrate(suite, where=wanted, cache=not no_cache, progress=True, **options)
+        is_replay = options["check"] and only_replays(options)
+        source = load_suite(suite, is_offline=True) if is_replay else suite
+        found = calibrate(source, where=wanted, cache=not no_cache, progress=True, **options)
     if sample and output:
         found.save_sample(output, sample)
         console.say(f"Wrote {output}. Fill in its last column, then add --labels {output}.")

@@ -10,6 +10,8 @@ from bakeoff.cli import console
 from bakeoff.cli.arguments import (
     dry_run_option,
     from_flags,
+    load_suite,
+    only_replays,
     run_options,
     suite_argument,
 )
@@ -58,7 +60,6 @@ def improve(suite: str, output: str | None, dry_run: bool, as_json: bool, **flag
     new file, and the suite is left as it is.
     """
     from bakeoff.api.improvement import improve_suite
-    from bakeoff.api.suite import load
     from bakeoff.improve import report
     from bakeoff.support.system import relative_path
 
@@ -66,7 +67,7 @@ def improve(suite: str, output: str | None, dry_run: bool, as_json: bool, **flag
     arguments = {name: flags.pop(name) for name in _ARGUMENTS}
     options: Any = from_flags(flags)
     with console.users_output_to_stderr():
-        document = load(suite)._document
+        document = load_suite(suite, is_offline=dry_run or only_replays(options))._document
         found = improve_suite(document, arguments, options, output=output, dry_run=dry_run)
     file = None
     if found.is_changed:
