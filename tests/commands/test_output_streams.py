@@ -49,6 +49,16 @@ def test_a_reader_that_has_closed_changes_no_attempt_and_no_exit_code(wanted, co
     assert [each.output for each in open_run("latest").attempts] == ["Oslo", "Oslo"]
 
 
+@pytest.mark.skipif(os.name == "nt", reason="it needs a POSIX shell")
+@pytest.mark.parametrize("closing", [">&-", "2>&-", "<&- >&- 2>&-"])
+def test_a_stream_that_is_closed_from_the_start_changes_no_attempt_and_no_exit_code(closing):
+    write("app.py", "def answer(q):\n    print(q, flush=True)\n    return q")
+    write("bakeoff.yaml", "cases: [{q: Oslo}]\narms: {app: {python: 'app.py:answer'}}")
+    done = subprocess.run(["sh", "-c", f'"$@" {closing}', "sh", *COMMAND, "run"], timeout=120)
+    assert done.returncode == 0
+    assert only(open_run("latest").attempts).output == "Oslo"
+
+
 def test_case_text_is_no_command_in_a_report_a_warning_or_json(server):
     server.answer = lambda request: failure(503, request.prompt, {"retry-after": "0"})
     suite = {

@@ -65,6 +65,7 @@ class Commands(click.Group):
                 prefix = "warning: " if record.levelno >= logging.WARNING else ""
                 say(prefix + record.getMessage())
 
+        _open_closed_streams()
         _collect_garbage_seldom()
         log = logging.getLogger("bakeoff")
         log.handlers, log.propagate = [MessageHandler()], False
@@ -110,6 +111,14 @@ def _with_paths_expanded(words: list[str], command: click.Command) -> list[str]:
         matches = sorted(glob.glob(word, recursive=True)) if is_pattern else []  # noqa: PTH207
         expanded += matches or [word]
     return expanded
+
+
+def _open_closed_streams() -> None:
+    """Put the null device in place of a stream that was closed at the start, as by `2>&-`."""
+    # In this order each takes its own descriptor, as that is the lowest one free.
+    for name in ("stdin", "stdout", "stderr"):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, "r+", encoding="utf-8"))  # noqa: SIM115, PTH123
 
 
 class _PipeOutput(io.FileIO):
