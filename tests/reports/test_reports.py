@@ -224,3 +224,18 @@ def test_a_cost_has_cents_or_two_significant_digits(cost, said):
 
 def test_a_change_that_rounds_to_nothing_has_no_minus_sign():
     assert "$1.00 $1.00 +0%" in flat(str(compare(costing(0.001), costing(0.000999))))
+
+
+def test_a_heading_keeps_the_letter_case_of_the_users_own_metric():
+    suite = marks_suite({"a": "11", "b": "00"}, checks=[{"name": "BLEU", "equals": "1"}])
+    assert "Arm Cases BLEU Errors" in flat(suite.race(metric="BLEU"))
+
+
+def test_one_item_that_is_left_out_is_counted_in_the_singular():
+    assert "and 1 more failed case (" in saved(failing_with(*"abcdef"), "md")
+
+
+def test_a_command_in_markdown_is_the_one_that_the_terminal_prints():
+    marks_suite({"a": "1"}).run().save_baseline("a`b.json")
+    run = marks_suite({"a": "0"}).run(baseline="a`b.json")
+    assert re.search(r"```\nbakeoff baseline latest -o .?a`b\.json.?\n```", saved(run, "md"))

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from bakeoff.core.message import Message
 from bakeoff.gateway.calls import ModelCall
 from bakeoff.gateway.route import Route
+from bakeoff.reports.files.markdown import fence_for
 from bakeoff.support.jsondata import digest
 from bakeoff.support.wording import clip
 
@@ -60,7 +61,7 @@ class EditWriter:
         # The mark comes from the data's checksum, so that no case can close its block early.
         mark = digest(blocks)[:8]
         system = _INSTRUCTIONS.format(
-            purpose=self._purpose, aim=self._aim, mark=mark, fence=_fence_for(text)
+            purpose=self._purpose, aim=self._aim, mark=mark, fence=fence_for(text)
         )
         data = "\n\n".join(f"<{name}-{mark}>\n{blocks[name]}\n</{name}-{mark}>" for name in blocks)
         self._asked[mark] += 1
@@ -76,8 +77,3 @@ def read_edit(reply: str) -> str | None:
 
 def _under_headings(parts: Sequence[tuple[str, str]]) -> str:
     return "\n\n".join(f"[{name}]\n{clip(text, _LONGEST_VALUE)}" for name, text in parts if text)
-
-
-def _fence_for(text: str) -> str:
-    longest = max(map(len, re.findall(r"`+", text)), default=0)
-    return "`" * max(3, longest + 1)

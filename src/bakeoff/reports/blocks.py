@@ -44,4 +44,5 @@ class Section(NamedTuple):
 
 def and_more(left: int, noun: str, how: str) -> list[Line]:
     """A line that says how many items were left out and how to see them, if any were."""
+    noun = noun.removesuffix("s") if left == 1 else noun
     return [Line(f"... and {left:,} more {noun} ({how}).", "quiet")] if left > 0 else []

@@ -63,6 +63,11 @@ def started(record: RunRecord) -> str:
     return record.started_at[:16].replace("T", " ")
 
 
+def heading(metric: Metric) -> str:
+    """The metric's name above a column or a plot. A user's own name keeps its letter case."""
+    return metric.title if metric.source else metric.title.capitalize()
+
+
 def amount(metric: Metric, value: float | None) -> str:
     return in_unit(metric.unit, value)
 

@@ -10,9 +10,9 @@ from bakeoff.core.change import ArmShift, BaselineReport, ChangeOverview, Shift,
 from bakeoff.reports.blocks import Line, Section, Table
 from bakeoff.reports.changes import baseline_sections
 from bakeoff.reports.files.markdown import DiffLine
-from bakeoff.reports.phrases import amount, finding_word, for_a_thousand
+from bakeoff.reports.phrases import amount, finding_word, for_a_thousand, heading
 from bakeoff.reports.run import run_report
-from bakeoff.support.wording import clip, duration
+from bakeoff.support.wording import clip, counted, duration
 
 _CHANGES_OF_A_KIND = 10
 _MOST_DIFF_LINES = 60
@@ -47,15 +47,15 @@ def _accepted_regressions(report: BaselineReport) -> list[Line]:
     reasons = count_in_words(report.renewal.changes) if report.renewal else []
     if not reasons:
         return []
-    heading = Line(f"This branch renews {report.file}, and accepts that:", "bad")
-    return [heading, *(Line(reason, indent=1) for reason in reasons)]
+    opening = Line(f"This branch renews {report.file}, and accepts that:", "bad")
+    return [opening, *(Line(reason, indent=1) for reason in reasons)]
 
 
 def _before_and_after(overview: ChangeOverview) -> Table:
     arms, metric = overview.arms, overview.metric
     columns: dict[str, list[str | Line]] = {"Arm": [arm.arm for arm in arms]}
     if metric:
-        title = metric.title[0].upper() + metric.title[1:]
+        title = heading(metric)
         columns[title] = [_moved(arm.metric, lambda value: amount(metric, value)) for arm in arms]
         columns["Verdict"] = [_verdict(arm) for arm in arms]
     if any(arm.cost_per_attempt_usd.after is not None for arm in arms):
@@ -88,6 +88,6 @@ def _edits(overview: ChangeOverview) -> Iterator[Line]:
     for edit in overview.edits:
         lines = [clip(line, 1000) for line in edit.diff[:_MOST_DIFF_LINES]]
         if (left := len(edit.diff) - len(lines)) > 0:
-            lines.append(f"... and {left:,} more lines")
+            lines.append(f"... and {counted(left, 'more line')}")
         yield Line(f"The {edit.subject}:")
         yield DiffLine("\n".join(lines), "code")

@@ -55,15 +55,23 @@ def _section(section: Section) -> Iterator[str]:
             )
             yield from map(_row, part.rows)
         elif isinstance(part, DiffLine):
-            # A fence that is longer than any run of backticks inside cannot be closed early.
-            fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", part.text))])
-            yield f"{fence}diff\n{printable(part.text)}\n{fence}"
+            yield _code_block(part.text, "diff")
         elif part.tone == "code":
-            yield f"\n```\n{printable(part.text).replace('`', '')}\n```"
+            yield "\n" + _code_block(part.text)
         elif is_item:
             yield f"{'  ' * (part.indent - 1)}- {_literal(part)}"
         else:
             yield f"**{_literal(part)}**" if part.tone in ("good", "bad") else _literal(part)
+
+
+def _code_block(text: str, language: str = "") -> str:
+    fence = fence_for(text)
+    return f"{fence}{language}\n{printable(text)}\n{fence}"
+
+
+def fence_for(text: str) -> str:
+    """A fence that is longer than any run of backticks in the text, which then cannot close it."""
+    return "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
 
 
 def _row(cells: Sequence[str | Line]) -> str:

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, Self
 
 from bakeoff.analysis.verdict import Standing
 from bakeoff.core.metric import Metric
-from bakeoff.reports.phrases import amount
+from bakeoff.reports.phrases import amount, heading
 
 Side = Literal["left", "right", "above", "above-left", "above-right", "below"]
 
@@ -110,9 +110,7 @@ def standing_dot(x: float, standing: Standing, scale: Scale, said: str) -> Dot:
 
 
 def axis_title(metric: Metric) -> str:
-    """The metric's name as a heading. A user's own name keeps its letter case."""
-    title = metric.title if metric.source else metric.title.capitalize()
-    return title if metric.better == "higher" else f"{title} (lower is better)"
+    return heading(metric) if metric.better == "higher" else f"{heading(metric)} (lower is better)"
 
 
 def tick_label(metric: Metric) -> Callable[[float], str]:

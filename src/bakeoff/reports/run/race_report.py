@@ -6,7 +6,7 @@ from bakeoff.analysis.summary import Summary
 from bakeoff.analysis.units import size_of
 from bakeoff.core.metric import PASS_RATE
 from bakeoff.reports.blocks import Line, Section, Table
-from bakeoff.reports.phrases import amount
+from bakeoff.reports.phrases import amount, heading
 from bakeoff.support.wording import counted, dollars, percent
 
 
@@ -46,8 +46,8 @@ def standings(race: RaceResult, summary: Summary) -> Section:
         ]
         for arm in ranked
     ]
-    heading = "Passed" if metric == PASS_RATE else metric.title.capitalize()
-    table = Table(["Arm", "Cases", heading, "Errors", "Cost", "Result"], rows, wordy=[5])
+    figure = "Passed" if metric == PASS_RATE else heading(metric)
+    table = Table(["Arm", "Cases", figure, "Errors", "Cost", "Result"], rows, wordy=[5])
     caution = (
         "These figures rest on different cases and on when each arm stopped: do not quote them."
     )
