@@ -27,8 +27,8 @@ _DROPPED_EDITS_SHOWN = 4
 _CHUNK_SIZE = 4  # It does not follow `concurrency`, which must not change the result.
 _DROP_WHEN_BEHIND = 2
 _KEEP_WHEN_AHEAD = 3
-_SHORTEST_RACE, _LONGEST_RACE = 12, 40
-_RACES_IN_A_SEARCH = 30
+_FEWEST_TO_COMPARE, _MOST_TO_COMPARE = 12, 40
+_COMPARISONS_IN_A_SEARCH = 30
 _CASES_FOR_A_SET = 24
 _DROP_SET_WHEN_BEHIND = 3
 _ANSWERS_FOR_EACH_EXAMPLE = 8
@@ -70,7 +70,7 @@ class Search:
         items = list(self._items.values())
         size = min(_CASES_FOR_A_SET, (len(items) - count) // 2 + 1, self._evaluator.calls_left // 3)
         size = max(size, 1)
-        panel, pool = items[:size], await self._worked_examples(items[size:], count)
+        sample, pool = items[:size], await self._worked_examples(items[size:], count)
         # A writer gets at least half of the calls.
         reserved = self._evaluator.calls_left // 2 if self._job.writer else 0
         for number in range(self._job.plan.example_sets):
@@ -80,7 +80,7 @@ class Search:
                 raise SearchStoppedError("max_calls")
             draft = Draft(self.best.text, draw_examples(pool, count, self._rng))
             challenge = _Challenge(draft)
-            await self._compare_with_best(challenge, panel, _DROP_SET_WHEN_BEHIND, keep_at=None)
+            await self._compare_with_best(challenge, sample, _DROP_SET_WHEN_BEHIND, keep_at=None)
             change = f"examples {', '.join(each.case.id for each in draft.examples)}"
             if challenge.lead > 0 and not challenge.breaks_checks:
                 self._results.clear()  # Examples change too much for older results to stand in.
@@ -119,8 +119,8 @@ class Search:
         subject = self._job.subject
         guards = Guards(subject.original.text, (item.case for item in self._items.values()))
         others = [each for each in subject.messages(subject.original) if each[1] != self.best.text]
-        race_size = self._evaluator.calls_left // _RACES_IN_A_SEARCH
-        race_size = min(max(race_size, _SHORTEST_RACE), _LONGEST_RACE)
+        sample_size = self._evaluator.calls_left // _COMPARISONS_IN_A_SEARCH
+        sample_size = min(max(sample_size, _FEWEST_TO_COMPARE), _MOST_TO_COMPARE)
         dropped: list[str] = []
         for _ in range(self._job.plan.max_edits):
             failures = await self._require_failures()
@@ -139,12 +139,12 @@ class Search:
             if objection := guards.objection(text, self.best.text, [i.case for i in failures]):
                 self._note("rejected", change, objection)
             else:
-                await self._try_edit(Draft(text, self.best.examples), change, failures, race_size)
+                await self._try_edit(Draft(text, self.best.examples), change, failures, sample_size)
             if change and self.steps[-1].result != "kept":
                 dropped.append(f"{change} ({self.steps[-1].reason})")
 
     async def _try_edit(
-        self, draft: Draft, change: str, failures: Sequence[PlannedCase], race_size: int
+        self, draft: Draft, change: str, failures: Sequence[PlannedCase], sample_size: int
     ) -> None:
         """Keep an edit that mends a failure that it was written for, and harms no other cases."""
         try:
@@ -162,7 +162,7 @@ class Search:
         # Cases that have a result come first, since they take one call and not two.
         others.sort(key=lambda item: item.case.id not in self._results)
         await self._compare_with_best(
-            challenge, others[:race_size], _DROP_WHEN_BEHIND, _KEEP_WHEN_AHEAD
+            challenge, others[:sample_size], _DROP_WHEN_BEHIND, _KEEP_WHEN_AHEAD
         )
         if challenge.breaks_checks:
             self._note("dropped", change, "it fails checks that passed before")

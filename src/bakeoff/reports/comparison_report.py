@@ -11,7 +11,7 @@ from bakeoff.analysis.diff import GOT_WORSE
 from bakeoff.analysis.overview import NOISE_MS
 from bakeoff.analysis.pairing import Difference, finding
 from bakeoff.analysis.snapshot import Snapshot
-from bakeoff.core.metric import PASS_RATE, SCORE, Metric
+from bakeoff.core.metric import PASS_RATE, Metric
 from bakeoff.reports.blocks import Line, Section, Table
 from bakeoff.reports.changes import change_counts, change_lines
 from bakeoff.reports.files.spreadsheet import MOST_CHECKS, MOST_VALUES, Sheet
@@ -105,18 +105,18 @@ def _figures(arm: ArmChange, run: RunChange) -> Table:
         return [label, before, after, change(test, metric), _range(test, metric), _word(test, run)]
 
     rows = []
-    for name, test in arm.metrics.items():
-        metric = run.metrics[name]
+    # The checks go under the pass rate, and so above the mean score that is made of them.
+    names = sorted(
+        arm.metrics, key=lambda name: run.metrics[name].kind not in ("pass_rate", "check")
+    )
+    for name in names:
+        test, metric = arm.metrics[name], run.metrics[name]
         if metric.kind == "check" and (passes := arm.checks.get(metric.source)):
             rows.append(row(f"  {name}", passes, PASS_RATE))
             if passes.mean_score != passes.pass_rate or metric == run.metric:
                 rows.append(row(f"  {name}, score", test, metric))
         elif _is_worth_showing(test, metric) or metric == run.metric:
             rows.append(row(_label(metric), test, metric))
-    # The mean score goes under the checks that it is made of.
-    if SCORE.name in arm.metrics:
-        checks = sum(str(each[0]).startswith("  ") for each in rows)
-        rows.insert(1 + checks, rows.pop(1))
     return Table(["", "Before", "After", "Change", "95% range", "Verdict"], rows, wordy=[5])
 
 

@@ -22,7 +22,8 @@ _STYLES = {
 }
 GAP = 2
 """The space between a table's columns."""
-_NARROWEST_NAMES = 20
+NARROWEST_NAMES = 20
+"""The least width to which the first column of a table is narrowed."""
 
 
 def show(sections: Iterable[Section], file: IO[str] | None = None) -> None:
@@ -120,7 +121,7 @@ def _table(table: Table, console: Console) -> Iterator[Text]:
             shown.remove(column)
     # Folding long names is better than splitting the table.
     widths[0] = min(
-        widths[0], room() if room() >= _NARROWEST_NAMES else max(width // 2, _NARROWEST_NAMES)
+        widths[0], room() if room() >= NARROWEST_NAMES else max(width // 2, NARROWEST_NAMES)
     )
     groups = [[0]]
     for column in shown:

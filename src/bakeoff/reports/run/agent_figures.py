@@ -3,13 +3,7 @@
 from bakeoff.analysis.summary import Summary
 from bakeoff.core.metric import COST, PASS_RATE, TOKENS, TURNS
 from bakeoff.reports.blocks import Line, Section, Table
-from bakeoff.reports.phrases import (
-    amount,
-    change,
-    finding_word,
-    p_value,
-    these,
-)
+from bakeoff.reports.phrases import amount, change, finding_word, p_value, these
 
 
 def agent_section(summary: Summary) -> Section:

@@ -7,10 +7,7 @@ from bakeoff.analysis.summary import Summary
 from bakeoff.analysis.units import size_of
 from bakeoff.core.metric import PASS_RATE, SCORE, Metric
 from bakeoff.reports.blocks import Line
-from bakeoff.reports.phrases import (
-    amount,
-    for_a_thousand,
-)
+from bakeoff.reports.phrases import amount, for_a_thousand
 from bakeoff.support.wording import counted, percent
 
 _ERRORS_THAT_BIAS = 0.05

@@ -7,13 +7,7 @@ from bakeoff.analysis.stats.estimates import wilson
 from bakeoff.analysis.summary import Summary
 from bakeoff.core.metric import PASS_RATE, PREFERENCE, Metric
 from bakeoff.reports.blocks import Line, Section
-from bakeoff.reports.phrases import (
-    amount,
-    amount_range,
-    these,
-    verdict_sentence,
-    verdict_word,
-)
+from bakeoff.reports.phrases import amount, amount_range, these, verdict_sentence, verdict_word
 from bakeoff.reports.run import race_report
 from bakeoff.reports.run.failed_cases import count_cases
 from bakeoff.reports.run.run_advice import advice

@@ -23,7 +23,6 @@ from bakeoff.support.wording import UNDEFINED, clip_apart, dollars, duration, pe
 
 _MOST_MEASURES = 3
 _MOST_NAMED = 3
-_NARROWEST_NAMES = 20
 _LAST_TO_GO = 6
 _STEADY_JUDGE = 0.8
 
@@ -60,7 +59,7 @@ def arms_at_a_glance(summary: Summary, *, with_tests: bool) -> list[Line | Table
     # Long names are shortened to keep the latency, but push out the columns that matter less.
     kept = [each for each in columns if each.priority in (None, _LAST_TO_GO)]
     room = terminal.width() - sum(each.width for each in kept)
-    names = clip_apart(summary.arms, max(room, _NARROWEST_NAMES))
+    names = clip_apart(summary.arms, max(room, terminal.NARROWEST_NAMES))
     best = summary.verdict.best if len(arms) > 1 else None
     rows: list[list[str | Line]] = [
         [Line(short, "good" if name == best else "plain"), *(each.cells[row] for each in columns)]
