@@ -237,5 +237,5 @@ def test_one_item_that_is_left_out_is_counted_in_the_singular():
 
 def test_a_command_in_markdown_is_the_one_that_the_terminal_prints():
     marks_suite({"a": "1"}).run().save_baseline("a`b.json")
-    run = marks_suite({"a": "0"}).run(baseline="a`b.json")
+    run = marks_suite({"a": "0"}, gate={"baseline": "a`b.json", "confirm": False}).run()
     assert re.search(r"```\nbakeoff baseline latest -o .?a`b\.json.?\n```", saved(run, "md"))
