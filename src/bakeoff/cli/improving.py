@@ -7,11 +7,12 @@ import click
 
 from bakeoff.api.options import IMPROVE_OPTIONS, OPTIONS
 from bakeoff.cli import console
-from bakeoff.cli.running import (
+from bakeoff.cli.arguments import (
     dry_run_option,
     from_flags,
+    load_suite,
+    only_replays,
     run_options,
-    stop_on_signals,
     suite_argument,
 )
 
@@ -59,15 +60,14 @@ def improve(suite: str, output: str | None, dry_run: bool, as_json: bool, **flag
     new file, and the suite is left as it is.
     """
     from bakeoff.api.improvement import improve_suite
-    from bakeoff.api.suite import load
     from bakeoff.improve import report
     from bakeoff.support.system import relative_path
 
-    stop_on_signals()
+    console.stop_on_signals()
     arguments = {name: flags.pop(name) for name in _ARGUMENTS}
     options: Any = from_flags(flags)
     with console.users_output_to_stderr():
-        document = load(suite)._document
+        document = load_suite(suite, is_offline=dry_run or only_replays(options))._document
         found = improve_suite(document, arguments, options, output=output, dry_run=dry_run)
     file = None
     if found.is_changed:
