@@ -27,6 +27,13 @@ def score(output, check, **values):
 
 
 SCHEMA = {"type": "object", "required": ["n"], "properties": {"n": {"type": "integer"}}}
+DRAFT_7 = {"$schema": "http://json-schema.org/draft-07/schema#"}
+DRAFT_7_ANCHOR = DRAFT_7 | {"$ref": "#n", "definitions": {"n": {"$id": "#n", "type": "integer"}}}
+NESTED_PRICES = DRAFT_7 | {"multipleOf": 0.01, "items": {"$ref": "#"}}
+BUNDLED = {
+    "$ref": "urn:b",
+    "$defs": {"b": {"$id": "urn:b", "$ref": "#/$defs/n", "$defs": {"n": {"type": "integer"}}}},
+}
 
 
 @pytest.mark.parametrize(
@@ -61,6 +68,14 @@ SCHEMA = {"type": "object", "required": ["n"], "properties": {"n": {"type": "int
         (checks.json_equals({"a": 1, "b": 2}), ['{"b":2,"a":1}'], ['{"a":1,"b":2,"c":3}']),
         (checks.json_equals("P1", field="p"), ['{"p": "P1"}'], ['{"p": 1}']),
         (checks.json_schema(SCHEMA), ['{"n": 1}'], ['{"n": "1"}', "{}", "n"]),
+        (checks.json_schema({"multipleOf": 0.01}), ["19.99", "7", '"x"'], ["19.995", "1e999"]),
+        (checks.json_schema({"format": "regex"}), ['"a+"'], ['"("', '"a{99999999999999999999}"']),
+        (checks.json_schema({"const": {"$ref": "x"}}), ['{"$ref": "x"}'], ["1"]),
+        (checks.json_schema(BUNDLED), ["1"], ["1.5"]),
+        (checks.json_schema(DRAFT_7_ANCHOR), ["1"], ["1.5"]),
+        (checks.json_schema(NESTED_PRICES), ["[[19.99]]"], ["[[19.995]]"]),
+        (checks.json_equals({1: (2, 3)}), ['{"1": [2, 3]}'], ['{"1": [3, 2]}']),
+        (checks.records(({"k": (1, 2)},), key="k"), ['[{"k": [1, 2]}]'], ["[]"]),
         (checks.label("Billing"), [" BILLING\n"], ["Billing issue"]),
         (checks.labels("a;b"), ["B, a", '["b", "A", "a"]', "a\nb"], ["a", "a, b, c", ""]),
         (checks.labels("x, y|z", separator="|"), ["z | x, y"], ["x|y|z"]),
@@ -187,6 +202,16 @@ def test_a_broken_check_is_an_error_on_that_case_alone(bad):
     assert (run.arms["a"].pass_rate, run.arms["a"].mean_score, run.arms["a"].errors) == (1, 1, 1)
 
 
+def test_a_tuple_in_a_tool_call_is_the_list_that_json_would_hold():
+    def app():
+        return Outcome("", events=[Event("tool_call", "move", {"to": (1, 2)})])
+
+    check = checks.called_tool("move", arguments={"to": [1, 2]})
+    assert (
+        Suite(cases=[{"id": "a"}], arms={"a": app}, checks=[check]).run().arms["a"].pass_rate == 1
+    )
+
+
 def test_a_runaway_pattern_is_stopped():
     result = attempt("a" * 60 + "!", checks.matches("^(a|aa)+(?<!b)\\1$"))
     assert "limit of 2 s" in result.error
@@ -204,6 +229,12 @@ def test_a_runaway_pattern_is_stopped():
         (checks.contains_any([]), "needs text to look for"),
         (checks.json_schema({"type": "objekt"}), "is not a JSON Schema"),
         (checks.json_schema({"$ref": "other.json"}), "is never fetched"),
+        (checks.json_schema(DRAFT_7 | {"items": [{"$ref": "other.json"}]}), "is never fetched"),
+        (checks.json_schema({"$ref": "#/own", "own": {"$ref": "#/gone"}}), "is not in the schema"),
+        (checks.json_schema({"$ref": "#/own", "own": {"properties": [1]}}), "not a JSON Schema"),
+        (checks.json_schema({"$ref": "#/enum/x", "enum": [1]}), "is not in the schema"),
+        (checks.json_schema({"$ref": "#/enum", "enum": [1]}), "not a schema"),
+        (checks.json_schema({"$schema": 7}), "address of a JSON Schema dialect"),
         (checks.records([{"k": 1}]), "needs `key`"),
         (checks.equals("x", field="a..b"), "is not a path"),
         ({"equals": "x", "ignorecase": True}, "Did you mean `ignore_case`?"),

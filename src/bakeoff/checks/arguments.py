@@ -117,13 +117,20 @@ def as_items(value: Any, separators: str | None) -> list[str]:
 def as_data(value: Any) -> Any:
     """Return `value` as plain data. Text must be JSON, or a list or object in another notation."""
     if not isinstance(value, str):
-        return plain(value)
+        return json_shaped(value)
     try:
         return plain(parse_json(value))
     except ValueError as error:
         if isinstance(found := read_cell(value), str):
             raise InvalidError(f"{quote(value)} is not JSON: {error}.") from None
-        return plain(found)
+        return json_shaped(found)
+
+
+def json_shaped(value: Any) -> Any:
+    """Return a plain copy in which, as in JSON, a tuple is a list and every key is text."""
+    if isinstance(value, dict):
+        return {as_text(key): json_shaped(item) for key, item in value.items()}
+    return list(map(json_shaped, value)) if isinstance(value, list | tuple) else plain(value)
 
 
 def listed(items: Iterable[Any]) -> str:

@@ -30,6 +30,11 @@ def _has_form(pattern: str, value: Any) -> bool:
     return bool(found)
 
 
-FORMATS = FormatChecker(["date", "ipv4", "ipv6", "regex", "uuid"])
+def _is_regex(value: Any) -> bool:
+    return not isinstance(value, str) or bool(re.compile(value))
+
+
+FORMATS = FormatChecker(["date", "ipv4", "ipv6", "uuid"])
+FORMATS.checks("regex", raises=(re.error, OverflowError, RecursionError))(_is_regex)
 for _name, _pattern in _PATTERNS.items():
     FORMATS.checks(_name, raises=ValueError)(partial(_has_form, _pattern))

@@ -26,13 +26,8 @@ def max_latency_ms(most: Amount) -> Scorer:
                 "the latency is unknown, as the answer came from a batch or a `recorded` arm. To "
                 "time a model, run with --no-cache and without --batch."
             )
-        return Score(
-            latency <= most,
-            None,
-            f"took {latency:,.0f} ms; the limit is {most:,g} ms",
-            most,
-            latency,
-        )
+        reason = f"took {latency:,.0f} ms; the limit is {most:,.15g} ms"
+        return Score(latency <= most, None, reason, most, latency)
 
     return score
 
@@ -49,12 +44,7 @@ def max_cost_usd(most: Amount) -> Scorer:
     def score(answer: Answer) -> Score:
         if (cost := answer.outcome.cost_usd) is None:
             raise CallError("the cost is unknown. Give the model a `price`.")
-        return Score(
-            round(cost, 12) <= most,
-            None,
-            f"cost {dollars(cost)}; the limit is {dollars(most)}",
-            most,
-            cost,
-        )
+        reason = f"cost {dollars(cost)}; the limit is {dollars(most)}"
+        return Score(round(cost, 12) <= most, None, reason, most, cost)
 
     return score

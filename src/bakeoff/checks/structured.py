@@ -1,16 +1,15 @@
 """Checks on the answer as JSON."""
 
 from collections.abc import Callable, Iterator
-from functools import lru_cache
 from typing import Any
 
-from bakeoff.checks.answer import Answer, Pattern, UnreadableError
+from bakeoff.checks.answer import Answer, UnreadableError
 from bakeoff.checks.arguments import as_data
 from bakeoff.checks.kind import Scorer, kind
 from bakeoff.checks.resources import Data
 from bakeoff.core.score import Score
 from bakeoff.support.errors import InvalidError, KeyPath
-from bakeoff.support.jsondata import encode, parse_json, show_path
+from bakeoff.support.jsondata import encode, show_path
 from bakeoff.support.values import comparable, plain
 from bakeoff.support.wording import clip, quote
 
@@ -94,15 +93,21 @@ def json_schema(schema: Data) -> Scorer:
 
         checks.json_schema({"type": "object", "required": ["city"]})
     """
-    find_misfit = misfit_finder(as_data(schema))
+    find_misfit = misfit_finder(as_data(schema), exact_multiples=True)
     return lambda answer: find_misfit(plain(answer.json)) or Score(True, 1, "fits the schema")
 
 
-def misfit_finder(schema: Any) -> Callable[[Any], Score | None]:
-    """Make a function that gives the failing score of a value that does not fit `schema`."""
+def misfit_finder(schema: Any, *, exact_multiples: bool = False) -> Callable[[Any], Score | None]:
+    """Make a function that gives the failing score of a value that does not fit `schema`.
+
+    Without `exact_multiples`, `multipleOf` divides floats as other tools do, and so finds that
+    19.99 is no multiple of 0.01.
+    """
     from jsonschema.exceptions import best_match
 
-    validator = _validator(encode(schema))
+    from bakeoff.checks.schema_validator import make_validator
+
+    validator = make_validator(encode(schema), exact_multiples)
 
     def find(value: Any) -> Score | None:
         if (error := best_match(validator.iter_errors(value))) is None:
@@ -111,49 +116,3 @@ def misfit_finder(schema: Any) -> Callable[[Any], Score | None]:
         return Score(False, 0, at + clip(error.message, 200), found=error.instance)
 
     return find
-
-
-@lru_cache(maxsize=256)
-def _validator(schema_json: bytes) -> Any:
-    import jsonschema
-    from referencing import Registry
-    from referencing.exceptions import Unresolvable
-    from referencing.jsonschema import DRAFT202012
-
-    from bakeoff.checks.schema_formats import FORMATS
-
-    schema = plain(parse_json(schema_json.decode()))
-    if not isinstance(schema, dict):
-        raise InvalidError("must be a JSON Schema, such as `{type: object}`.")
-    dialect = jsonschema.validators.validator_for(schema, jsonschema.Draft202012Validator)
-    try:
-        dialect.check_schema(schema)
-    except jsonschema.SchemaError as error:
-        raise InvalidError(
-            f"is not a JSON Schema: {clip(error.message, 200)}.", *error.path
-        ) from None
-    resolver = Registry().resolver_with_root(DRAFT202012.create_resource(schema))
-    for reference in _references(schema):
-        try:
-            resolver.lookup(reference)
-        except Unresolvable:
-            raise InvalidError(
-                f"`$ref: {reference}` is not in the schema, and is never fetched."
-            ) from None
-
-    def pattern(validator: Any, source: str, instance: Any, schema: Any) -> Iterator[Exception]:
-        if isinstance(instance, str) and Pattern(source).first(instance) is None:
-            yield jsonschema.ValidationError(f"{quote(instance)} does not match /{source}/")
-
-    timed = jsonschema.validators.extend(dialect, {"pattern": pattern})  # type: ignore[no-untyped-call]
-    return timed(schema, registry=Registry(), format_checker=FORMATS)
-
-
-def _references(schema: Any) -> Iterator[str]:
-    if isinstance(schema, dict):
-        if isinstance(target := schema.get("$ref"), str):
-            yield target
-        schema = list(schema.values())
-    if isinstance(schema, list):
-        for part in schema:
-            yield from _references(part)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from bakeoff.checks.answer import Answer, Pattern
-from bakeoff.checks.arguments import TextOrList, as_data, as_items
+from bakeoff.checks.arguments import TextOrList, as_data, as_items, json_shaped
 from bakeoff.checks.kind import Scorer, kind
 from bakeoff.checks.structured import differences
 from bakeoff.core.message import SAME_TOOL, Event
@@ -82,7 +82,7 @@ def _has_arguments(call: Event, needed: dict[str, Any]) -> bool:
     def agrees(expected: Any, found: Any) -> bool:
         # A spreadsheet's "3" is the model's 3.
         is_same_text = isinstance(expected, str | Spelled) and as_text(expected) == as_text(found)
-        return is_same_text or not any(differences(plain(expected), plain(found)))
+        return is_same_text or not any(differences(json_shaped(expected), json_shaped(found)))
 
     return all(name in given and agrees(value, given[name]) for name, value in needed.items())
 
