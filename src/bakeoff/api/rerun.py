@@ -10,6 +10,10 @@ from bakeoff.support.wording import quote
 _STATUSES = {"failed": "fail", "errors": "error"}
 
 
+class NothingToRerunError(UsageError):
+    """No case of the earlier run went the way that `--only` asks for."""
+
+
 def ids_to_rerun(options: RunOptions, suite: str, database: Database) -> list[str]:
     """The cases with a failed attempt, or with an error, among the arms and ids that are chosen.
 
@@ -31,7 +35,9 @@ def ids_to_rerun(options: RunOptions, suite: str, database: Database) -> list[st
     ]
     if not ids:
         happened = "failed" if only == "failed" else "had an error"
-        raise UsageError(f"no case {happened} in run {run.name}, so there is nothing to run.")
+        raise NothingToRerunError(
+            f"no case {happened} in run {run.name}, so there is nothing to run."
+        )
     return list(dict.fromkeys(ids))
 
 

@@ -10,6 +10,7 @@ from typing import Any
 from bakeoff.analysis.summary import Summary
 from bakeoff.api.foreign import find_suite
 from bakeoff.api.launch import run_suite, verify_run
+from bakeoff.api.rerun import NothingToRerunError
 from bakeoff.api.suite import Suite
 from bakeoff.core.forecast import Forecast
 from bakeoff.core.run import RunRecord, slug
@@ -17,6 +18,7 @@ from bakeoff.reports import formats
 from bakeoff.store.database import Database
 from bakeoff.support import files
 from bakeoff.support.errors import Problem, SuiteError, UsageError
+from bakeoff.support.wording import printable
 
 log = logging.getLogger("bakeoff")
 
@@ -53,8 +55,8 @@ class SeveralSuites:
     def forecasts(self) -> dict[str, Forecast]:
         """What each suite would call and cost, by its path."""
         forecasts = {}
-        for path in self._labels:
-            with _own_imports():
+        for path in list(self._labels):
+            with _own_imports(), self._dropping_if_nothing_to_rerun(path):
                 forecasts[path] = self._load(path).dry_run(**self._options_for(path))
         return forecasts
 
@@ -84,13 +86,13 @@ class SeveralSuites:
         return finished
 
     def _verify(self) -> list[str]:
-        """Returns the names of the files that the suites read."""
+        """Raise for the mistakes of all the suites, or return the names of the files they read."""
         problems: list[Problem] = []
         inputs: list[str] = []
         first_with_name: dict[str, str] = {}
-        for path in self._labels:
+        for path in list(self._labels):
             try:
-                with _own_imports():
+                with _own_imports(), self._dropping_if_nothing_to_rerun(path):
                     options: Any = self._options_for(path)
                     document = self._load(path)._document
                     if (name := document.data.get("name")) is not None:
@@ -103,6 +105,17 @@ class SeveralSuites:
         for output in self._joint:
             files.verify_writable(output, "results", inputs)
         return inputs
+
+    @contextmanager
+    def _dropping_if_nothing_to_rerun(self, path: str) -> Iterator[None]:
+        """Under --only, a suite that went well must not keep the others from running."""
+        try:
+            yield
+        except NothingToRerunError as error:
+            del self._labels[path]
+            if not self._labels:
+                raise
+            log.warning("%s", printable(f"leaving out {path}: {error}"))
 
     def _options_for(self, path: str) -> dict[str, Any]:
         label, name = self._labels[path], self._options.get("name")
