@@ -374,6 +374,16 @@ def test_parquet_values_keep_their_types():
     assert "cannot be read as Parquet" in refusal(suite(write("b.parquet", "id,q"))[0])
 
 
+def test_parquet_values_that_python_cannot_hold_are_refused():
+    pyarrow, parquet = pytest.importorskip("pyarrow"), pytest.importorskip("pyarrow.parquet")
+    for column in (
+        pyarrow.array([2**60], pyarrow.timestamp("us")),
+        pyarrow.array([[("a", 1), ("a", 2)]], pyarrow.map_(pyarrow.string(), pyarrow.int64())),
+    ):
+        parquet.write_table(pyarrow.table({"q": column, "expected": ["x"]}), "a.parquet")
+        assert "cannot be read as Parquet" in refusal(suite("a.parquet")[0])
+
+
 def test_parquet_without_its_extra_says_how_to_install_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "pyarrow", None)
     assert "pip install 'bakeoff[parquet]'" in refusal(suite(write("a.parquet", "PAR1"))[0])

@@ -40,7 +40,8 @@ def read_records(file: UserFile) -> Iterator[dict[str, Any]]:
                 columns = [_values(batch[name]) for name in names]
                 for values in zip(*columns, strict=True):
                     yield dict(zip(names, values, strict=True))
-    except (pyarrow.ArrowException, OSError, ValueError) as error:
+    except (pyarrow.ArrowException, OSError, ValueError, OverflowError, KeyError) as error:
+        # The last two come from a date past the year 9999, and from a map that repeats a key.
         raise file.error(None, f"cannot be read as Parquet: {error}") from None
 
 
