@@ -117,17 +117,26 @@ class _Relocation:
         if isinstance(entry, str) and entry.startswith(_LOCAL_MODEL):
             return f"local/./{self._path(entry.removeprefix('local/'))}"
         tools = _one_or_list(lambda tool: _at_keys(tool, python=self._function))
-        return _at_keys(entry, model=self._model, tools=tools)
+        return _at_keys(entry, model=self._model, tools=tools, sweep=self._swept_models)
+
+    def _swept_models(self, sweep: Any) -> Any:
+        return _at_keys(sweep, model=_one_or_list(self._model))
 
     def _prompt(self, entry: Any) -> Any:
         messages = _one_or_list(_named(self._from_file))
         if isinstance(entry, list):
             return messages(entry)
-        return _at_keys(entry, file=self._path, system=self._from_file, messages=messages)
+        return _at_keys(
+            entry, file=self._path, system=self._from_file, messages=messages, user=self._user
+        )
+
+    def _user(self, entry: Any) -> Any:
+        return _at_keys(entry, model=self._model)
 
     def _arm(self, entry: Any) -> Any:
         if not (isinstance(entry, Mapping) and "agent" in entry):
-            return _at_keys(entry, python=self._function, command=_one_or_list(self._existing))
+            command = _one_or_list(self._existing)
+            return _at_keys(entry, python=self._function, command=command, user=self._user)
         rewrites = dict.fromkeys(_AGENT_PATHS, _one_or_list(self._path))
         rewrites |= {"agent": self._function, "executable": self._existing}
         swept = {key: _one_or_list(rewrite) for key, rewrite in rewrites.items()}

@@ -28,8 +28,12 @@ def expand_sweep(name: str, sweep: Any) -> dict[str, dict[str, Any]]:
     choices: Sweep = {} if sweep is None else conform(sweep, Sweep)
     if not choices:
         return {name: {}}
+    labelled = {
+        key: {_label(value, number): value for number, value in enumerate(values, 1)}
+        for key, values in choices.items()
+    }
     for key, values in choices.items():
-        if len(set(map(_label, values))) < len(values):
+        if len(labelled[key]) < len(values):
             raise InvalidError("lists a value twice. Remove one.", key)
     if (count := math.prod(map(len, choices.values()))) > _MOST_COMBINATIONS:
         raise InvalidError(
@@ -37,14 +41,16 @@ def expand_sweep(name: str, sweep: Any) -> dict[str, dict[str, Any]]:
             "Sweep fewer values at a time."
         )
     combinations = {}
-    for chosen in itertools.product(*choices.values()):
-        settings = dict(zip(choices, chosen, strict=True))
-        label = ",".join(f"{key}={_label(value)}" for key, value in settings.items())
-        combinations[f"{name}[{label}]"] = settings
+    for labels in itertools.product(*labelled.values()):
+        chosen = dict(zip(labelled, labels, strict=True))
+        title = ",".join(f"{key}={label}" for key, label in chosen.items())
+        combinations[f"{name}[{title}]"] = {key: labelled[key][chosen[key]] for key in chosen}
     return combinations
 
 
-def _label(value: Any) -> str:
-    if callable(value):  # Its repr holds an address, which would rename the arm on every run.
+def _label(value: Any, number: int) -> str:
+    """Name a value, but never by its address in memory, which would rename the arm on every run."""
+    if callable(value):
         return str(getattr(value, "__name__", type(value).__name__))
-    return "null" if value is None else as_text(value)
+    text = "null" if value is None else as_text(value)
+    return f"{type(value).__name__}#{number}" if text == object.__repr__(value) else text

@@ -45,7 +45,11 @@ class CommandTarget(TemplatedTarget):
         if "{{" in self._program:
             mistakes.add("the program cannot come from a case; only its arguments can.", 0)
         templates = []
-        for number, source in enumerate([options.stdin, *arguments]):
+        try:
+            templates.append(Template(options.stdin))
+        except InvalidError as error:
+            mistakes.add(f"its `stdin` has a mistake: {error}")
+        for number, source in enumerate(arguments, 1):
             with mistakes.at(number):
                 templates.append(Template(source))
         mistakes.raise_any()

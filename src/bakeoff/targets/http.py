@@ -1,5 +1,6 @@
 """An HTTP endpoint."""
 
+import re
 from typing import Any, NamedTuple
 
 from msgspec import Struct
@@ -16,6 +17,9 @@ from bakeoff.support.template import DataTemplate, Template, in_url, render_all
 from bakeoff.support.validation import Name, given_fields
 from bakeoff.support.values import as_text
 from bakeoff.targets.target import CallOptions, TemplatedTarget
+
+_VARIABLE = re.compile(r"\$\{\w+\}")
+_TEMPLATE_BRACE = re.compile(r"\{(?=[{%#])")
 
 
 class HttpSpec(Struct, frozen=True):
@@ -63,9 +67,9 @@ class HttpTarget(TemplatedTarget):
                 raise InvalidError(f"must start with http:// or https://. {remedy}")
         self._headers: dict[str, Template] = {}
         for header, value in (spec.headers or {}).items():
+            privacy.remember_header_keys({header.lower(): self._expanded(value)})
             with mistakes.at("headers", header):
-                self._headers[header.lower()] = Template(self._expanded(value))
-        privacy.remember_header_keys({name: each.source for name, each in self._headers.items()})
+                self._headers[header.lower()] = self._header_template(value)
         with mistakes.at("json"):
             privacy.remember_settings(spec.json)
             self._json = DataTemplate(spec.json)
@@ -83,6 +87,14 @@ class HttpTarget(TemplatedTarget):
         except InvalidError as error:
             self._unset = error
             return text
+
+    def _header_template(self, written: str) -> Template:
+        """A password may hold `{#` or `{%`, so a variable's value is escaped for Jinja."""
+
+        def as_literal(variable: re.Match[str]) -> str:
+            return _TEMPLATE_BRACE.sub('{{ "{" }}', self._expanded(variable[0]))
+
+        return Template(_VARIABLE.sub(as_literal, written))
 
     def require(self) -> None:
         if self._unset:

@@ -26,7 +26,10 @@ class RecordedTarget(Target):
 
     def __init__(self, column: str) -> None:
         self._column = column
-        self._path = parse_path(column)
+        try:
+            self._path = parse_path(column)
+        except InvalidError:  # A heading such as `answer [v2]` is no path, but is still a name.
+            self._path = (column,)
         self.variables = frozenset([column, str(self._path[0])])
 
     def definition(self) -> dict[str, Any]:

@@ -168,6 +168,13 @@ def _block(start: Json, deltas: Sequence[Json]) -> Json:
     return block
 
 
+def _sendable(block: Json) -> Json:
+    """A stream may end inside a tool's arguments, but only an object may be sent back for them."""
+    if isinstance(arguments := block.get("input"), str):
+        return {**block, "input": {"input": arguments}}
+    return block
+
+
 def _turn(message: Message) -> Json:
     if message.role == "tool":
         results = [
@@ -175,7 +182,8 @@ def _turn(message: Message) -> Json:
             for call in message.tool_calls
         ]
         return {"role": "user", "content": results}
-    return {"role": message.role, "content": message.as_received or _content(message)}
+    received = [_sendable(block) for block in message.as_received or ()]
+    return {"role": message.role, "content": received or _content(message)}
 
 
 def _content(message: Message) -> str | list[Json]:

@@ -25,15 +25,18 @@ def is_strict_for_openai(schema: Json) -> bool:
     """Whether OpenAI can enforce a schema. It rejects `strict: true` for any other."""
     for node in _nodes(schema):
         is_closed = node.get("additionalProperties") is False
-        requires_all = set(node.get("required") or ()) == set(node.get("properties") or ())
+        requires_all = _names(node.get("required")) == _names(node.get("properties"))
         if _is_object(node) and not (is_closed and requires_all):
             return False
-        if not _NOT_STRICT_AT_OPENAI.isdisjoint(node) or node.get("format") not in (
-            None,
-            *_FORMATS,
-        ):
+        has_known_format = node.get("format") in (None, *_FORMATS)
+        if not (has_known_format and _NOT_STRICT_AT_OPENAI.isdisjoint(node)):
             return False
     return True
+
+
+def _names(value: Any) -> set[str]:
+    """A malformed value, such as `required: true`, is left for the vendor to explain."""
+    return set(map(str, value)) if isinstance(value, list | tuple | dict) else set()
 
 
 def verify_for_anthropic(schema: Json) -> None:
