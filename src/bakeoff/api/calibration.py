@@ -172,7 +172,7 @@ def calibrate(
         known = with_case_ids(known, {each.case for each in judges[columns[0]]})
     else:
         document = (suite if isinstance(suite, Suite) else load(suite))._document
-        known = _choose_answers(known, options)
+        known, options = _narrowed_to_labelled_answers(known, options)
         selection = select(verify_options(options), document.folder, None, is_race=False)
         plan = plan_suite(document, selection)
         known = _verified(plan, checks, truth, words, known)
@@ -205,8 +205,11 @@ def _cases_of(source: Suite | FilePath) -> Document:
     return load(path)._document if is_suite else of_case_file(path)
 
 
-def _choose_answers(labels: list[Label], options: RunOptions) -> list[Label]:
-    """Set the run's arms and trials to those that were labelled, and drop other arms' labels."""
+def _narrowed_to_labelled_answers(
+    labels: list[Label], given: RunOptions
+) -> tuple[list[Label], RunOptions]:
+    """Return the labels of the chosen arms, and options that run the labelled arms and trials."""
+    options = given.copy()
     named = list(dict.fromkeys(arm for each in labels for arm in each.arms))
     if chosen := _as_list(options.get("arms")):
         labels = [each for each in labels if set(each.arms) <= set(chosen)]
@@ -216,7 +219,7 @@ def _choose_answers(labels: list[Label], options: RunOptions) -> list[Label]:
         options["arms"] = named
     options["trials"] = max((each.trial for each in labels), default=1)
     options["baseline"] = False
-    return labels
+    return labels, options
 
 
 def _verified(
@@ -242,8 +245,10 @@ def _verified(
         if case.former_id:
             former_ids[case.former_id] = case.id
     if truth and not labels and loosely(truth) not in map(loosely, columns):
-        for near in get_close_matches(truth, columns, 1, 0.8):
-            raise UsageError(f"no case has `{truth}`. Did you mean `{near}`?")
+        # A column that is like no other may be one that is still to be filled in from a sample.
+        near = get_close_matches(truth, columns, 1, 0.8)
+        if near:
+            raise UsageError(f"no case has `{truth}`. Did you mean `{near[0]}`?")
     return with_case_ids(labels, ids, former_ids)
 
 

@@ -9,6 +9,7 @@ from typing import Any, cast
 
 from bakeoff.api.launch import PlannedRun, plan_run, started
 from bakeoff.api.options import IMPROVE_OPTIONS, OPTIONS, FilePath, RunOptions
+from bakeoff.api.selection import options_error
 from bakeoff.engine.blocking import run_blocking
 from bakeoff.improve import report
 from bakeoff.improve.job import (
@@ -82,7 +83,7 @@ def _verified(arguments: Mapping[str, Any], options: RunOptions) -> ImprovementR
     try:
         request = conform(given, ImprovementRequest)
     except InvalidError as error:
-        raise UsageError("\n".join(f"{path[0]}: {text}" for path, text in error.mistakes)) from None
+        raise options_error(error.mistakes) from None
     if not (request.writer or request.examples):
         raise UsageError("give --writer MODEL to edit the text, or --examples N to add examples.")
     if bool(request.check) != bool(request.truth or request.labels):

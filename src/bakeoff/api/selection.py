@@ -1,7 +1,7 @@
 """Verifies the options of a run, and turns them into the selection that is stored with it."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path, PurePath
 from typing import Annotated, Any, cast
 
@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from bakeoff.api.options import OPTIONS, Option, RunOptions
 from bakeoff.core.race import RaceRules
 from bakeoff.core.run import Selection
-from bakeoff.support.errors import ErrorCollector, InvalidError, UsageError, suggest
+from bakeoff.support.errors import ErrorCollector, InvalidError, KeyPath, UsageError, suggest
 from bakeoff.support.system import relative_path
 from bakeoff.support.validation import Name, conform, given_fields
 
@@ -26,7 +26,7 @@ def verify_options(given: Mapping[str, Any]) -> RunOptions:
             with mistakes.at(name):
                 verified[name] = _verified(value, OPTIONS[name])
     if mistakes.found:
-        raise UsageError("\n".join(f"{path[0]}: {text}" for path, text in mistakes.found))
+        raise options_error(mistakes.found)
     options = cast(RunOptions, verified)
     if options.get("name") == "latest":
         raise UsageError("`latest` always means the newest run. Choose another name.")
@@ -35,6 +35,11 @@ def verify_options(given: Mapping[str, Any]) -> RunOptions:
     if options.get("record") and options.get("resume"):
         raise UsageError("--record needs a whole run, so it does not go with --resume.")
     return options
+
+
+def options_error(mistakes: Iterable[tuple[KeyPath, str]]) -> UsageError:
+    """One error with a line for each mistake, which starts with the name of its option."""
+    return UsageError("\n".join(f"{path[0]}: {text}" for path, text in mistakes))
 
 
 def _verified(value: Any, option: Option) -> Any:
@@ -87,7 +92,7 @@ def _race_rules(options: RunOptions, resumed: RaceRules | None) -> RaceRules:
     try:
         rules = conform(replace(resumed or RaceRules(), **given), RaceRules)
     except InvalidError as error:
-        raise UsageError("\n".join(f"{path[0]}: {text}" for path, text in error.mistakes)) from None
+        raise options_error(error.mistakes) from None
     if resumed and rules != resumed:
         raise UsageError("a resumed race keeps its seed and margin. Leave them out.")
     return rules

@@ -19,7 +19,12 @@ from bakeoff.support.jsondata import digest
 from bakeoff.support.validation import conform, given_fields
 
 _CONNECTION = ("headers", "timeout", "retries", "requests_per_minute", "price", "prompt_cache")
-_CHARACTER = ("model", "api_key", "protocol", "temperature", "top_p", "seed", "effort", "extra")
+"""The settings that a judge, an embedder or a model for `ask` takes from `defaults`."""
+_KEPT_BY_HELPERS = (
+    *_CONNECTION,
+    *("model", "api_key", "protocol", "temperature", "top_p", "seed", "effort", "extra"),
+)
+"""The settings that such a helper takes from the suite's model that it names."""
 
 
 class Models:
@@ -86,7 +91,7 @@ class Models:
         if key not in self._helpers:
             if isinstance(entry, str) and entry in self._entries:
                 given = self._given(self._entries[entry][1])
-                given = {name: given[name] for name in given if name in (*_CONNECTION, *_CHARACTER)}
+                given = {name: given[name] for name in given if name in _KEPT_BY_HELPERS}
             elif isinstance(entry, str) and "/" not in entry and self._entries:
                 raise InvalidError(
                     f"`{entry}` is neither a model's name nor an id. {suggest(entry, self.names)}"
@@ -118,13 +123,8 @@ class Models:
         settings["headers"] = {**defaults.get("headers", {}), **given.get("headers", {})} or None
         tools = settings.get("tools", ())
         settings["tools"] = [self._with_function(tool) for tool in tools] or None
-        if settings.get("tool_choice") not in (
-            None,
-            "auto",
-            "required",
-            "none",
-            *(tool.name for tool in tools),
-        ):
+        tool_choices = (None, "auto", "required", "none", *(tool.name for tool in tools))
+        if settings.get("tool_choice") not in tool_choices:
             raise InvalidError(
                 "must be auto, required, none, or the name of one of its `tools`.", "tool_choice"
             )

@@ -47,13 +47,9 @@ def trigger_cases(spec: TriggerSpec, findings: ProblemCollector) -> list[dict[st
             _refuse_near_duplicates(prompts, spec.min_distance, findings)
             check = {"name": TRIGGER_CHECK, "used_skill": spec.skill, "not": tag == SHOULD_NOT}
             for text, file, line in prompts:
-                case = {
-                    "id": " ".join(text.split()),
-                    "task": text,
-                    "tags": [tag],
-                    "checks": [check],
-                }
-                if cases.setdefault(" ".join(text.split()), case)["tags"] != [tag]:
+                case_id = " ".join(text.split())
+                case = {"id": case_id, "task": text, "tags": [tag], "checks": [check]}
+                if cases.setdefault(case_id, case)["tags"] != [tag]:
                     findings.add_problem(Problem(f"{quote(text)} is in both lists.", file, line))
             if len(prompts) < spec.min_prompts:
                 raise InvalidError(

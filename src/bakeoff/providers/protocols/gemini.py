@@ -76,8 +76,7 @@ class Gemini(Wire):
         )
 
     def ending(self, reply: Json) -> str | None:
-        is_blocked = (reply.get("promptFeedback") or {}).get("blockReason")
-        return "SAFETY" if is_blocked else _candidate(reply).get("finishReason")
+        return "SAFETY" if _block_reason(reply) else _candidate(reply).get("finishReason")
 
     def charges(self, reply: Json) -> Charges:
         usage = reply.get("usageMetadata") or {}
@@ -88,7 +87,7 @@ class Gemini(Wire):
         )
 
     def read(self, reply: Json) -> Outcome:
-        block_reason = (reply.get("promptFeedback") or {}).get("blockReason")
+        block_reason = _block_reason(reply)
         candidate = {} if block_reason else reply["candidates"][0]
         parts = _parts(reply)
         calls = tuple(
@@ -116,7 +115,7 @@ class Gemini(Wire):
 
     def assemble(self, events: Sequence[Json]) -> Json | None:
         reply = {key: value for event in events for key, value in event.items()}
-        if (reply.get("promptFeedback") or {}).get("blockReason"):
+        if _block_reason(reply):
             return reply
         last = next(
             (_candidate(event) for event in events if _candidate(event).get("finishReason")), None
@@ -133,6 +132,10 @@ class GeminiOnVertex(Gemini):
 
     def headers(self, key: str) -> dict[str, str]:
         return Wire.headers(self, key)
+
+
+def _block_reason(reply: Json) -> Any:
+    return (reply.get("promptFeedback") or {}).get("blockReason")
 
 
 def _candidate(reply: Json) -> Json:

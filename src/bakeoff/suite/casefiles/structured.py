@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -15,8 +16,8 @@ from bakeoff.support.jsondata import is_too_deep, parse_json, spelled_float
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     if len(mapping := dict(pairs)) < len(pairs):
-        keys = [key for key, _ in pairs]
-        raise ValueError(f"`{next(key for key in mapping if keys.count(key) > 1)}` is given twice")
+        counts = Counter(key for key, _ in pairs)
+        raise ValueError(f"`{next(key for key in counts if counts[key] > 1)}` is given twice")
     return mapping
 
 
