@@ -4,7 +4,7 @@ import csv
 
 import pytest
 
-from bakeoff import Case, Outcome, Suite, compare, history, open_run
+from bakeoff import Case, Outcome, Suite, history, open_run
 
 from support.helpers import marks_suite, only
 
@@ -65,13 +65,3 @@ def test_the_history_has_a_row_for_each_arm_of_each_run_newest_first():
     marks_suite({"a": "11"}).run(name="new")
     found = [(row["name"], row["arm"], row["pass_rate"]) for row in history()]
     assert found == [("new", "a", 1), ("old", "a", 0.5), ("old", "b", 0)]
-
-
-def test_cases_that_each_name_their_own_check_and_value_do_not_widen_a_comparison_for_ever():
-    cases = [{f"v{n}": n, "checks": [{"name": f"k{n}", "equals": "x"}]} for n in range(250)]
-    old, new = (echo(cases, checks=[]).run(arms=["a"], name=name) for name in ("old", "new"))
-    first, *_, last = compare(old, new).rows()
-    assert sum(name.startswith("v") for name in first) == 200
-    assert sum(name.endswith(".score") for name in first) == 2 * 100
-    assert (first["v0"], first["new.k0.score"], first["new.other_checks"]) == (0, 1, None)
-    assert (last["other_values"], last["new.other_checks"]) == ('{"v249": 249}', '{"k249": 1.0}')

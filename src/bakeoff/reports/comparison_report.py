@@ -1,7 +1,7 @@
 """What is reported about two or more runs side by side."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from msgspec.structs import asdict
@@ -14,7 +14,7 @@ from bakeoff.analysis.snapshot import Snapshot
 from bakeoff.core.metric import PASS_RATE, Metric
 from bakeoff.reports.blocks import Line, Section, Table
 from bakeoff.reports.changes import change_counts, change_lines
-from bakeoff.reports.files.spreadsheet import MOST_CHECKS, MOST_VALUES, Sheet
+from bakeoff.reports.files.spreadsheet import Sheet
 from bakeoff.reports.phrases import (
     amount,
     change,
@@ -29,9 +29,6 @@ from bakeoff.support import files
 from bakeoff.support.wording import counted
 
 _LABELS = {"cost": "Cost per 1,000", "latency": "Mean latency"}
-
-_Cells = dict[str, Any]
-"""One column of a sheet, by case."""
 
 
 class SideBySide(NamedTuple):
@@ -271,56 +268,39 @@ def document(comparison: SideBySide) -> dict[str, Any]:
 def case_sheet(comparison: SideBySide) -> Sheet:
     """A row for each case: its values, then each run's response and scores on it."""
     values: dict[str, dict[str, Any]] = {case: {} for run in comparison.runs for case in run.cases}
-    answers: dict[str, _Cells] = {}
+    answers: dict[str, dict[str, Any]] = {}
     for run in comparison.runs:
         for case in run.data.cases() if run.data else ():
             for name, value in case.values.items():
                 if run.data and name not in run.data.record.answer_columns:
                     values[case.id][name] = value
         answers |= _columns(run, comparison)
-    named, others = _into_columns(values, MOST_VALUES)
-    columns = [*named.items(), *([("other_values", others)] if others else []), *answers.items()]
-    rows = ([case, *(cells.get(case) for _, cells in columns)] for case in values)
-    return Sheet(["id", *(name for name, _ in columns)], rows)
+    names = list(dict.fromkeys(name for case in values.values() for name in case))
+    rows = (
+        [case, *map(own.get, names), *(column.get(case) for column in answers.values())]
+        for case, own in values.items()
+    )
+    return Sheet(["id", *names, *answers], rows)
 
 
-def _into_columns(
-    by_case: Mapping[str, Mapping[str, Any]], most: int
-) -> tuple[dict[str, _Cells], _Cells]:
-    """A column for each of the first `most` names, and one that holds the rest as mappings."""
-    columns: dict[str, _Cells] = {}
-    others: _Cells = {}
-    for case, own in by_case.items():
-        for name, value in own.items():
-            if name in columns or len(columns) < most:
-                columns.setdefault(name, {})[case] = value
-            else:
-                others.setdefault(case, {})[name] = value
-    return columns, others
-
-
-def _columns(run: Snapshot, comparison: SideBySide) -> dict[str, _Cells]:
-    """The columns of one run. With several trials: the first response, and mean scores."""
+def _columns(run: Snapshot, comparison: SideBySide) -> dict[str, dict[str, Any]]:
+    """Each column's cells, by case. With several trials: the first response, and mean scores."""
     prefixes = {arm: run.name if len(run.arms) == 1 else f"{run.name}.{arm}" for arm in run.arms}
-    responses: dict[str, _Cells] = {arm: {} for arm in run.arms}
+    responses: dict[str, dict[str, Any]] = {arm: {} for arm in run.arms}
     for attempt in run.data.attempts() if run.data else ():
         responses[attempt.arm].setdefault(
             attempt.case, attempt.error if attempt.output is None else attempt.output
         )
     changes = next((each.changes for each in comparison.later if each.run == run.name), None)
-    columns: dict[str, _Cells] = {}
+    columns: dict[str, dict[str, Any]] = {}
     for arm, prefix in prefixes.items():
         columns[f"{prefix}.response"] = responses[arm]
         statuses = columns[f"{prefix}.status"] = {}
-        scores = {}
         for case, result in run.arms[arm].results.items():
             is_unscored = result.overall.trials and PASS_RATE.name not in run.metrics
             statuses[case] = "answered" if is_unscored else status_word(result.overall)
-            scores[case] = {check: tally.mean for check, tally in result.checks}
-        by_check, others = _into_columns(scores, MOST_CHECKS)
-        columns |= {f"{prefix}.{check}.score": cells for check, cells in by_check.items()}
-        if others:
-            columns[f"{prefix}.other_checks"] = others
+            for check, marks in result.checks:
+                columns.setdefault(f"{prefix}.{check}.score", {})[case] = marks.mean
         if changes is not None:
             columns[f"{prefix}.change"] = {
                 each.case: each.kind for each in changes if each.arm == arm

@@ -17,10 +17,8 @@ from bakeoff.core.run import RunData
 from bakeoff.support.jsondata import to_builtins
 from bakeoff.support.values import as_text
 
-# Cases that each name a check or a value of their own would make a sheet grow with their square.
-MOST_CHECKS = 100
-MOST_VALUES = 200
-
+_MOST_CHECKS = 100
+_MOST_VALUES = 200
 _LARGEST_EXACT_FLOAT = 2**53
 _FORMULA = re.compile(r"[\t\r]|\s*[=+@-]")
 _NUMBER = re.compile(r"-\d+(\.\d+)?")
@@ -101,8 +99,9 @@ def _cell(value: Any) -> str:
 
 def attempt_sheet(summary: Summary) -> Sheet:
     """A row for each attempt: its fields, its scores, its measures and its case's values."""
-    checks = list(summary.record.checks)[:MOST_CHECKS]
-    has_other_checks = len(summary.record.checks) > MOST_CHECKS
+    # Cases that each name a check of their own would make the file grow with their square.
+    checks = list(summary.record.checks)[:_MOST_CHECKS]
+    has_other_checks = len(summary.record.checks) > _MOST_CHECKS
     measures = list(dict.fromkeys(name for arm in summary.arms.values() for name in arm.measures))
     header = [*_FIELDS, *Usage.__struct_fields__, "tags"]
     header += [f"{check}.{field}" for check in checks for field in _SCORE_FIELDS]
@@ -110,7 +109,7 @@ def attempt_sheet(summary: Summary) -> Sheet:
     if has_other_checks:
         header.append("other_checks")
     all_values = list({name: None for case in summary.data.cases() for name in case.values})
-    value_names, other_values = all_values[:MOST_VALUES], set(all_values[MOST_VALUES:])
+    value_names, other_values = all_values[:_MOST_VALUES], set(all_values[_MOST_VALUES:])
     # A check that is named `values` has the columns `values.score` and so on already.
     prefix = "case.values" if "values" in checks else "values"
     header += [f"{prefix}.{name}" for name in value_names]
@@ -151,7 +150,7 @@ def _with_values(data: RunData) -> Iterator[tuple[Attempt, Mapping[str, Any]]]:
 
 def arm_sheet(summary: Summary) -> Sheet:
     """A row for each arm: its figures, then those of each check and each measure."""
-    checks = list(summary.record.checks)[:MOST_CHECKS]
+    checks = list(summary.record.checks)[:_MOST_CHECKS]
     measures = list(dict.fromkeys(name for arm in summary.arms.values() for name in arm.measures))
     header = ["arm", "model", "prompt", "pass_rate", "pass_rate_low", "pass_rate_high"]
     header += [*_ARM_FIELDS, "latency_p50_ms", "latency_p95_ms"]
