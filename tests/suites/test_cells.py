@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Optional, TypedDict
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from bakeoff import Suite
@@ -85,6 +85,7 @@ data = st.recursive(
 
 
 @given(st.lists(data, max_size=3))
+@example(["\U00100000"])
 def test_whatever_python_or_json_writes_is_read_back(value):
     assert read_cell(repr(value)) == read_cell(json.dumps(value)) == value
 

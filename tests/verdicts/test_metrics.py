@@ -13,7 +13,6 @@ from hypothesis import strategies as st
 from bakeoff import Event, Outcome, Suite, SuiteError, Usage, UsageError, compare, open_run
 from bakeoff.analysis.figures import Latency, latency_of
 from bakeoff.analysis.pairing import Pair, weigh
-from bakeoff.analysis.results import Series
 from bakeoff.analysis.verdict import Entrant, decide
 from bakeoff.core.metric import COST, PASS_RATE, SCORE
 
@@ -429,16 +428,6 @@ def test_the_history_follows_the_metric():
     graded(HIGH_AND_LOW).run()
     run = only(cli_json("history", "--metric", "score:lower")["runs"])
     assert (run["metric"], run["best_arm"], run["best_mean"]) == ("score", "a", pytest.approx(0.63))
-
-
-@given(st.lists(st.tuples(st.sampled_from("abc"), st.integers(0, 2), st.floats(0, 9)), max_size=30))
-def test_series_that_share_a_list_of_cases_each_keep_their_own(additions):
-    cases = []
-    shared, apart = [Series(cases) for _ in range(3)], [[] for _ in range(3)]
-    for case, which, value in additions:
-        shared[which].add(case, value)
-        apart[which].append((case, value))
-    assert [list(each.items()) for each in shared] == apart
 
 
 def test_the_latency_of_a_large_run_is_sorted_in_parts_to_the_same_result():

@@ -183,7 +183,7 @@ def _shift(difference: Difference | None) -> Shift:
 
 
 def _median_shift(pair: Pair | None) -> Shift:
-    trials = pair.trials if pair else []
+    trials = list(pair.trials()) if pair else []
     after, before = ([ms for each in trials for ms in each[side]] for side in (0, 1))
     return Shift(latency_of(before).p50, latency_of(after).p50)
 

@@ -8,11 +8,11 @@ from msgspec.structs import asdict
 from bakeoff.analysis.calibration import OrderEffect, order_effect
 from bakeoff.analysis.ledger import Total
 from bakeoff.analysis.pairing import Difference, Pair, weigh
-from bakeoff.analysis.results import Series
+from bakeoff.analysis.results import Values
 from bakeoff.core.duel import Duel
 from bakeoff.core.metric import PREFERENCE
 
-_POINTS = {"arm": 1, "tie": 0, "reference": -1, None: 0}
+_POINTS = {"arm": 1.0, "tie": 0.0, "reference": -1.0, None: 0.0}
 
 
 class PairwiseResult(Difference, frozen=True, kw_only=True):
@@ -24,19 +24,18 @@ class PairwiseResult(Difference, frozen=True, kw_only=True):
     judge_cost_usd: float | None
 
 
-def preferences(duels: Sequence[Duel], reference: str) -> defaultdict[str, Series]:
+def preferences(duels: Sequence[Duel], reference: str) -> Mapping[str, Values]:
     """Each arm's values of the `preference` metric: 1 for a win, 0 for a tie and -1 for a loss.
 
     The reference has one 0 for each case that was judged. Its trials are not draws of their own,
     so the narrower test never applies against it.
     """
-    series: defaultdict[str, Series] = defaultdict(Series)
-    judged = [duel for duel in duels if not duel.error]
-    for duel in judged:
-        series[duel.arm].add(duel.case, _POINTS[duel.winner])
-    for case in dict.fromkeys(duel.case for duel in judged):
-        series[reference].add(case, 0)
-    return series
+    points: dict[str, dict[str, list[float]]] = {reference: {}}
+    for duel in duels:
+        if not duel.error:
+            points.setdefault(duel.arm, {}).setdefault(duel.case, []).append(_POINTS[duel.winner])
+            points[reference][duel.case] = [0.0]
+    return points
 
 
 def summarise_duels(
@@ -45,9 +44,9 @@ def summarise_duels(
     by_arm = defaultdict(list)
     for duel in duels:
         by_arm[duel.arm].append(duel)
-    values = {arm: series.by_case() for arm, series in preferences(duels, reference).items()}
+    values = preferences(duels, reference)
     pairs = [
-        Pair(PREFERENCE, arm, reference, values.get(arm, {}), values.get(reference, {}), clusters)
+        Pair(PREFERENCE, arm, reference, values.get(arm, {}), values[reference], clusters)
         for arm in by_arm
     ]
     results = []

@@ -11,6 +11,7 @@ from typing import Any, Literal
 from msgspec import Struct
 from msgspec.structs import asdict
 
+from bakeoff.analysis.columns import CaseList
 from bakeoff.analysis.ledger import ArmLedger, Guesses, Measured
 from bakeoff.analysis.results import CaseResult, Tallies, Tally, check_tallies, overall_tallies
 from bakeoff.analysis.stats import estimates
@@ -141,9 +142,9 @@ def summarise_arm(
         if name in by_check
     }
     tags = {}
-    for tag, cases in sorted(ledger.tagged.items()):
-        scored = {case: overall[case] for case in cases if case in overall}
-        if record.checks and _has_evidence(results[case] for case in scored):
+    for tag, tagged in sorted(ledger.results_by_tag().items()):
+        scored = overall_tallies(tagged)
+        if record.checks and _has_evidence(tagged.values()):
             tags[tag] = rate_of(scored, clusters)
         else:
             tags[tag] = Rate(pass_rate=None, interval=None, cases=len(scored))
@@ -151,6 +152,9 @@ def summarise_arm(
         quality = _quality(overall, clusters)
     else:
         quality = _quality({}, clusters) | {"cases": len(overall)}
+    measures = {
+        name: _measure(each, ledger.cases, clusters) for name, each in ledger.measures.items()
+    }
     cost, seconds = ledger.cost.value, ledger.timed_seconds
     return ArmSummary(
         **quality,
@@ -181,7 +185,7 @@ def summarise_arm(
         last_error=ledger.last_error,
         checks=freeze(checks),
         tags=freeze(tags),
-        measures=freeze({name: _measure(each, clusters) for name, each in ledger.measures.items()}),
+        measures=freeze(measures),
         broken_measures=freeze(dict(ledger.broken_measures)),
     )
 
@@ -249,9 +253,9 @@ def _classification(guesses: Guesses | None, *, is_single: bool) -> Classificati
     )
 
 
-def _measure(measured: Measured, clusters: Mapping[str, str]) -> Measure:
+def _measure(measured: Measured, cases: CaseList, clusters: Mapping[str, str]) -> Measure:
     counts = freeze(dict(measured.words.most_common()))
-    by_case = measured.numbers.by_case()
+    by_case = measured.numbers.by_case(cases)
     if not by_case:
         return Measure(None, None, None, measured.words.total(), "category", counts=counts)
     means = [mean(trials) for trials in by_case.values()]
@@ -263,10 +267,7 @@ def _measure(measured: Measured, clusters: Mapping[str, str]) -> Measure:
     if not measured.is_true_or_false:
         interval = estimates.mean_interval(means, None, clusters_of(by_case, clusters))
         return Measure(*spread, "number", interval, counts=counts)
-    tallies = {
-        case: Tally.of([(bool(value), value) for value in trials])
-        for case, trials in by_case.items()
-    }
+    tallies = by_case.map(lambda trials: Tally.of([(bool(value), value) for value in trials]))
     rates = _quality(tallies, clusters)
     return Measure(*spread, "boolean", rates["interval"], rates["pass_all_k"], counts)
 

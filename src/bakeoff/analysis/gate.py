@@ -1,14 +1,16 @@
 """From a run's figures to its exit code."""
 
+import math
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from fractions import Fraction
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from msgspec import Struct
 
+from bakeoff.analysis.columns import on_shared_cases
 from bakeoff.analysis.figures import ArmSummary
-from bakeoff.analysis.results import ArmValues, CaseResult, Values
+from bakeoff.analysis.results import ArmValues, CaseResult, Results, Values
 from bakeoff.analysis.stats.estimates import mean
 from bakeoff.analysis.units import in_unit
 from bakeoff.analysis.verdict import LEAST_COVERAGE, Verdict
@@ -36,8 +38,8 @@ class GatedRun(NamedTuple):
     record: RunRecord
     arms: Mapping[str, ArmSummary]
     values: Mapping[str, ArmValues]
-    tagged: Mapping[str, Mapping[str, Sequence[str]]]
-    """The cases that have each tag."""
+    tagged: Mapping[str, Mapping[str, Results]]
+    """The results of the cases that have each tag."""
     metrics: Mapping[str, Metric]
     verdict: Verdict
 
@@ -106,15 +108,15 @@ def _under_pass_rates(run: GatedRun, name: str) -> Iterator[str]:
         yield f"{name} has no pass rate, since no check scored it"
         return
 
-    def under(own: Sequence[CaseResult], least: float, where: str, rule: str) -> Iterator[str]:
+    def under(own: Collection[CaseResult], least: float, where: str, rule: str) -> Iterator[str]:
         if (rate := _rate_with_errors(own)) < _exact(least):
             reason = f"{name} passed {percent(float(rate))}{where}, under {rule} {least * 100:g}%"
             yield reason + _errors_note(sum(result.errors for result in own), "not passed")
 
     if gate.min_pass_rate is not None:
-        yield from under(list(results.values()), gate.min_pass_rate, "", "the min_pass_rate of")
+        yield from under(results.values(), gate.min_pass_rate, "", "the min_pass_rate of")
     for tag, least in gate.tags.items():
-        tagged = [results[case] for case in run.tagged[name].get(tag, ())]
+        tagged = run.tagged[name][tag].values() if tag in run.tagged[name] else ()
         if not tagged:
             yield f"{name} ran no case tagged {tag}, so nothing shows that it meets the gate"
         elif _is_unchecked(run, tagged):
@@ -202,13 +204,12 @@ def _broken_measure(run: GatedRun, name: str, figure: str) -> str | None:
 
 
 def _mean_with_errors(arm: ArmValues, values: Values) -> float:
-    return mean(
-        [
-            sum(trials := values.get(case, ())) / (len(trials) + result.errors)
-            for case, result in arm.results.items()
-            if case in values or not result.overall.trials
-        ]
-    )
+    """The mean over cases of a metric that comes from the checks, with each error as a 0."""
+    shared: list[Mapping[str, Any]] = on_shared_cases(arm.results, values)
+    pairs = zip(*(each.values() for each in shared), strict=True)
+    total = math.fsum(sum(trials) / (len(trials) + result.errors) for result, trials in pairs)
+    only_errors = sum(not result.overall.trials for result in arm.results.values())
+    return total / (len(values) + only_errors)
 
 
 def _figure(run: GatedRun, name: str, figure: str) -> tuple[float | None, Unit]:

@@ -3,11 +3,13 @@
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property, partial
 from itertools import groupby
 from operator import attrgetter
 from typing import Any
 
-from bakeoff.analysis.results import CaseResult, ResultList, Series
+from bakeoff.analysis.columns import CaseList, Column, Series
+from bakeoff.analysis.results import CaseResult, Results, Values
 from bakeoff.core.attempt import Attempt, MeasureValue
 from bakeoff.core.metric import COST, LATENCY, TOKENS, TURNS, Metric
 from bakeoff.core.outcome import Usage
@@ -72,11 +74,11 @@ class Measured:
         self.is_true_or_false = True
         self.words: Counter[str] = Counter()
 
-    def add(self, case: str, value: MeasureValue) -> None:
+    def add(self, position: int, value: MeasureValue) -> None:
         if isinstance(value, str):
             self.words[value] += 1
         else:
-            self.numbers.add(case, value)
+            self.numbers.add(position, value)
             self.is_true_or_false &= isinstance(value, bool)
 
 
@@ -84,7 +86,8 @@ class ArmLedger:
     """The running totals of one arm."""
 
     def __init__(self, check_kinds: Mapping[str, str]) -> None:
-        self.results = ResultList()
+        self.cases = CaseList()
+        self._results: list[CaseResult] = []
         self._known_endings: dict[object, CaseResult] = {}
         self.statuses: Counter[str] = Counter()
         self.cached = self.retries = self.cut_short = 0
@@ -92,8 +95,7 @@ class ArmLedger:
         self.input_cost, self.output_cost, self.cached_tokens, self.reasoning_tokens = (
             Total() for _ in range(4)
         )
-        answered: list[str] = []
-        self.costs, self.latencies, self.tokens, self.turns = (Series(answered) for _ in range(4))
+        self.costs, self.latencies, self.tokens, self.turns = (Series() for _ in range(4))
         self.first_tokens = array("d")
         self.timed_tokens = self.timed_seconds = 0.0
         self.judge_cost, self.user_cost = Total(), Total()
@@ -105,22 +107,22 @@ class ArmLedger:
         self.broken_measures: Counter[str] = Counter()
         """For each measure, on how many attempts it broke."""
         self.last_error: str | None = None
-        self.tagged: defaultdict[str, list[str]] = defaultdict(list)
+        self._tagged: defaultdict[str, array[int]] = defaultdict(partial(array, "I"))
         self.measures: defaultdict[str, Measured] = defaultdict(Measured)
         self.guesses = {
             name: Guesses() for name, kind in check_kinds.items() if kind in _LABEL_KINDS
         }
 
     def add_case(self, case: str, trials: Sequence[Attempt]) -> None:
-        result = self._result_of(trials)
-        self.results.append(case, result)
+        position, result = self.cases.append(case), self._result_of(trials)
+        self._results.append(result)
         for tag in trials[0].tags:
-            self.tagged[tag].append(case)
+            self._tagged[tag].append(position)
         for attempt in trials:
-            self._add_call(case, attempt)
+            self._add_call(position, attempt)
             if attempt.status != "error":
                 for name, value in attempt.measures.items():
-                    self.measures[name].add(case, value)
+                    self.measures[name].add(position, value)
                 for name in attempt.broken_measures:
                     self.broken_measures[name] += 1
                 for score in attempt.scores:
@@ -140,7 +142,7 @@ class ArmLedger:
                 self._known_endings[ending] = result
         return result
 
-    def _add_call(self, case: str, attempt: Attempt) -> None:
+    def _add_call(self, position: int, attempt: Attempt) -> None:
         self.statuses[attempt.status] += 1
         self.cached += attempt.cached
         self.retries += attempt.retries
@@ -153,37 +155,46 @@ class ArmLedger:
         self.cut_short += attempt.finish == "length"
         self.cost.add(attempt.cost_usd)
         if attempt.cost_usd is not None:
-            self.costs.add(case, attempt.cost_usd)
+            self.costs.add(position, attempt.cost_usd)
         if attempt.cache_saving_usd is not None:
             self.cache_saving = (self.cache_saving or 0) + attempt.cache_saving_usd
         usage = attempt.usage or _NO_USAGE
         self.input_tokens.add(usage.input_tokens)
         self.output_tokens.add(usage.output_tokens)
         if usage.input_tokens is not None and usage.output_tokens is not None:
-            self.tokens.add(case, usage.input_tokens + usage.output_tokens)
+            self.tokens.add(position, usage.input_tokens + usage.output_tokens)
         self.cached_tokens.add(usage.cached_tokens)
         self.reasoning_tokens.add(usage.reasoning_tokens)
         self.input_cost.add(attempt.input_cost_usd)
         self.output_cost.add(attempt.output_cost_usd)
         if attempt.events and (turns := sum(event.kind == "turn" for event in attempt.events)):
-            self.turns.add(case, turns)
+            self.turns.add(position, turns)
         if attempt.latency_ms is not None:
-            self.latencies.add(case, attempt.latency_ms)
+            self.latencies.add(position, attempt.latency_ms)
             if usage.output_tokens is not None:
                 self.timed_tokens += usage.output_tokens
                 self.timed_seconds += attempt.latency_ms / 1000
         if attempt.first_token_ms is not None:
             self.first_tokens.append(attempt.first_token_ms)
 
-    def series(self) -> dict[str, Series]:
+    @cached_property
+    def results(self) -> Results:
+        """How each case ended. It is read only once all the cases have been added."""
+        return Column(self.cases, range(len(self.cases)), self._results.__getitem__)
+
+    def results_by_tag(self) -> dict[str, Results]:
+        return {tag: self.results.only(positions) for tag, positions in self._tagged.items()}
+
+    def series(self) -> dict[str, Values]:
         """The values of each metric that its results do not hold, by `Metric.key`."""
-        return {
+        series = {
             **{f"measure.{name}": each.numbers for name, each in self.measures.items()},
             COST.key: self.costs,
             LATENCY.key: self.latencies,
             TURNS.key: self.turns,
             TOKENS.key: self.tokens,
         }
+        return {key: each.by_case(self.cases) for key, each in series.items()}
 
 
 def value_of(metric: Metric, attempt: Attempt) -> float | None:
@@ -198,17 +209,16 @@ def value_of(metric: Metric, attempt: Attempt) -> float | None:
         return next((each.value for each in attempt.scores if each.check == metric.source), None)
     ledger = ArmLedger({})
     ledger.add_case(attempt.case, [attempt])
-    series = ledger.series().get(metric.key)
-    return series.values[0] if series and series.values else None
+    trials = ledger.series().get(metric.key, {}).get(attempt.case)
+    return trials[0] if trials else None
 
 
 def add_up(record: RunRecord, attempts: Iterable[Attempt]) -> dict[str, ArmLedger]:
     """A ledger for each arm, from `attempts` in suite order."""
     ledgers = {arm.name: ArmLedger(record.checks) for arm in record.arms}
-    ids: dict[str, str] = {}
-    has_many_arms = len(ledgers) > 1
-    for (arm, case), trials in groupby(attempts, lambda attempt: (attempt.arm, attempt.case)):
-        # The arms share one copy of each id, to save memory.
-        shared_id = ids.setdefault(case, case) if has_many_arms else case
-        ledgers[arm].add_case(shared_id, list(trials))
+    for (arm, case), trials in groupby(attempts, attrgetter("arm", "case")):
+        ledgers[arm].add_case(case, list(trials))
+    # Arms that ran the same cases share one list of them, and so one index.
+    for ledger in ledgers.values():
+        ledger.cases = next(each.cases for each in ledgers.values() if each.cases == ledger.cases)
     return ledgers

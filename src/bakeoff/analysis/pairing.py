@@ -2,17 +2,19 @@
 
 import math
 from array import array
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import compress
 from typing import Literal
 
 from msgspec import Struct
 
+from bakeoff.analysis.columns import on_shared_cases
 from bakeoff.analysis.figures import clusters_of
 from bakeoff.analysis.results import Values
 from bakeoff.analysis.stats import paired
 from bakeoff.analysis.stats.estimates import Interval, clustered, mean, mean_interval, wilson
-from bakeoff.analysis.stats.within_cases import Lead, permutation_test
+from bakeoff.analysis.stats.within_cases import Lead, Trials, permutation_test
 from bakeoff.core.metric import Metric
 from bakeoff.core.score import ROUNDING
 
@@ -100,20 +102,21 @@ class Pair:
         is_repeated: bool = False,
     ) -> None:
         self.metric, self.a, self.b = metric, a, b
-        cases, self.trials = [], []
-        for case, ours in a_values.items():
-            if theirs := b_values.get(case):
-                cases.append(case)
-                self.trials.append((ours, theirs))
-        self._dropped = len(a_values) + len(b_values) - 2 * len(cases)
-        self._clusters = clusters_of(cases, clusters or {})
+        self._values = ours, theirs = on_shared_cases(a_values, b_values)
+        self._dropped = len(a_values) + len(b_values) - 2 * len(ours)
+        self._clusters = clusters_of(ours, clusters or {})
         self._is_repeated = is_repeated
-        self._means = [array("d", (mean(each[side]) for each in self.trials)) for side in (0, 1)]
+        self._means = [array("d", map(mean, side.values())) for side in (ours, theirs)]
         self._gaps = array("d", map(self._gap, *self._means))
 
     def _gap(self, ours: float, theirs: float) -> float:
         slack = 2 * ROUNDING if self.metric.bounds else 0
         return 0.0 if math.isclose(ours, theirs, abs_tol=slack) else ours - theirs
+
+    def trials(self) -> Iterator[Trials]:
+        """Both arms' values on each case that they share."""
+        ours, theirs = self._values
+        return zip(ours.values(), theirs.values(), strict=True)
 
     def __len__(self) -> int:
         return len(self._gaps)
@@ -121,19 +124,21 @@ class Pair:
     @cached_property
     def p_value(self) -> float:
         """The p-value of the test over cases, before any adjustment."""
-        differing = [each for each, gap in zip(self.trials, self._gaps, strict=True) if gap]
-        if any(sum(ours) % 1 or sum(theirs) % 1 for ours, theirs in differing):
-            return paired.sign_flip_p(self._gaps, self._clusters)
+        trial_counts = set()
+        for ours, theirs in compress(self.trials(), self._gaps):
+            if sum(ours) % 1 or sum(theirs) % 1:
+                return paired.sign_flip_p(self._gaps, self._clusters)
+            trial_counts |= {len(ours), len(theirs)}
         # Counts, such as passes, scale to whole differences, for which the test is exact.
-        scale = math.lcm(*{len(trials) for each in differing for trials in each})
+        scale = math.lcm(*trial_counts)
         return paired.sign_flip_p([round(gap * scale) for gap in self._gaps], self._clusters)
 
     @cached_property
     def lead(self) -> Lead | None:
         """The narrower test before any adjustment, where it applies."""
-        if self._is_repeated or not any(len(a) > 1 and len(b) > 1 for a, b in self.trials):
+        if self._is_repeated or not any(len(a) > 1 and len(b) > 1 for a, b in self.trials()):
             return None
-        return permutation_test(self.trials)
+        return permutation_test(self.trials())
 
     @cached_property
     def tally(self) -> tuple[int, int]:
@@ -189,7 +194,7 @@ class Pair:
     def _rate_range(self, side: int) -> Interval | None:
         if self.metric.unit != "share":
             return None
-        return wilson(mean(self._means[side]), sum(len(each[side]) for each in self.trials))
+        return wilson(mean(self._means[side]), sum(map(len, self._values[side].values())))
 
     def _finding(self, p_value: float, gap: float) -> Finding:
         if p_value > paired.ALPHA or not gap:

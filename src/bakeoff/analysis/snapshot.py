@@ -51,8 +51,7 @@ class ArmSnapshot(NamedTuple):
 
         Rough values are for showing. A test would take their rounding for a change.
         """
-        rough = self.arm_values.series.get(rough_key(metric))
-        return self.values(metric) or (rough.by_case() if rough else {})
+        return self.values(metric) or self.arm_values.series.get(rough_key(metric), {})
 
 
 def rough_key(metric: Metric) -> str:

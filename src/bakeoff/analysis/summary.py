@@ -110,7 +110,9 @@ class Summary:
     def _values(self) -> dict[str, ArmValues]:
         judged = preferences(self.record.duels, self.record.pairwise_reference or "")
         return {
-            name: ArmValues(ledger.results, ledger.series() | {PREFERENCE.key: judged[name]})
+            name: ArmValues(
+                ledger.results, ledger.series() | {PREFERENCE.key: judged.get(name, {})}
+            )
             for name, ledger in self._ledgers.items()
         }
 
@@ -198,8 +200,8 @@ class Summary:
         )
 
     @property
-    def _tagged(self) -> dict[str, Mapping[str, Sequence[str]]]:
-        return {name: ledger.tagged for name, ledger in self._ledgers.items()}
+    def _tagged(self) -> dict[str, Mapping[str, Results]]:
+        return {name: ledger.results_by_tag() for name, ledger in self._ledgers.items()}
 
     def form_failures(self) -> dict[str, dict[str, int]]:
         """By check and then by arm, how many answers failed only for their form."""

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
+from bakeoff.analysis.columns import on_shared_cases
 from bakeoff.analysis.figures import clusters_of
 from bakeoff.analysis.pairing import Difference, Pair, finding, weigh
 from bakeoff.analysis.results import Values
@@ -142,7 +143,8 @@ class _Contest:
         fullest = max(sizes.values(), default=0)
         self._ranked = [name for name in sizes if sizes[name] >= LEAST_COVERAGE * fullest]
         self._apart = [name for name in sizes if name not in self._ranked]
-        self._shared = _shared_cases([arms[name].values for name in self._ranked])
+        ranked = [arms[name].values for name in self._ranked]
+        self._shared = on_shared_cases(*ranked)[0] if ranked else {}
         self._can_rank = len(self._shared) >= min(_FEWEST_SHARED_CASES, fullest / 2)
         standings = {name: self._standing(name) for name in sizes}
         order = self._in_order(self._ranked, standings) + self._in_order(self._apart, standings)
@@ -151,12 +153,10 @@ class _Contest:
     def _on_ranked_cases(self, name: str, values: Values) -> Values:
         if name in self._apart or not self._can_rank:
             return values
-        if len(values) == len(self._arms[name].values) == len(self._shared):
-            return values
-        return {case: found for case in self._shared if (found := values.get(case))}
+        return on_shared_cases(self._shared, values)[1]
 
     def _mean(self, name: str, values: Values) -> float | None:
-        means = [mean(trials) for trials in self._on_ranked_cases(name, values).values()]
+        means = array("d", map(mean, self._on_ranked_cases(name, values).values()))
         return mean(means) if means else None
 
     def _standing(self, name: str) -> Standing:
@@ -254,15 +254,6 @@ class _Contest:
             unknown_cost=tuple(name for name in self._ranked if name not in costs),
             recommended=cheapest(good_enough) if best in costs else best,
         )
-
-
-def _shared_cases(arms: Sequence[Values]) -> Collection[str]:
-    if len(arms) < 2:
-        return arms[0] if arms else ()
-    shared = list(arms[0])
-    for values in arms[1:]:
-        shared = [case for case in shared if case in values]
-    return shared
 
 
 def _rounded(value: float) -> float:

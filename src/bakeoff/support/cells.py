@@ -26,7 +26,9 @@ _QUOTED = re.compile(
       | [\u201c\u201d]([^\u201c\u201d]*+)[\u201c\u201d] | \u2018([^\u2019]*+)\u2019""",
     re.VERBOSE | re.DOTALL,
 )
-_ESCAPE = re.compile(r"\\(x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U000[0-9a-fA-F]{5}|.)", re.DOTALL)
+_ESCAPE = re.compile(
+    r"\\(x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U00(?:0[0-9a-fA-F]|10)[0-9a-fA-F]{4}|.)", re.DOTALL
+)
 _ESCAPED = {"n": "\n", "t": "\t", "r": "\r", "\\": "\\", '"': '"', "'": "'", "/": "/"}
 _NUMPY_SCALAR = re.compile(r"np\.\w+\(")
 _NUMPY_DTYPE = re.compile(r"dtype=[^)]*")

@@ -6,7 +6,7 @@ the exact Cochran-Mantel-Haenszel test, and for one case Fisher's.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 Trials = tuple[Sequence[float], Sequence[float]]
@@ -26,7 +26,7 @@ class Lead(NamedTuple):
     """How far the first arm's total is above what alike arms would give."""
 
 
-def permutation_test(cases: Sequence[Trials]) -> Lead:
+def permutation_test(cases: Iterable[Trials]) -> Lead:
     """A two-sided test: the smaller tail, doubled."""
     varied = [(a, b) for a, b in cases if min(*a, *b) != max(*a, *b)]
     if not varied:

@@ -9,8 +9,9 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
+from bakeoff.analysis.columns import Column
 from bakeoff.analysis.overview import NOISE_MS
-from bakeoff.analysis.results import ArmValues, CaseResult, Series, Tally, marks
+from bakeoff.analysis.results import ArmValues, CaseResult, Tally, marks
 from bakeoff.analysis.snapshot import ArmSnapshot, CaseFacts, Snapshot, rough_key
 from bakeoff.analysis.stats.estimates import mean
 from bakeoff.core.metric import COST, LATENCY, PASS_RATE, Metric, choose_metric, list_metrics
@@ -214,15 +215,15 @@ def _as_snapshot(contents: _BaselineContents, path: Path) -> Snapshot:
             raise UsageError(
                 f"{path}: damaged: it has results for an arm or case that it does not list."
             )
-        series: defaultdict[str, Series] = defaultdict(Series)
+        series: defaultdict[str, dict[str, Sequence[float]]] = defaultdict(dict)
         for case, each in results.items():
             for key, value in each.values.items():
-                series[key].add(case, value)
+                series[key][case] = (value,)
         for case, usage in contents.usage.get(name, {}).items():
             for metric, rough in ((COST, usage.usd), (LATENCY, usage.ms)):
                 if rough is not None:
-                    series[rough_key(metric)].add(case, rough)
-        restored = {case: each.restored() for case, each in results.items()}
+                    series[rough_key(metric)][case] = (rough,)
+        restored = Column.of((case, each.restored()) for case, each in results.items())
         unlucky = {case for case, each in results.items() if each.unlucky}
         values = ArmValues(restored, series)
         arms[name] = ArmSnapshot(contents.arms[name], values, unlucky_cases=unlucky)

@@ -3,10 +3,10 @@
 import heapq
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import filterfalse, islice
+from itertools import islice
 from typing import Any, NamedTuple
 
-from bakeoff.analysis.results import Results
+from bakeoff.analysis import columns
 from bakeoff.analysis.summary import Summary
 from bakeoff.core.attempt import Attempt
 from bakeoff.core.run import CaseRecord, RunRecord
@@ -37,14 +37,23 @@ class FailedCase(NamedTuple):
     answers: Sequence[WrongAnswer]
 
 
+class _Failure(NamedTuple):
+    """How one case failed, as far as the arms' totals tell."""
+
+    case: str
+    arms: int
+    trials: int
+    is_failed_by_best: bool
+
+
 def count_cases(summary: Summary) -> int:
     """How many cases a run tried, or a race had to draw on."""
     race = summary.record.race
-    return race.cases if race else sum(1 for _ in _case_ids(summary))
+    return race.cases if race else columns.count_cases(list(summary.results.values()))
 
 
 def count_failed_cases(summary: Summary) -> int:
-    return sum(1 for _ in _failing(summary))
+    return sum(1 for _ in _failures(summary))
 
 
 def failed_cases(summary: Summary, most: int | None) -> list[FailedCase]:
@@ -52,10 +61,7 @@ def failed_cases(summary: Summary, most: int | None) -> list[FailedCase]:
 
     Regressions come first, then what the best arm failed, and then what the most arms failed.
     """
-    if most is None:
-        chosen = [case for case, _ in _failing(summary)]
-    else:
-        chosen = _most_telling(summary, most)
+    chosen = list(_failures(summary)) if most is None else _most_telling(summary, most)
     if not chosen:
         return []
     answers = _wrong_answers(summary, chosen)
@@ -66,55 +72,37 @@ def failed_cases(summary: Summary, most: int | None) -> list[FailedCase]:
         wrong = sorted(answers[case.id], key=lambda each: summary.verdict.best not in each.trials)
         inputs = _inputs(case, summary.record, shared, wrong[0].attempt)
         found[case.id] = FailedCase(case.id, inputs, _expected(wrong), wrong)
-    return list(found.values()) if most is None else [found[case] for case in chosen]
+    return list(found.values()) if most is None else [found[each.case] for each in chosen]
 
 
-def _case_ids(summary: Summary) -> Iterator[str]:
-    """The id of each case that any arm tried, once. A set of them would be felt in a large run."""
-    earlier: list[Results] = []
-    for results in summary.results.values():
-        cases: Iterator[str] = iter(results)
-        for other in earlier:
-            cases = filterfalse(other.__contains__, cases)
-        yield from cases
-        earlier.append(results)
+def _failures(summary: Summary) -> Iterator[_Failure]:
+    """Each case that any arm failed."""
+    if not any(arm.failed for arm in summary.arms.values()):
+        return
+    best = summary.verdict.best
+    for case, results in columns.side_by_side(list(summary.results.values())):
+        tallies = {
+            arm: each.overall for arm, each in zip(summary.results, results, strict=True) if each
+        }
+        if failed := [t.trials - t.passes for t in tallies.values() if t.passes < t.trials]:
+            is_failed_by_best = best in tallies and not tallies[best].always_passes
+            yield _Failure(case, len(failed), sum(failed), is_failed_by_best)
 
 
-def _failing(summary: Summary) -> Iterator[tuple[str, int]]:
-    """Each case that failed, with the number of arms in which it did."""
-    # Walking each arm's results needs no index by case, which a large run would feel.
-    failures = Counter(
-        case
-        for results in summary.results.values()
-        for case, result in results.items()
-        if result.overall.passes < result.overall.trials
-    )
-    if failures:
-        yield from ((case, failures[case]) for case in _case_ids(summary) if case in failures)
-
-
-def _most_telling(summary: Summary, most: int) -> list[str]:
+def _most_telling(summary: Summary, most: int) -> list[_Failure]:
     report = summary.record.against_baseline
     regressed = {each.case for each in report.changes if each.is_regression} if report else set()
-    of_best = summary.results.get(summary.verdict.best or "", {})
 
-    def interest(failure: tuple[str, int]) -> tuple[bool, bool, int]:
-        case, arms = failure
-        is_failed_by_best = case in of_best and not of_best[case].overall.always_passes
-        return case in regressed, is_failed_by_best, arms
+    def interest(failure: _Failure) -> tuple[bool, bool, int]:
+        return failure.case in regressed, failure.is_failed_by_best, failure.arms
 
-    return [case for case, _ in heapq.nlargest(most, _failing(summary), key=interest)]
+    return heapq.nlargest(most, _failures(summary), key=interest)
 
 
-def _wrong_answers(summary: Summary, cases: Sequence[str]) -> dict[str, list[WrongAnswer]]:
-    """The distinct failed answers to each of `cases`."""
-    found: dict[str, dict[object, WrongAnswer]] = {case: {} for case in cases}
-    left = sum(
-        results[case].overall.trials - results[case].overall.passes
-        for results in summary.results.values()
-        for case in cases
-        if case in results
-    )
+def _wrong_answers(summary: Summary, failures: Sequence[_Failure]) -> dict[str, list[WrongAnswer]]:
+    """The distinct failed answers to each of those cases."""
+    found: dict[str, dict[object, WrongAnswer]] = {each.case: {} for each in failures}
+    left = sum(each.trials for each in failures)
     attempts = summary.data.attempts()
     wanted = (each for each in attempts if each.status == "fail" and each.case in found)
     for attempt in islice(wanted, left):
