@@ -450,6 +450,14 @@ def test_a_check_on_the_trace_of_an_arm_that_cannot_have_one_is_refused():
     assert "reports no `tool_call` events" in refusal(suite)
 
 
+def test_a_case_s_own_check_on_the_trace_warns_of_each_arm_that_cannot_have_one():
+    case = {"id": "c", "out": "x", "checks": [checks.called_tool("search")], "arms": ["a"]}
+    arms = {"a": {"recorded": "out"}, "b": {"recorded": "out"}}
+    warning = only(Suite(cases=[case], arms=arms).validate())
+    assert warning.severity == "warning"
+    assert warning.message.startswith("arms.a: reports no `tool_call` events, which check")
+
+
 def test_a_wrong_option_is_refused_where_it_is_written():
     with pytest.raises(SuiteError, match=r"no option `ignorecase`. Did you mean `ignore_case`\?"):
         checks.equals("x", ignorecase=True)

@@ -59,3 +59,12 @@ def test_two_values_for_one_column_are_refused_and_neither_is_dropped():
     command = ("calibrate", "verdicts.csv", "--truth", "gold", "--verdict", "said")
     done = cli(*command, "--where", "judge=big", "--where", "judge=small", code=2)
     assert "one value for each column" in done.stderr
+
+
+@pytest.mark.skipif(os.name == "nt", reason="arguments there are always Unicode")
+def test_a_run_s_name_that_is_not_unicode_is_stored_and_found_again():
+    write("bakeoff.yaml", "cases: [{q: Oslo}]\narms: {app: {recorded: q}}")
+    cli("run")
+    assert "no run or results file is called" in cli("report", "\udcff", code=2).stderr
+    cli("run", "--name", "\udcff")
+    assert "\ufffd" in cli("report", "\udcff").stdout

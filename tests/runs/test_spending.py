@@ -436,3 +436,33 @@ def test_a_provider_of_your_own_may_raise_its_sdks_errors():
     suite = Suite(cases=[{}], providers={"mine": Mine()}, models=["mine/x"], prompts={"p": "hi"})
     attempt = only(suite.run().attempts)
     assert (attempt.error_kind, attempt.retries) == ("quota", 0)
+
+
+@pytest.mark.parametrize("role", ["arm", "check"])
+def test_a_function_that_has_timed_out_can_ask_no_more(server, role):
+    has_timed_out, has_asked = threading.Event(), threading.Event()
+
+    def late(ask, output=""):
+        has_timed_out.wait(60)
+        try:
+            return ask("Oslo", "lab/small")
+        finally:
+            has_asked.set()
+
+    def waits():
+        # The other arm keeps the run going, so that a call could still be made.
+        time.sleep(0.3)
+        has_timed_out.set()
+        return str(has_asked.wait(60))
+
+    slow = {"python": late, "timeout": 0.05}
+    run = Suite(
+        cases=[{"arms": ["a"], "checks": [slow] if role == "check" else []}, {"arms": ["b"]}],
+        providers={"lab": {"base_url": server.url}},
+        arms={"a": {**slow, "retries": 0} if role == "arm" else lambda: "", "b": waits},
+    ).run()
+    assert [each.output if each.arm == "b" else each.status for each in run.attempts] == [
+        "error",
+        "True",
+    ]
+    assert server.requests == []

@@ -24,6 +24,7 @@ from bakeoff.core.message import Event
 from bakeoff.core.outcome import Outcome
 from bakeoff.core.tree import Tree
 from bakeoff.support.errors import ErrorCollector, InvalidError
+from bakeoff.support.jsondata import merged
 from bakeoff.support.validation import conform
 from bakeoff.usercode.process import Exit
 from bakeoff.workspace import trees
@@ -64,7 +65,7 @@ class Codex(AgentAdapter):
 
         hidden = {"shell_environment_policy": {"exclude": list(self.keys)}}
         pinned = {"model": job.model, "model_reasoning_effort": job.effort}
-        config = _merged(_DEFAULTS | hidden, job.settings) | self._provider(job.settings, wiring)
+        config = merged(_DEFAULTS | hidden, job.settings) | self._provider(job.settings, wiring)
         config |= {key: value for key, value in pinned.items() if value is not None}
         hooks = merged_hooks(
             own_hooks(wiring, watches_calls=True), _logged(config.pop("hooks", {}), wiring.hook)
@@ -172,11 +173,6 @@ def _is_hidden(skill: Path) -> bool:
 
 def _own_provider(settings: Mapping[str, Any]) -> dict[str, Any]:
     return dict(settings.get("model_providers", {}).get(settings.get("model_provider"), {}))
-
-
-def _merged(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
-    both = [key for key in over if isinstance(over[key], dict) and isinstance(under.get(key), dict)]
-    return {**under, **over, **{key: _merged(under[key], over[key]) for key in both}}
 
 
 def _logged(hooks: Mapping[str, Sequence[Any]], runner: str) -> dict[str, list[Any]]:

@@ -17,6 +17,7 @@ from bakeoff.core.tree import File, Tree
 from bakeoff.providers.http import verify_url
 from bakeoff.support import privacy
 from bakeoff.support.errors import ErrorCollector, InvalidError, describe
+from bakeoff.support.files import path_from
 from bakeoff.usercode.process import last_words
 from bakeoff.usercode.watchdog import watchdog
 from bakeoff.workspace import trees
@@ -162,7 +163,7 @@ class AgentHost:
         return tuple(str(self._path(each).resolve()) for each in paths)
 
     def _path(self, name: str) -> Path:
-        return trees.path_from(self._folder, name)
+        return path_from(self._folder, name)
 
 
 def remember_keys(data: Any) -> None:

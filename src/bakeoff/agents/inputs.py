@@ -12,6 +12,7 @@ from bakeoff.agents.options import AgentOptions, Turn, listed
 from bakeoff.core.case import Case
 from bakeoff.core.tree import Tree
 from bakeoff.support.errors import ErrorCollector, InvalidError
+from bakeoff.support.files import path_from
 from bakeoff.support.jsondata import parse_json, to_builtins
 from bakeoff.support.template import DataTemplate, Template
 from bakeoff.support.validation import conform
@@ -90,7 +91,7 @@ class InputBuilder:
         return self._stubbed(trees.layered(*layers))
 
     def _real_path(self, name: str) -> Path:
-        return Path(os.path.realpath(trees.path_from(self._folder, name.replace("\0", ""))))
+        return Path(os.path.realpath(path_from(self._folder, name.replace("\0", ""))))
 
     def build(self, case: Case) -> AttemptInputs:
         """The inputs for a case. Raises `InvalidError` if its values do not fit."""

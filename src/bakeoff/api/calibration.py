@@ -201,7 +201,7 @@ def _cases_of(source: Suite | FilePath) -> Document:
     if isinstance(source, Suite):
         return source._document
     path = Path(source)
-    is_suite = path.is_dir() or path.suffix in (".yaml", ".yml")
+    is_suite = path.is_dir() or path.suffix in (".yaml", ".yml", ".py")
     return load(path)._document if is_suite else of_case_file(path)
 
 

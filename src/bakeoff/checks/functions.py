@@ -52,11 +52,12 @@ class AnswerFunction:
     async def _call(self, answer: Answer, supplied: dict[str, Any]) -> Any:
         arguments = self.function.arguments(answer.case)
         arguments |= {name: supplied[name] for name in supplied if name in self.function.takes}
-        if "ask" in self.function.takes:
-            arguments["ask"] = Ask(answer.session).for_function(is_async=self.function.is_async)
         try:
             async with asyncio.timeout(self._timeout):
-                result = await self.function.call(arguments)
+                with Ask(answer.session, is_async=self.function.is_async) as ask:
+                    if "ask" in self.function.takes:
+                        arguments["ask"] = ask
+                    result = await self.function.call(arguments)
         except TimeoutError:
             raise CallError(f"timed out after {self._timeout:g} s") from None
         is_numpy_scalar = getattr(result, "shape", None) == ()

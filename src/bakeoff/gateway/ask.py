@@ -8,6 +8,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from bakeoff.core.message import Message
+from bakeoff.core.outcome import CallError
 from bakeoff.gateway.calls import ModelCall
 from bakeoff.gateway.clock import CallClock
 from bakeoff.gateway.session import CallSession
@@ -23,16 +24,25 @@ class _AskedMessage(Struct):
 
 
 class Ask:
-    """Makes the `ask` argument for one call of a user's function."""
+    """The `ask` argument for one call of a user's function, which is made inside its `with` block.
 
-    def __init__(self, session: CallSession, clock: CallClock | None = None) -> None:
-        self._session, self._clock = session, clock or CallClock()
+    An async function awaits it. A synchronous one is in a thread, which can simply wait.
+    """
+
+    def __init__(
+        self, session: CallSession, clock: CallClock | None = None, *, is_async: bool
+    ) -> None:
+        self._session, self._clock, self._is_async = session, clock or CallClock(), is_async
         self._loop = asyncio.get_running_loop()
         self._asked: Counter[str] = Counter()
+        self._is_abandoned = False
 
-    def for_function(self, *, is_async: bool) -> Callable[..., str | Awaitable[str]]:
-        """An async function awaits it. A synchronous one is in a thread, which can simply wait."""
-        return self._ask_from_any_loop if is_async else self._ask_and_wait
+    def __enter__(self) -> Callable[..., str | Awaitable[str]]:
+        return self._ask_from_any_loop if self._is_async else self._ask_and_wait
+
+    def __exit__(self, kind: type[BaseException] | None, *details: object) -> None:
+        # A thread runs on after its time-out, and no attempt would account for what it spent.
+        self._is_abandoned = kind is asyncio.CancelledError
 
     def _ask_and_wait(self, *arguments: Any, **settings: Any) -> str | Awaitable[str]:
         asking = self._ask(*arguments, **settings)
@@ -50,6 +60,8 @@ class Ask:
     async def _ask(
         self, prompt: str | Sequence[Any], model: Any, *, system: str | None = None, **settings: Any
     ) -> str:
+        if self._is_abandoned:
+            raise CallError("`ask` was called after its function timed out or was stopped.")
         messages = [Message("system", system)] if system else []
         if isinstance(prompt, str):
             messages.append(Message("user", prompt))

@@ -24,7 +24,7 @@ from bakeoff.providers.sse import read_events
 from bakeoff.providers.vendors import Vendor
 from bakeoff.support import privacy
 from bakeoff.support.errors import InvalidError, describe
-from bakeoff.support.jsondata import encode, parse_json
+from bakeoff.support.jsondata import encode, merged, parse_json
 from bakeoff.support.threads import in_thread
 
 WRONG_SHAPE = (ValueError, LookupError, TypeError, AttributeError)
@@ -186,7 +186,7 @@ class RemoteModel(Backend):
         body = self.wire.body(self.wire.adapt(request) if self._adapts else request)
         if self._protocol == "openai-chat" and (names := self.vendor.chat_fields):
             body = {name: value for key, value in body.items() if (name := names.get(key, key))}
-        return _merged(body, request.settings.extra) if request.settings.extra else body
+        return merged(body, request.settings.extra) if request.settings.extra else body
 
     async def send(
         self,
@@ -299,11 +299,3 @@ def _find_key(vendor: Vendor, model: Model) -> tuple[str, str]:
     for name in filter(None, [*vendor.key_variables, vendor.token_variable]):
         keys[name] = os.environ.get(name, "")
     return next(((name, key.strip()) for name, key in keys.items() if key.strip()), ("", ""))
-
-
-def _merged(body: Json, extra: Json) -> Json:
-    merged = dict(body)
-    for name, value in extra.items():
-        both_nest = isinstance(value, dict) and isinstance(body.get(name), dict)
-        merged[name] = _merged(body[name], value) if both_nest else value
-    return merged

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from bakeoff.support.errors import StorageError
+from bakeoff.support.jsondata import well_formed
 
 FORMAT = 1
 
@@ -82,8 +83,9 @@ class Database:
     def rows(self, query: str, *parameters: Any) -> Iterator[Any]:
         """Streams a query's rows. A store that was never created has none."""
         if self.path.exists():
+            values = [well_formed(each) if isinstance(each, str) else each for each in parameters]
             with self.transaction() as connection:
-                yield from connection.execute(query, parameters)
+                yield from connection.execute(query, values)
 
     @contextmanager
     def lock(self, name: str, patience: float = 0) -> Iterator[None]:

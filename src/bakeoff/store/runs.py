@@ -12,7 +12,7 @@ from bakeoff.core.attempt import Attempt
 from bakeoff.core.run import CaseRecord, RunRecord
 from bakeoff.store.database import Database, Writer
 from bakeoff.support.errors import StorageError, UsageError, suggest
-from bakeoff.support.jsondata import encode
+from bakeoff.support.jsondata import encode, well_formed
 from bakeoff.support.privacy import encode_scrubbed
 
 T = TypeVar("T")
@@ -98,7 +98,8 @@ def create_run(database: Database, record: RunRecord) -> StoredRun:
     data = encode_scrubbed(record)
     with database.transaction() as connection:
         query = "insert into runs (id, name, suite, record) values (?, ?, ?, ?)"
-        number = connection.execute(query, (record.id, record.name, record.suite, data)).lastrowid
+        row = record.id, well_formed(record.name), well_formed(record.suite), data
+        number = connection.execute(query, row).lastrowid
     return StoredRun(database, number or 0, record.id, data)
 
 

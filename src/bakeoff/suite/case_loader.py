@@ -86,6 +86,8 @@ class CaseLoader:
         """The kind of every check by its name, whether or not this run tries its case."""
         self.check_kinds = self.all_check_kinds
         """The same, or nothing if no check applies to any case that this run tries."""
+        self.own_checks: dict[tuple[str, bool, tuple[str, ...]], tuple[Check, Case]] = {}
+        """Of the cases' own checks, the first to need each thing of an arm, with its case."""
         self.case_check_files: set[Path] = set()
         """The files that define the functions named by the cases' own checks."""
         self.left_out: Collection[str] = ()
@@ -189,6 +191,8 @@ class CaseLoader:
         if case.checks:
             for check in self._own_checks(whole, raw):
                 self.all_check_kinds.setdefault(check.name, check.kind.name)
+                needs = check.kind.name, check.needs_workspace, tuple(case.arms)
+                self.own_checks.setdefault(needs, (check, case))
                 for route in check.routes:
                     self.helpers.setdefault(route, ("cases",))
                 if check.function:

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 from bakeoff.support import limits
 from bakeoff.support.errors import InvalidError, Problem, SuiteError, did_you_mean
+from bakeoff.support.files import path_from
 from bakeoff.support.system import relative_path
 from bakeoff.support.validation import FromFile, conform
 
@@ -113,7 +114,7 @@ def find_file(folder: Path, name: str, encoding: str = "utf-8") -> UserFile:
         "".encode(encoding)
     except (LookupError, ValueError):
         raise InvalidError(f"unknown encoding `{encoding}`. Try cp1252 or utf-16.") from None
-    path = _path_in(folder, name)
+    path = path_from(folder, name)
     if os.path.isfile(path):
         return UserFile(path, codecs.lookup(encoding).name)
     remedy = f"It was looked for in {UserFile(folder).name}{os.sep}"
@@ -129,7 +130,7 @@ def find_matching_files(folder: Path, pattern: str, encoding: str = "utf-8") -> 
 
     A file whose own name has `*`, `?` or `[` in it is found by that name.
     """
-    if not re.search(r"[*?\[]", pattern) or os.path.isfile(_path_in(folder, pattern)):
+    if not re.search(r"[*?\[]", pattern) or os.path.isfile(path_from(folder, pattern)):
         return [find_file(folder, pattern, encoding)]
     found = glob.glob(os.path.expanduser(pattern), root_dir=folder, recursive=True)  # noqa: PTH111, PTH207
     # Excel keeps a lock file, `~$name.xlsx`, beside a workbook that is open.
@@ -141,10 +142,6 @@ def find_matching_files(folder: Path, pattern: str, encoding: str = "utf-8") -> 
     if not names:
         raise InvalidError(f"no file in {UserFile(folder).name}{os.sep} matches `{pattern}`.")
     return [find_file(folder, name, encoding) for name in names]
-
-
-def _path_in(folder: Path, name: str) -> Path:
-    return folder / os.path.expanduser(name)  # noqa: PTH111  (pathlib's raises for `~nobody`)
 
 
 def read_text_entry(folder: Path, entry: Any, files_read: list[Path]) -> str:
@@ -164,6 +161,6 @@ def file_name_warning(folder: Path, text: Any) -> str | None:
     """Return a warning if a text that is sent to a model is really the name of a file."""
     if not isinstance(text, str) or "\n" in (name := text.strip()):
         return None
-    if os.path.isfile(_path_in(folder, name)) or re.fullmatch(r"[^\s{]+\.(txt|md|j2)", name):
+    if os.path.isfile(path_from(folder, name)) or re.fullmatch(r"[^\s{]+\.(txt|md|j2)", name):
         return f"this is sent as it stands. To read the file, write {{file: {name}}}."
     return None

@@ -23,6 +23,11 @@ FORMATS = {"results": 1, "comparison": 1, "baseline": 2, "recording": 2}
 _STAMP = re.compile(rb'\W*"format": ?\d+,\s*"kind": ?"(\w+)"')
 
 
+def path_from(suite: Path, name: str) -> Path:
+    """The path that `name` means in a suite whose folder is `suite`. It may begin with `~`."""
+    return suite / os.path.expanduser(name)  # noqa: PTH111  (pathlib's raises for `~nobody`)
+
+
 def shown(path: Path) -> str:
     """A path for a report or a stored message, which must not give away this machine's folders."""
     relative = Path(os.path.abspath(path))  # noqa: PTH100  (`resolve` would follow links)

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from collections.abc import Mapping
 from typing import Any, NoReturn
 
 import msgspec
@@ -68,12 +69,23 @@ def encode(value: Any, *, sort: bool = False) -> bytes:
     except UnicodeEncodeError:
         # It holds half a surrogate pair, as from a reply cut inside an emoji.
         text = json.dumps(to_builtins(value, sort=sort), ensure_ascii=False)
-        return _encoder.encode(json.loads(re.sub("[\ud800-\udfff]", "\ufffd", text)))
+        return _encoder.encode(json.loads(well_formed(text)))
+
+
+def well_formed(text: str) -> str:
+    """The text with a replacement character for each one that UTF-8 cannot hold."""
+    return re.sub("[\ud800-\udfff]", "\ufffd", text)
 
 
 def digest(value: Any) -> str:
     """A fingerprint that ignores the order of a mapping's keys."""
     return hashlib.sha256(encode(value, sort=True)).hexdigest()
+
+
+def merged(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
+    """`under` with the values of `over`. Where both have an object, those are merged in turn."""
+    both = [key for key in over if isinstance(over[key], dict) and isinstance(under.get(key), dict)]
+    return {**under, **over, **{key: merged(under[key], over[key]) for key in both}}
 
 
 _STEP = re.compile(r"\[(-?\d{1,9})\]|(?:^|\.)([^.\[\]]+)")

@@ -72,14 +72,14 @@ class PythonTarget(OwnCodeTarget):
         if not self.calls_through_gateway:
             return await self._answer(request)
         clock, earlier = CallClock(), len(session.outcomes)
-        if "ask" in self._function.takes:
-            ask = Ask(session, clock).for_function(is_async=self._function.is_async)
-            request = {**request, "ask": ask}
-        if self.capture is None:
-            return clock.charged(await self._answer(request), session.outcomes[earlier:])
-        from bakeoff.capture.apps import run_function
+        with Ask(session, clock, is_async=self._function.is_async) as ask:
+            if "ask" in self._function.takes:
+                request = {**request, "ask": ask}
+            if self.capture is None:
+                return clock.charged(await self._answer(request), session.outcomes[earlier:])
+            from bakeoff.capture.apps import run_function
 
-        return await run_function(partial(self._answer, request), self.capture, session, clock)
+            return await run_function(partial(self._answer, request), self.capture, session, clock)
 
     async def _answer(self, arguments: dict[str, Any]) -> Outcome:
         return outcome_of(await self._function.call(arguments), self._function.name)

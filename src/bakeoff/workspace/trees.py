@@ -12,6 +12,7 @@ from pathlib import Path, PurePosixPath
 
 from bakeoff.core.tree import File, Tree
 from bakeoff.support.errors import InvalidError
+from bakeoff.support.files import path_from
 from bakeoff.support.jsondata import digest
 from bakeoff.support.wording import quote
 
@@ -52,11 +53,6 @@ def walk(
 
 def stamp(status: os.stat_result) -> tuple[int, ...]:
     return status.st_size, status.st_mtime_ns, status.st_ctime_ns
-
-
-def path_from(suite: Path, name: str) -> Path:
-    """The path that `name` means in a suite whose folder is `suite`. It may begin with `~`."""
-    return suite / os.path.expanduser(name)  # noqa: PTH111  (pathlib's raises for `~nobody`)
 
 
 def read_folder(suite: Path, name: str, ignore: Collection[str] = ()) -> Tree:
