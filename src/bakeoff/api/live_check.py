@@ -10,8 +10,8 @@ from bakeoff.core.model import Request
 from bakeoff.core.outcome import CallError, FailureKind, Outcome, separate_reasoning
 from bakeoff.core.run import Selection
 from bakeoff.engine.blocking import run_blocking
-from bakeoff.gateway.policy import timed
 from bakeoff.gateway.route import Route
+from bakeoff.gateway.time_limit import TimeLimit
 from bakeoff.providers.http import Http
 from bakeoff.suite.document import Document
 from bakeoff.suite.planner import plan_suite
@@ -75,7 +75,8 @@ async def _check(route: Route, http: Http) -> ModelCheck:
     messages = _PROMPT * 2 if route.backend.embeds else _PROMPT
     request = Request(route.name_at_vendor, messages, route.model)
     try:
-        reply = await timed(partial(route.backend.complete, request, http), route.model.timeout)
+        send = partial(route.backend.complete, request, http)
+        reply = await TimeLimit(route.model.timeout).call(send)
     except CallError as error:
         cause, remedy = _CAUSES.get(error.kind, _REJECTED)
         return _failed(route, f"{cause}: {str(error).rstrip('.')}. {remedy}")

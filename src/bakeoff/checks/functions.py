@@ -12,7 +12,7 @@ from bakeoff.checks.resources import Function
 from bakeoff.core.outcome import CallError
 from bakeoff.core.score import Score
 from bakeoff.gateway.ask import Ask
-from bakeoff.gateway.policy import DEFAULT_TIMEOUT
+from bakeoff.gateway.time_limit import DEFAULT_TIMEOUT
 from bakeoff.support.errors import InvalidError
 from bakeoff.support.jsondata import encode
 from bakeoff.support.validation import Seconds

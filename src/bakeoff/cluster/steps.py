@@ -14,9 +14,9 @@ from bakeoff.core.model import Request
 from bakeoff.core.outcome import Outcome
 from bakeoff.core.score import Score
 from bakeoff.gateway.calls import CallOrigin, ModelCall, TargetCall
-from bakeoff.gateway.policy import timed
 from bakeoff.gateway.recording.scores import RecordedScores
 from bakeoff.gateway.session import CallSession
+from bakeoff.gateway.time_limit import TimeLimit
 
 
 class Step(ABC):
@@ -56,7 +56,9 @@ class RunTarget(Step):
         return self.origin.arm
 
     async def do(self, state: WorkerState) -> Outcome:
-        handler = _WorkerHandler(lambda call: timed(partial(call.send, state.http), call.timeout))
+        handler = _WorkerHandler(
+            lambda call: TimeLimit(call.timeout).call(partial(call.send, state.http))
+        )
         session = CallSession(handler, self.origin, state.plan.find_model)
         await state.target(self.origin.arm).run(self.case, session)
         # This is the outcome as the gateway keeps it, before the target adds to it.
@@ -78,7 +80,7 @@ class AskLocalModel(Step):
     async def do(self, state: WorkerState) -> Outcome:
         backend = state.local_model(self.model, embeds=self.embeds)
         send = partial(backend.complete, self.request, state.http)
-        return await timed(send, self.request.settings.timeout)
+        return await TimeLimit(self.request.settings.timeout).call(send)
 
 
 @dataclass

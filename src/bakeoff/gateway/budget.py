@@ -7,8 +7,9 @@ from collections.abc import Callable
 from functools import partial
 
 from bakeoff.core.outcome import CallError, Outcome
-from bakeoff.gateway.policy import CallPolicy, Send
+from bakeoff.gateway.policy import CallPolicy
 from bakeoff.gateway.slots import Slots
+from bakeoff.gateway.time_limit import Send
 
 _ROUNDING = 1e-12
 

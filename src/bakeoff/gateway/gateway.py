@@ -32,7 +32,7 @@ class Gateway:
     3. The vendor's prompt cache: it may wait for the call that warms a long shared prefix.
     4. Budget: it reserves the most that it may cost, and waits or is refused (`Budget.call`).
     5. Throttle and retry: it waits for its model's turn, and is tried again (`CallPolicy.call`).
-    6. Time-out: each try has its own (`policy.timed`).
+    6. Time-out: each try has its own (`TimeLimit.call`).
     7. Price: the reply is read and priced (`_ask_model`).
 
     The budget is on both sides of the retries: it admits a call once, and is charged for each try.

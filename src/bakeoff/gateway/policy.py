@@ -18,12 +18,10 @@ from bakeoff.gateway.calls import TargetCall
 from bakeoff.gateway.route import Route
 from bakeoff.gateway.slots import Slots
 from bakeoff.gateway.throttle import Throttle
+from bakeoff.gateway.time_limit import Send, TimeLimit
 from bakeoff.support import limits
 from bakeoff.support.wording import printable
 
-Send = Callable[[], Awaitable[Outcome]]
-
-DEFAULT_TIMEOUT = 600
 DEFAULT_RETRIES = 6
 
 _FEW_RETRIES = 2  # A time-out may be billed and a daily limit lasts, so both get few retries.
@@ -33,27 +31,6 @@ _FAILURES_TO_STOP = 3
 _NOTICE_SECONDS = 10
 
 log = logging.getLogger("bakeoff")
-
-
-async def timed(send: Send, timeout: float | None) -> Outcome:
-    """Make one try within its time limit, and note its latency."""
-    timeout = timeout or DEFAULT_TIMEOUT
-    started = time.perf_counter()
-    try:
-        async with asyncio.timeout(timeout):
-            outcome = await send()
-    except TimeoutError:
-        error = CallError(
-            f"timed out after {timeout:g} s. Raise `timeout` to wait longer.", "server"
-        )
-        error.timed_out = True
-        raise error from None
-    if len(outcome.text) > limits.TEXT_SIZE:
-        billed = Outcome("", outcome.usage, outcome.cost_usd)
-        raise CallError(limits.too_large("the reply"), billed=billed)
-    if outcome.latency_ms is None:
-        return replace(outcome, latency_ms=round((time.perf_counter() - started) * 1000, 3))
-    return outcome
 
 
 class Breaker:
@@ -109,7 +86,7 @@ class CallPolicy:
         run_slots: Slots,
     ) -> None:
         self.name = name
-        self._timeout, self._retries = timeout, retries
+        self._time_limit, self._retries = TimeLimit(timeout), retries
         self._throttle, self._run_slots = throttle, run_slots
         self._settings = _SettingsBreaker(name, run_slots)
         self._own_breaker, self._breakers = breakers[-1], [*breakers, self._settings]
@@ -139,7 +116,7 @@ class CallPolicy:
             try:
                 if self._has_answered:
                     self._raise_if_stopped()
-                    outcome = await timed(send, self._timeout)
+                    outcome = await self._time_limit.call(send)
                 else:
                     outcome = await self._first_tries(send)
                 self._throttle.was_served(load)
@@ -160,7 +137,7 @@ class CallPolicy:
         """Make a try while it is still unknown whether the vendor accepts these settings."""
         await self._settings.settle()
         self._raise_if_stopped()
-        outcome = await self._settings.watch(timed(send, self._timeout))
+        outcome = await self._settings.watch(self._time_limit.call(send))
         self._has_answered = True
         return outcome
 

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
@@ -188,7 +188,7 @@ class RemoteModel(Backend):
             body = {name: value for key, value in body.items() if (name := names.get(key, key))}
         return merged(body, request.settings.extra) if request.settings.extra else body
 
-    async def send(
+    def send(
         self,
         http: Http,
         method: str,
@@ -197,12 +197,17 @@ class RemoteModel(Backend):
         *,
         content_type: str | None = None,
         is_file: bool = False,
-    ) -> Response:
+    ) -> Awaitable[Response]:
         """Send one request with this model's credentials. `is_file` allows a reply of any size."""
         headers = {**self._headers, "content-type": content_type} if content_type else self._headers
-        if self._cloud:
-            headers = await in_thread(lambda: self._cloud_headers(method, url, headers, body))
-        return await http.send(method, url, headers, body, is_file=is_file)
+        if not self._cloud:
+            return http.send(method, url, headers, body, is_file=is_file)
+
+        async def send_signed() -> Response:
+            signed = await in_thread(lambda: self._cloud_headers(method, url, headers, body))
+            return await http.send(method, url, signed, body, is_file=is_file)
+
+        return send_signed()
 
     def _cloud_headers(
         self, method: str, url: str, headers: Mapping[str, str], body: bytes | None

@@ -6,9 +6,11 @@ A run streams them from here, so editing a case file while it goes changes nothi
 import pickle
 import tempfile
 import weakref
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import compress
+from typing import Any
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from bakeoff.checks.check import Check
@@ -25,8 +27,22 @@ from bakeoff.support.values import FrozenDict, FrozenList, as_text, as_written, 
 
 _PAGE_SIZE = 2**18  # This is roughly the number of characters in a batch.
 
-_Entry = tuple[Case, str | None, int, tuple[tuple[str, ...], str] | None]
-"""A `LoadedCase` as plain tuples, which pickle several times faster than named ones."""
+
+class _Entry(Struct):
+    """A `LoadedCase` as plain data, which pickles several times faster."""
+
+    values: dict[str, Any]
+    id: str
+    tags: Sequence[str]
+    checks: Sequence[Any]
+    pass_score: float | None
+    arms: Sequence[str]
+    file: str | None
+    line: int
+    derived: tuple[tuple[str, ...], str] | None
+
+    def as_case(self, case_id: str, values: Mapping[str, Any]) -> Case:
+        return Case(values, case_id, self.tags, self.checks, self.pass_score, self.arms)
 
 
 class Spool:
@@ -49,8 +65,12 @@ class Spool:
 
     def with_variables(self, case: Case) -> Case:
         """Return the case as templates and functions see it, with the suite's `vars`."""
-        values = FrozenDict(self._defaults | case.values, id=case.id, tags=FrozenList(case.tags))
-        return replace(case, values=values)
+        return replace(case, values=self._variables(case.values, case.id, case.tags))
+
+    def _variables(
+        self, values: Mapping[str, Any], case_id: str, tags: Sequence[str]
+    ) -> FrozenDict:
+        return FrozenDict(self._defaults | values, id=case_id, tags=FrozenList(tags))
 
     def add(self, loaded: LoadedCase, is_inline: bool) -> None:
         page = self._pages[-1] if self._pages else None
@@ -60,8 +80,10 @@ class Spool:
                 self._pages[-1] = None
             self._pages.append(page := [])
             self._size, self._is_inline = 0, is_inline
-        case, (file, line), derived = loaded
-        page.append((case, file, line, derived and (derived.candidates, derived.former)))
+        case, place, derived = loaded
+        rules = case.tags, case.checks, case.pass_score, case.arms
+        ids = derived and (derived.candidates, derived.former)
+        page.append(_Entry(dict(case.values), case.id, *rules, *place, ids))
         self._size += 200 + text_size(case.values)
 
     def _write(self, page: list[_Entry]) -> None:
@@ -83,45 +105,49 @@ class Spool:
                 page, offset = pickle.load(self._file), self._file.tell()
             yield from page
 
-    def _settled(self, entry: _Entry) -> tuple[Case, str | None]:
-        case, _, _, derived = entry
-        if derived is None:
-            return case, None
-        case_id, former_id = self.settle_id(DerivedId(*derived)), derived[1]
-        if case_id != case.id:
-            case = replace(case, id=case_id)
-        return case, None if former_id == case_id else former_id
+    def _ids(self, entry: _Entry) -> tuple[str, str | None]:
+        """Return a case's final id, and its former id where that differs."""
+        if entry.derived is None:
+            return entry.id, None
+        derived = DerivedId(*entry.derived)
+        case_id = self.settle_id(derived)
+        return case_id, None if derived.former == case_id else derived.former
 
     def all_cases(self) -> Iterator[tuple[Case, str | None]]:
         """Yield every case, chosen or not, with its former id where that differs."""
-        return map(self._settled, self._entries())
-
-    def _chosen_cases(self) -> Iterator[tuple[Case, str | None]]:
-        return map(self._settled, compress(self._entries(), self.is_chosen))
+        for entry in self._entries():
+            case_id, former_id = self._ids(entry)
+            yield entry.as_case(case_id, entry.values), former_id
 
     def placed_cases(self) -> Iterator[tuple[Case, Place]]:
         """Yield every case, chosen or not, with where it was written."""
         for entry in self._entries():
-            yield self._settled(entry)[0], Place(entry[1], entry[2])
+            case_id, _ = self._ids(entry)
+            yield entry.as_case(case_id, entry.values), Place(entry.file, entry.line)
 
     def records(self) -> Iterator[CaseRecord]:
         """Yield the chosen cases as the store keeps them."""
-        for case, former_id in self._chosen_cases():
-            cluster = as_text(case.values.get(self._cluster_by)).strip() if self._cluster_by else ""
+        for entry in compress(self._entries(), self.is_chosen):
+            case_id, former_id = self._ids(entry)
+            cluster = (
+                as_text(entry.values.get(self._cluster_by)).strip() if self._cluster_by else ""
+            )
             yield CaseRecord(
-                case.id,
-                tuple(case.tags),
-                as_written(case.values),
-                tuple(case.checks),
-                case.pass_score,
+                case_id,
+                tuple(entry.tags),
+                as_written(entry.values),
+                tuple(entry.checks),
+                entry.pass_score,
                 cluster or None,
                 former_id,
             )
 
     def items(self) -> Iterator[PlannedCase]:
         """Yield the chosen cases as the engine runs them."""
-        for case, former_id in self._chosen_cases():
-            yield PlannedCase(self.with_variables(case), self.checks_for(case), former_id)
+        for entry in compress(self._entries(), self.is_chosen):
+            case_id, former_id = self._ids(entry)
+            case = entry.as_case(case_id, self._variables(entry.values, case_id, entry.tags))
+            yield PlannedCase(case, self.checks_for(case), former_id)
 
     def checks_for(self, case: Case) -> Sequence[Check]:
         """Return the suite's checks, followed by the case's own."""

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NoReturn
 
 import msgspec
@@ -21,13 +21,22 @@ def spelled_float(text: str) -> Any:
     return as_typed(float(text), text)
 
 
-_decoder = json.JSONDecoder(parse_float=spelled_float, parse_constant=_refuse_constant)
+_quick_decoder = msgspec.json.Decoder(float_hook=spelled_float)
+_standard_decoder = json.JSONDecoder(parse_float=spelled_float, parse_constant=_refuse_constant)
 
 
-def parse_json(text: str, decoder: json.JSONDecoder = _decoder) -> Any:
+def _decode(text: str) -> Any:
+    try:
+        return _quick_decoder.decode(text)
+    except ValueError:
+        # The standard library accepts half a surrogate pair, and names a mistake's line.
+        return _standard_decoder.decode(text)
+
+
+def parse_json(text: str, decode: Callable[[str], Any] = _decode) -> Any:
     """Strict JSON within the nesting limit. Anything else is a `ValueError`."""
     try:
-        value = decoder.decode(text)
+        value = decode(text)
     except RecursionError:
         raise ValueError(limits.TOO_DEEP) from None
     if text.count("[") + text.count("{") > limits.NESTING and is_too_deep(value):

@@ -137,6 +137,8 @@ class Template:
         """Return the rendered text or, for a lone `{{ x }}`, the value itself."""
         try:
             result = self._evaluate(values)
+            if type(result) is str:
+                return result
             if isinstance(result, jinja2.Undefined):
                 str(result)  # This raises the error that names it.
         except jinja2.UndefinedError as error:

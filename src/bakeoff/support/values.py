@@ -79,7 +79,7 @@ _EMPTY = FrozenList()
 
 def freeze(value: Any) -> Any:
     """Return a copy of nested lists and mappings that cannot be changed."""
-    if type(value) in _SETTLED:
+    if type(value) in _SETTLED or isinstance(value, msgspec.Struct):
         return value
     if isinstance(value, list):
         return FrozenList(map(freeze, value)) if value else _EMPTY

@@ -12,7 +12,7 @@ from bakeoff.core.case import Case
 from bakeoff.core.message import Event
 from bakeoff.core.model import Model
 from bakeoff.core.outcome import CallError
-from bakeoff.gateway.policy import DEFAULT_TIMEOUT
+from bakeoff.gateway.time_limit import DEFAULT_TIMEOUT
 from bakeoff.support.errors import ErrorCollector
 from bakeoff.support.jsondata import to_builtins
 from bakeoff.support.template import DataTemplate

@@ -12,7 +12,7 @@ from typing import Any
 
 from bakeoff.core.outcome import CallError
 from bakeoff.engine.blocking import run_blocking
-from bakeoff.gateway.policy import DEFAULT_TIMEOUT
+from bakeoff.gateway.time_limit import DEFAULT_TIMEOUT
 from bakeoff.importers.parts import Part
 from bakeoff.importers.promptfoo.javascript.node import MISSING, Node, ThrownError
 from bakeoff.importers.promptfoo.javascript.values import to_json

@@ -41,7 +41,7 @@ def read_json_lines(source: CaseFile) -> Rows:
     for number, line in enumerate(source.file.lines(), 1):
         if line := line.strip().removeprefix("\ufeff"):  # Files joined with `cat` have BOMs inside.
             try:
-                yield Row(number, parse_json(line, _decoder))
+                yield Row(number, parse_json(line, _decoder.decode))
             except ValueError as error:
                 message = f"{_not_json(error)}. Write one whole object on each line."
                 yield Problem(message, source.file.name, number)
