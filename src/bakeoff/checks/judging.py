@@ -77,7 +77,7 @@ async def verdicts(
         def accept(reply: Outcome) -> T:
             return read(replace(reply, messages=call.messages))
 
-        return accept(await session.call(call._replace(accept=accept)))
+        return accept(await session.call(replace(call, accept=accept)))
 
     found = []
     for verdict in await asyncio.gather(*map(ask_judge, calls), return_exceptions=True):

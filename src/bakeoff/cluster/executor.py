@@ -47,7 +47,7 @@ class RayExecutor(Executor):
 
     def _divert_local_model(self, call: Call) -> Call:
         if isinstance(call, ModelCall) and call.route.backend.in_process:
-            return call._replace(route=self._worker_route(call.route))
+            return replace(call, route=self._worker_route(call.route))
         return call
 
     def _divert_for_target(
@@ -61,7 +61,7 @@ class RayExecutor(Executor):
         if target.is_conversation:  # A worker's step is a whole case, not one turn of it.
             return call
         step = RunTarget(caller, case)
-        return call._replace(send=lambda http: self._sender.do(step), timeout=_NO_TIMEOUT)
+        return replace(call, send=lambda http: self._sender.do(step), timeout=_NO_TIMEOUT)
 
     def score(self, check: Check, answer: Answer) -> Awaitable[Score]:
         if check.calls_models or not check.runs_code:

@@ -1,9 +1,10 @@
 """A model and the settings that it is called with."""
 
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from bakeoff.core.message import Message
 from bakeoff.core.outcome import Usage
@@ -15,7 +16,7 @@ ProtocolName = Literal[
 ]
 
 
-class Cost(NamedTuple):
+class Cost(Struct, frozen=True):
     """What one call cost, in US dollars. The total includes any fee, such as for a web search."""
 
     input: float
@@ -27,7 +28,7 @@ class Cost(NamedTuple):
 
     def scaled_to(self, total: float) -> "Cost":
         """Return a cost with this `total`, divided between input and output in the same way."""
-        return self.times(total / self.total)._replace(total=total)
+        return replace(self.times(total / self.total), total=total)
 
 
 class Price(Struct, frozen=True):

@@ -48,12 +48,13 @@ class Score(Struct, frozen=True):
     """Set on the scores of a `judge` check."""
 
     def __post_init__(self) -> None:
-        if (type(self.passed), type(self.score), type(self.reason)) != (bool, float, str):
+        score = float(bool(self.passed) if self.score is None else self.score)
+        if not 0 <= score <= 1:
+            raise ValueError(f"a score is a number from 0 to 1, not {score:g}")
+        force_setattr(self, "score", score)
+        if type(self.passed) is not bool or type(self.reason) is not str:
             force_setattr(self, "passed", bool(self.passed))
-            force_setattr(self, "score", float(self.passed if self.score is None else self.score))
             force_setattr(self, "reason", str(self.reason))
-        if not 0 <= self.value <= 1:
-            raise ValueError(f"a score is a number from 0 to 1, not {self.value:g}")
         freeze_fields(self, "expected", "found", "votes")
 
     @property

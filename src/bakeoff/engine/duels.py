@@ -45,7 +45,8 @@ async def judge_pairs(pairwise: Pairwise, summary: Summary, context: RunContext)
                         yield arm, item, trial
 
     async def judge_pair(job: tuple[int, tuple[Arm, PlannedCase, int]]) -> None:
-        number, (arm, (case, *_), trial) = job
+        number, (arm, item, trial) = job
+        case = item.case
         # The judge sees the case's values, as either arm's prompt would favour that arm.
         inputs = show_values(plan.inputs(arm, case))
         async with context.side_session(

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
+from msgspec import Struct
+
 from bakeoff.checks.check import Check
 from bakeoff.checks.measure import MeasureFunction
 from bakeoff.checks.pairwise import Pairwise
@@ -26,7 +28,7 @@ class Arm(NamedTuple):
     target: Target
 
 
-class PlannedCase(NamedTuple):
+class PlannedCase(Struct, frozen=True):
     """A case with the suite's `vars` filled in, and all the checks that apply to it."""
 
     case: Case

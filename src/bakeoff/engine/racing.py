@@ -66,9 +66,9 @@ class Race:
 
     def _weigh(self, stage: Stage) -> None:
         standings, trials = self._standings, self._plan.trials
-        for _, (case, *_) in stage:
+        for _, item in stage:
             standings.add(
-                {arm: self._totals.pop((arm, case.id), 0) / trials for arm in standings.live}
+                {arm: self._totals.pop((arm, item.case.id), 0) / trials for arm in standings.live}
             )
         for arm in standings.drop_beaten():
             self._dropped[arm] = standings.cases_used

@@ -3,6 +3,8 @@
 from collections.abc import Awaitable, Callable, Sequence
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from bakeoff.core.identity import RecordingKey, model_cache_identity, model_recording_key
 from bakeoff.core.message import Message
 from bakeoff.core.outcome import Outcome
@@ -15,7 +17,7 @@ class DeferredError(Exception):
 
 
 class CallOrigin(NamedTuple):
-    """The attempt that a call is made for."""
+    """The attempt that a call is made for. As a tuple it is part of the keys of stored batches."""
 
     arm: str
     case: str
@@ -26,7 +28,7 @@ class CallOrigin(NamedTuple):
     """The id by which a recording of release 0.1 knows the case."""
 
 
-class ModelCall(NamedTuple):
+class ModelCall(Struct, frozen=True):
     """A call to a model, whether for an arm, a judge or a user's `ask`."""
 
     route: Route
@@ -49,7 +51,7 @@ class ModelCall(NamedTuple):
         return model_cache_identity(self.route.fingerprint, self.messages, self.repeat)
 
 
-class TargetCall(NamedTuple):
+class TargetCall(Struct, frozen=True):
     """A call to the user's own function, service or command, or to a coding agent."""
 
     send: Callable[[Http], Awaitable[Outcome]]

@@ -4,6 +4,8 @@ from collections import Counter
 from contextlib import suppress
 from statistics import fmean
 
+from msgspec.structs import replace
+
 from bakeoff.core.forecast import Estimate
 from bakeoff.core.identity import cache_key
 from bakeoff.core.outcome import Outcome, Usage
@@ -94,7 +96,7 @@ class Forecaster:
 
     async def answer(self, call: Call, origin: CallOrigin) -> Outcome:
         if self._is_batch and isinstance(call, ModelCall) and not call.route.why_not_batched:
-            call = call._replace(route=call.route.batched)
+            call = replace(call, route=call.route.batched)
         route = call.route if isinstance(call, ModelCall) else None
         if origin.check and route:
             tally = self._judges.setdefault(f"{origin.check}: {route.model.model}", _Tally(route))

@@ -4,6 +4,8 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from functools import partial
 
+from msgspec.structs import replace
+
 from bakeoff.core.identity import RecordingKey, cache_key
 from bakeoff.core.model import Request
 from bakeoff.core.outcome import CallError, Outcome, separate_reasoning
@@ -142,7 +144,7 @@ class Gateway:
             return route.prompt_cache.call(
                 call.messages,
                 self.slots,
-                lambda marked: self._within_limits(call._replace(messages=marked)),
+                lambda marked: self._within_limits(replace(call, messages=marked)),
             )
         return self._within_limits(call)
 

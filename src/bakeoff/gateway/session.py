@@ -73,28 +73,25 @@ class CallSession:
             # Waiting for a batch stops only this attempt, so any other cause comes first.
             raise min(halts, key=lambda halt: isinstance(halt, DeferredError))
 
+    def _all_outcomes(self) -> list[Outcome]:
+        if not self.check_sessions:
+            return self.outcomes
+        return [each for session in (self, *self.check_sessions) for each in session.outcomes]
+
     @property
     def is_cached(self) -> bool:
         """Whether it made calls, and all of them were answered from the cache or a recording."""
-        outcomes = [each for session in (self, *self.check_sessions) for each in session.outcomes]
+        outcomes = self._all_outcomes()
         return bool(outcomes) and all(each.cached for each in outcomes)
 
     @property
     def spent_usd(self) -> float | None:
-        return add_costs(
-            [
-                each.bill
-                for session in (self, *self.check_sessions)
-                for each in session.outcomes
-                if not each.cached
-            ]
-        )
+        return add_costs([each.bill for each in self._all_outcomes() if not each.cached])
 
     @property
     def known_spend_usd(self) -> float:
         """What was paid now, leaving out calls of unknown cost."""
-        sessions = (self, *self.check_sessions)
-        return sum(each.bill or 0 for one in sessions for each in one.outcomes if not each.cached)
+        return sum(each.bill or 0 for each in self._all_outcomes() if not each.cached)
 
     @property
     def judge_cost_usd(self) -> float | None:

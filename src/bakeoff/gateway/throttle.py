@@ -30,7 +30,12 @@ class Throttle:
     async def enter(self) -> int:
         """Wait for a turn, and return the load at its start. The caller must `leave` later."""
         held = self._slots.take_if_free()
+        if not held or self._next_start > time.monotonic():
+            await self._wait_for_turn(held)
+        self._next_start = time.monotonic() + self._interval
+        return self._slots.taken
 
+    async def _wait_for_turn(self, held: bool) -> None:
         async def wait() -> None:
             nonlocal held
             if not held:
@@ -45,8 +50,6 @@ class Throttle:
             if held:
                 self._slots.give()
             raise
-        self._next_start = time.monotonic() + self._interval
-        return self._slots.taken
 
     def leave(self) -> None:
         self._slots.give()

@@ -34,7 +34,8 @@ def read_experiment(path: Path) -> ForeignRun:
     cases: dict[str, CaseRecord] = {}
     lines: dict[str, int] = {}
     attempts = []
-    for (line, cells), case in zip(rows, _ids(rows), strict=True):
+    for row, case in zip(rows, _ids(rows), strict=True):
+        line, cells = row.line, row.fields
         if not case:
             raise file.error(line, "the id is empty, and cases are paired by it. Fill it in.")
         if case in cases:

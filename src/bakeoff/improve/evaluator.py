@@ -1,9 +1,11 @@
 """Makes the search's calls, and keeps back enough of each limit for the final test."""
 
+import dataclasses
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 from statistics import fmean
+
+from msgspec.structs import replace
 
 from bakeoff.checks.shown import show_values
 from bakeoff.core.attempt import Attempt, answer_of
@@ -118,9 +120,9 @@ class Evaluator:
 
     async def passes(self, item: PlannedCase, answer: str) -> bool:
         """Whether `answer` passes those of the case's checks that call no model."""
-        plan = replace(self._context.plan, measures=())
+        plan = dataclasses.replace(self._context.plan, measures=())
         arm = self._arm(self._job.subject.original)
-        free = item._replace(checks=[check for check in item.checks if not check.calls_models])
+        free = replace(item, checks=[check for check in item.checks if not check.calls_models])
         origin = CallOrigin(arm.name, item.case.id, 1)
         session = CallSession(self._context.gateway, origin, plan.find_model)
         return (await score_outcome(plan, arm, free, Outcome(answer), session)).status == "pass"
@@ -193,7 +195,7 @@ class Evaluator:
             if (tokens := (route.model.max_tokens or 0) // 2) < _FEWEST_WRITER_TOKENS:
                 raise SearchStoppedError("max_cost")
             route = call.route.variant(max_tokens=tokens)
-        return call._replace(route=route)
+        return replace(call, route=route)
 
     def _stop_at_an_outage(self, attempts: Sequence[Attempt]) -> None:
         for attempt in attempts:

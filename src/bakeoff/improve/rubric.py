@@ -43,7 +43,7 @@ class RubricSubject(Subject):
         shown = {each.case for each in examples.items} if examples else set()
         checks = {word: [Check({"label": word, "name": AGREEMENT})] for word in ("pass", "fail")}
         return [
-            case._replace(item=case.item._replace(checks=checks[label.label]))
+            case._replace(item=replace(case.item, checks=checks[label.label]))
             for case in cases
             if (label := self._labels.get(case.record.id)) and case.record.id not in shown
         ]

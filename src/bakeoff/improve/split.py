@@ -41,7 +41,7 @@ def read_cases(plan: Plan, arm: Arm) -> list[SplitCase]:
         if item.is_for(arm):
             inputs = digest(plan.inputs(arm, item.case) or item.case.id)
             # The two arms of the final test have names of their own.
-            for_any_arm = item._replace(case=replace(item.case, arms=()))
+            for_any_arm = replace(item, case=replace(item.case, arms=()))
             cases.append(SplitCase(for_any_arm, record, inputs))
     return cases
 

@@ -7,9 +7,11 @@ import socket
 import time
 from collections.abc import Callable, Mapping
 from contextlib import AbstractAsyncContextManager, suppress
-from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
+
+from msgspec import Struct
 
 from bakeoff.core.outcome import CallError
 from bakeoff.support import limits, privacy
@@ -23,7 +25,7 @@ if TYPE_CHECKING:
 _KEEP_ALIVE_SECONDS = 60
 
 
-class Response(NamedTuple):
+class Response(Struct, frozen=True):
     """An HTTP response that has been read to its end."""
 
     status: int
@@ -58,6 +60,11 @@ def verify_headers(headers: Mapping[str, str]) -> None:
 
 def host_of(url: str) -> str:
     return urlsplit(url).netloc.rpartition("@")[2]
+
+
+@lru_cache(maxsize=256)
+def _origin_of(url: str) -> str:
+    return "/".join(url.split("/", 3)[:3])
 
 
 def _is_loopback(host: str) -> bool:
@@ -188,7 +195,7 @@ class Http:
 
     def _proxy(self, url: str) -> str | None:
         """Look up a host's proxy once. aiohttp's `trust_env` would do it on every call."""
-        origin = "/".join(url.split("/", 3)[:3])
+        origin = _origin_of(url)
         if origin not in self._proxies:
             from urllib.request import getproxies, getproxies_environment, proxy_bypass
 

@@ -3,7 +3,9 @@
 from array import array
 from collections.abc import Collection
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct
 
 from bakeoff.core.case import Case
 from bakeoff.suite.case_columns import read_names
@@ -21,7 +23,7 @@ from bakeoff.support.wording import quote
 RESERVED = ("id", "tags", "checks", "pass_score", "arms")
 
 
-class LoadedCase(NamedTuple):
+class LoadedCase(Struct, frozen=True):
     """A case with where it was written and, if it had no id, the ids that it could have."""
 
     case: Case

@@ -97,7 +97,8 @@ def read_label_files(
         if rows and column not in seen:
             remedy = suggest(column, seen) if truth else "Name the labels' column with --truth."
             raise SuiteError(Problem(f"there is no column `{column}`. {remedy}", str(path)))
-        for place, fields, _ in rows:
+        for row in rows:
+            place, fields = row.place, row.fields
             try:
                 if label := read_label(fields.get(column), words):
                     labels.append(_label(place, fields, label, 2 if words is ONE_OR_TWO else 1))
@@ -200,11 +201,9 @@ def _rows(
     document: Document, names: Sequence[str], findings: ProblemCollector
 ) -> Iterator[tuple[Place, dict[str, Any]]]:
     seen: dict[str, None] = {}
-    for place, fields, _ in read_sources(
-        document.data.get("cases"), Columns(["id", *names]), findings
-    ):
-        seen |= dict.fromkeys(fields)
-        yield place, fields
+    for row in read_sources(document.data.get("cases"), Columns(["id", *names]), findings):
+        seen |= dict.fromkeys(row.fields)
+        yield row.place, row.fields
     for name in names:
         if seen and name not in seen:
             findings.add(f"there is no column `{name}`. {suggest(name, seen)}")
@@ -219,13 +218,15 @@ def read_examples(entry: Any, folder: Path, files_read: list[Path]) -> ExampleSe
     findings = ProblemCollector(Document({"cases": entry}, folder))
     columns = Columns(["id", "input", "output", "label", "note"])
     examples = []
-    for place, fields, is_inline in read_sources(entry, columns, findings):
+    for row in read_sources(entry, columns, findings):
         try:
-            if example := _example(fields):
+            if example := _example(row.fields):
                 examples.append(example)
         except InvalidError as error:
-            problem = Problem(f"item {place.line + 1}: {error}")
-            findings.add_problem(problem if is_inline else place.problem(str(error)), "example")
+            problem = Problem(f"item {row.place.line + 1}: {error}")
+            findings.add_problem(
+                problem if row.is_inline else row.place.problem(str(error)), "example"
+            )
     files_read += findings.files_read
     if errors := [each for each in findings.problems() if each.severity == "error"]:
         raise InvalidError(re.sub(r"^cases(\[\d+\])?: ", "", str(errors[0])))

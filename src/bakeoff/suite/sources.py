@@ -4,7 +4,7 @@ import math
 import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from msgspec import Struct
 
@@ -34,7 +34,7 @@ class FileEntry(Struct, frozen=True):
     """A condition that picks the rows, such as `queue != 'spam'`."""
 
 
-class RawCase(NamedTuple):
+class RawCase(Struct, frozen=True):
     """A row or an inline case as it was written, with its reserved fields still among the rest."""
 
     place: Place

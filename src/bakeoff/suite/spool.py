@@ -80,10 +80,10 @@ class Spool:
                 self._pages[-1] = None
             self._pages.append(page := [])
             self._size, self._is_inline = 0, is_inline
-        case, place, derived = loaded
+        case, place, derived = loaded.case, loaded.place, loaded.derived
         rules = case.tags, case.checks, case.pass_score, case.arms
         ids = derived and (derived.candidates, derived.former)
-        page.append(_Entry(dict(case.values), case.id, *rules, *place, ids))
+        page.append(_Entry(dict(case.values), case.id, *rules, place.file, place.line, ids))
         self._size += 200 + text_size(case.values)
 
     def _write(self, page: list[_Entry]) -> None:

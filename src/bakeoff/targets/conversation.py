@@ -1,8 +1,8 @@
 """Plays a case's user turns in order, answering the model's tool calls on the way."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from bakeoff.core.case import Case
@@ -17,7 +17,7 @@ from bakeoff.targets.user import UserGoal, UserTurns
 DEFAULT_MAX_TURNS = 10
 
 
-class Script(NamedTuple):
+class Script(Struct, frozen=True):
     """A prompt, filled in for one case."""
 
     opening: Sequence[Message]

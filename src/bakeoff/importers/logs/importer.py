@@ -110,11 +110,11 @@ def _format_of(record: Any) -> ModuleType | None:
 
 
 def _read_log(file: UserFile, conversations: Conversations, imported: ImportedLogs) -> None:
-    for line, record in read_log_records(file):
-        for reason in _read_record(record, conversations, imported.formats):
+    for row in read_log_records(file):
+        for reason in _read_record(row.fields, conversations, imported.formats):
             imported.left_out[reason] += 1
             if reason not in imported.first_places:
-                imported.first_places[reason] = f"{file.name}:{line}"
+                imported.first_places[reason] = f"{file.name}:{row.line}"
 
 
 def _read_record(record: Any, conversations: Conversations, formats: list[str]) -> list[LeftOut]:

@@ -145,11 +145,10 @@ def _cautions(summary: Summary) -> Iterator[Line]:
             )
     unchecked = {
         case
-        for results in summary.results.values()
-        for case, result in results.items()
-        if result.overall.passes and not result.checks
+        for results in (summary.results.values() if summary.record.checks else ())
+        for case in results.map(lambda result: result.overall.passes and not result.checks)
     }
-    if unchecked and summary.record.checks:
+    if unchecked:
         yield Line(
             f"Counted as passing, with no check: {counted(len(unchecked), 'case')}.", "warning"
         )

@@ -5,11 +5,13 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
+from msgspec import Struct
+
 from bakeoff.suite.textfile import UserFile
 from bakeoff.support.errors import Problem
 
 
-class Place(NamedTuple):
+class Place(Struct, frozen=True):
     """A line of a file or, for cases given in Python, a position in their list."""
 
     file: str | None
@@ -24,7 +26,7 @@ class Place(NamedTuple):
         return Problem(f"{self}: {message}", severity=severity)
 
 
-class Row(NamedTuple):
+class Row(Struct, frozen=True):
     """One row of a file: its cells, or whatever value a JSON or YAML file has in its place."""
 
     line: int

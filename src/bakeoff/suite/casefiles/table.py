@@ -60,7 +60,7 @@ def rows_under(header: Row, body: Iterable[Row | Problem], source: CaseFile, rem
         if isinstance(row, Problem):
             yield row
             continue
-        line, cells = row
+        line, cells = row.line, row.fields
         if not "".join(cells).strip() or (cells == header.fields and len(names) > 1):
             continue
         if len(cells) < len(names) or "".join(cells[len(names) :]).strip():
