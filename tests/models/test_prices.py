@@ -8,6 +8,7 @@ from datetime import UTC, datetime, timedelta
 import genai_prices
 import pytest
 from genai_prices.data_snapshot import get_snapshot
+from msgspec.structs import astuple
 
 from bakeoff import Suite, Usage
 from bakeoff.providers.price_table import find_listed, listed_rates
@@ -111,6 +112,8 @@ def test_rates_give_what_genai_prices_gives_at_any_tier_size_and_hour(monkeypatc
                     rates = listed_rates(price_list, model.id, Charges(tier, speed))
                 ours = rates.cost(Usage(sent, 77, read, written), Charges(tier, speed))
                 expected = theirs.input_price, theirs.output_price, theirs.total_price
-                assert ours == pytest.approx(tuple(map(float, expected)), rel=1e-12), model.id
+                assert astuple(ours) == pytest.approx(tuple(map(float, expected)), rel=1e-12), (
+                    model.id
+                )
                 compared += 1
     assert compared > 500

@@ -9,6 +9,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, ItemsView, Iterable, Iterator, Mapping, Sequence, ValuesView
 from functools import cached_property
 from itertools import compress, groupby
+from operator import itemgetter
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -187,7 +188,7 @@ class Series:
 
     def by_case(self, cases: CaseList) -> Column[Sequence[float]]:
         """Each case's values, one for each trial that has one."""
-        positions = array("I", (position for position, _ in groupby(self._positions)))
+        positions = array("I", map(itemgetter(0), groupby(self._positions)))
         return Column(cases, positions, self._values_at)
 
     def _values_at(self, position: int) -> Sequence[float]:

@@ -175,7 +175,7 @@ def summarise_arm(
         cost_usd=cost,
         input_cost_usd=ledger.input_cost.value,
         output_cost_usd=ledger.output_cost.value,
-        cost_per_attempt_usd=None if cost is None else cost / ledger.cost.parts,
+        cost_per_attempt_usd=None if cost is None else cost / ledger.cost.known_parts,
         judge_cost_usd=ledger.judge_cost.value,
         user_cost_usd=ledger.user_cost.value,
         cache_saving_usd=ledger.cache_saving and round(ledger.cache_saving, 12),

@@ -28,18 +28,18 @@ class Total:
 
     def __init__(self) -> None:
         self.known = 0.0
-        self.parts = self.unknown_parts = 0
+        self.known_parts = self.unknown_parts = 0
 
     def add(self, part: float | None) -> None:
-        self.parts += 1
         if part is None:
             self.unknown_parts += 1
         else:
             self.known += part
+            self.known_parts += 1
 
     @property
     def value(self) -> float | None:
-        return None if self.unknown_parts or not self.parts else round(self.known, 12)
+        return None if self.unknown_parts or not self.known_parts else round(self.known, 12)
 
 
 class Guesses:

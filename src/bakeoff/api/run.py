@@ -21,7 +21,6 @@ from bakeoff.api.options import FilePath
 from bakeoff.core.attempt import Attempt
 from bakeoff.core.change import Change
 from bakeoff.core.run import Status
-from bakeoff.reports import formats
 from bakeoff.reports.files import spreadsheet
 from bakeoff.reports.files.baseline_file import read_baseline
 from bakeoff.reports.files.results_file import ResultsFile
@@ -226,6 +225,8 @@ class Run:
         The suffix picks the format: `.json`, `.jsonl`, `.csv`, `.md`, `.xml` (JUnit) or `.html`.
         With no suffix it writes both JSON and CSV.
         """
+        from bakeoff.reports import formats
+
         return formats.save(
             self._summary, Path(path), formats.RUN_FORMATS, self._summary.record.input_files
         )

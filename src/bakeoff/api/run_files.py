@@ -10,7 +10,6 @@ from bakeoff.engine.plan import Plan
 from bakeoff.gateway.recording.file import RecordedSuite
 from bakeoff.gateway.recording.recorder import Recorder
 from bakeoff.gateway.recording.replay import Replay
-from bakeoff.reports import formats
 from bakeoff.reports.files.baseline_file import read_conflicted_baseline
 from bakeoff.suite.document import Document, is_named
 from bakeoff.support import files
@@ -97,6 +96,8 @@ def open_baseline(plan: Plan) -> Snapshot | None:
 def verify_outputs(plan: Plan, record: RunRecord) -> None:
     """Refuse now a report that could not be written afterwards."""
     for path in output_paths(plan, record):
+        from bakeoff.reports import formats
+
         formats.verify(path, formats.RUN_FORMATS, plan.record.input_files)
 
 

@@ -160,7 +160,8 @@ def _open_output(descriptor: int, *, by_line: bool) -> TextIO:
 
 def _collect_garbage_seldom() -> None:
     """Slow the garbage collector, which would take a tenth of a large run and find little."""
-    gc.set_threshold(50_000)
+    # This is more than the imports make, so a short command never waits for a collection.
+    gc.set_threshold(200_000)
     atexit.register(gc.freeze)
 
 
