@@ -5,6 +5,12 @@ import json
 from pathlib import Path
 
 CONCURRENCY = 64
+PRICED_MODEL = "openai/gpt-4o-mini"
+
+
+def openai_at(url):
+    """The variables that send the calls of `PRICED_MODEL`, and those of the peers, to `url`."""
+    return {"OPENAI_BASE_URL": url, "OPENAI_API_KEY": "none"}
 
 
 def write_job(folder, url, count, arms=1, **settings):

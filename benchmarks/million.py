@@ -4,7 +4,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from job import write_job
+from job import PRICED_MODEL, openai_at, write_job
 from measuring import BAKEOFF, measure, serving
 
 parser = argparse.ArgumentParser(description=__doc__)
@@ -16,8 +16,8 @@ with serving(Path(__file__).with_name("endpoint.py")) as url:
     first = None
     for attempts in options.attempts:
         with tempfile.TemporaryDirectory() as folder:
-            write_job(folder, url, attempts // options.arms, arms=options.arms)
-            run = measure([*BAKEOFF, "run"], folder)
+            write_job(folder, url, attempts // options.arms, arms=options.arms, model=PRICED_MODEL)
+            run = measure([*BAKEOFF, "run"], folder, variables=openai_at(url))
             first = first or (run.wall_seconds / attempts, run.cpu_seconds / attempts)
             wall, cpu = run.wall_seconds / attempts, run.cpu_seconds / attempts
             print(

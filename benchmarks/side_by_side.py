@@ -10,10 +10,10 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
-from statistics import median
+from statistics import median, quantiles
 from typing import NamedTuple
 
-from job import CONCURRENCY, write_job
+from job import CONCURRENCY, PRICED_MODEL, openai_at, write_job
 from measuring import BAKEOFF, measure, serving
 
 HERE = Path(__file__).resolve().parent
@@ -45,8 +45,8 @@ JOBS = {
 
 
 def tools(peers):
-    yield Tool("bakeoff", [*BAKEOFF, "run"], has_cache=True)
-    yield Tool("bakeoff, priced", [*BAKEOFF, "run"], has_cache=True, model="openai/gpt-4o-mini")
+    yield Tool("bakeoff", [*BAKEOFF, "run"], has_cache=True, model=PRICED_MODEL)
+    yield Tool("bakeoff, no price", [*BAKEOFF, "run"], has_cache=True)
     yield Tool("bare loop", [sys.executable, HERE / "bare_loop.py"])
     if peers and (peers / "promptfoo").exists():
         flags = f"eval -j {CONCURRENCY} --no-table --no-progress-bar".split()
@@ -63,8 +63,7 @@ def run_once(tool, name, url):
         shutil.copy(HERE / "peers/promptfooconfig.yaml", folder)
         variables = {
             "HOME": folder,
-            "OPENAI_BASE_URL": url,
-            "OPENAI_API_KEY": "none",
+            **openai_at(url),
             "RAGAS_DO_NOT_TRACK": "true",
             "DEEPEVAL_TELEMETRY_OPT_OUT": "1",
         }
@@ -92,17 +91,31 @@ def show(name, rounds):
     ideal = math.ceil(job.calls / CONCURRENCY) * job.latency_ms / 1000
     size = f"{job.calls:,} calls of {job.latency_ms} ms{', warm cache' * job.is_warm}"
     print(f"\n{size if job.calls else name}")
-    print(f"{'':16}   CPU s  bakeoff/this  wall s  /ideal     MB")
-    ours = median(each.cpu_seconds for each in rounds["bakeoff"])
+    print(f"{'':18}   CPU s  bakeoff/this  this/bare (middle half)  wall s  /ideal     MB")
     for tool, used in rounds.items():
-        cpu, wall = (median(each[field] for each in used) for field in (0, 1))
+        wall = median(each.wall_seconds for each in used)
         print(
-            f"{tool:16} {cpu:7.2f} {ours / cpu:13.3f} {wall:7.2f}",
+            f"{tool:18} {median(each.cpu_seconds for each in used):7.2f}",
+            f"{median(cpu_ratios(rounds['bakeoff'], used)):13.3f}",
+            f"{with_spread(cpu_ratios(used, rounds.get('bare loop', []))):>24}",
+            f"{wall:7.2f}",
             f"{wall / ideal:7.2f}" if ideal else " " * 7,
             f"{max(each.peak_mb for each in used):6.0f}",
             "stopped unfinished" * used[0].was_stopped,
             flush=True,
         )
+
+
+def cpu_ratios(these, those):
+    """One ratio for each round that both had, since a shared machine's speed drifts."""
+    return [a.cpu_seconds / b.cpu_seconds for a, b in zip(these, those, strict=False)]
+
+
+def with_spread(ratios):
+    if len(ratios) < 2:
+        return "".join(f"{each:.2f}" for each in ratios)
+    low, middle, high = quantiles(ratios)
+    return f"{middle:.2f} ({low:.2f} to {high:.2f})"
 
 
 def go_offline(peers):
@@ -116,7 +129,8 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peers", type=Path, help="the folder given to peers/install")
     parser.add_argument("--job", action="append", choices=JOBS, help="as in --job=--help")
-    parser.add_argument("--rounds", type=int, default=7, help="a peer has one on the slow jobs")
+    parser.add_argument("--rounds", type=int, default=21)
+    parser.add_argument("--peer-rounds", type=int, default=3, help="for the jobs with calls")
     parser.add_argument("--offline", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.peers and not options.offline:
@@ -126,7 +140,8 @@ def main():
         with serving(HERE / "endpoint.py", f"--latency-ms={job.latency_ms}") as url:
             for turn in range(options.rounds):
                 for tool in tools(options.peers and options.peers.absolute()):
-                    if takes_part(tool, job) and not (turn and tool.is_peer and job.calls):
+                    is_resting = tool.is_peer and job.calls and turn >= options.peer_rounds
+                    if takes_part(tool, job) and not is_resting:
                         rounds[tool.name].append(run_once(tool, name, url))
         show(name, rounds)
 
