@@ -59,4 +59,4 @@ class TimeLimit:
                 self._timer = self._loop.call_at(deadline, self._end_overdue_tries)
                 return
             del self._deadlines[timeout]
-            timeout.reschedule(deadline)
+            timeout.reschedule(deadline)  # That time has passed, so the try is cancelled at once.
