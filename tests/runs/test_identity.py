@@ -206,3 +206,15 @@ def test_resuming_refuses_another_argument_for_a_check(server):
     unfinished(server, checks=[partial(is_short, limit=5)])
     with pytest.raises(UsageError, match="the checks have changed"):
         on_model(server, checks=[partial(is_short, limit=50)]).run(resume=True)
+
+
+def test_settings_may_have_numbers_for_keys_which_are_the_same_as_their_text(server):
+    def is_cached(bias, **options):
+        suite = on_model(server, settings={"extra": {"logit_bias": bias}})
+        return only(suite.run(**options).attempts).cached
+
+    assert not is_cached({50256: -100, 7: 1}, record="calls.jsonl")
+    assert only(server.requests).body["logit_bias"] == {"50256": -100, "7": 1}
+    assert is_cached({"7": 1, "50256": -100})
+    assert is_cached({7: 1, 50256: -100}, replay="calls.jsonl", cache=False)
+    assert not is_cached({50256: -100, 8: 1})

@@ -247,4 +247,8 @@ def _unescaped(text: str) -> str:
         code = escape[1]
         return chr(int(code[1:], 16)) if len(code) > 1 else _ESCAPED.get(code, escape[0])
 
-    return _ESCAPE.sub(character, text)
+    if "\\" not in text:
+        return text
+    # JavaScript escapes an emoji as two halves, which a trip through UTF-16 joins.
+    units = _ESCAPE.sub(character, text).encode("utf-16-le", "surrogatepass")
+    return units.decode("utf-16-le", "surrogatepass")

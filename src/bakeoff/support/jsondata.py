@@ -28,8 +28,9 @@ _standard_decoder = json.JSONDecoder(parse_float=spelled_float, parse_constant=_
 def _decode(text: str) -> Any:
     try:
         return _quick_decoder.decode(text)
-    except ValueError:
-        # The standard library accepts half a surrogate pair, and names a mistake's line.
+    except (ValueError, TypeError):
+        # Only the standard library takes a subclass of `str` or half a surrogate pair, and only it
+        # names a mistake's line.
         return _standard_decoder.decode(text)
 
 
@@ -79,6 +80,11 @@ def encode(value: Any, *, sort: bool = False) -> bytes:
         # It holds half a surrogate pair, as from a reply cut inside an emoji.
         text = json.dumps(to_builtins(value, sort=sort), ensure_ascii=False)
         return _encoder.encode(json.loads(well_formed(text)))
+    except TypeError:
+        if not sort:
+            raise
+        # Only keys that are text can be sorted, and those of a `logit_bias` may be numbers.
+        return _sorted_encoder.encode(msgspec.json.decode(encode(value)))
 
 
 def well_formed(text: str) -> str:
