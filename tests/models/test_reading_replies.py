@@ -130,6 +130,30 @@ def test_text_reasoning_tool_calls_and_tokens_are_read(server, name):
     assert (found.first_token_ms is not None) == is_stream
 
 
+@pytest.mark.parametrize(
+    "pieces",
+    [
+        [(0, "c1", "look", '{"a"'), (1, "c2", "look", '{"a"'), (0, "", "", ":1}"), (1, "", "", ":2}")],
+        [(0, "c1", "look", '{"a"'), (0, "", "", ":1}"), (0, "c2", "look", '{"a"'), (0, "", "", ":2}")],
+        [(None, "c1", "look", '{"a"'), (None, "", "", ":1}"), (None, "c2", "look", '{"a":2}')],
+        [(None, "c1", "look", '{"a"'), (None, "c2", "look", '{"a":2}'), (None, "c1", "", ":1}")],
+        [(0, "c1", "look", '{"a"'), (0, "c1", "look", ":1}"), (1, "c2", "look", '{"a":2}')],
+        [(0, "c1", "look", '{"a"'), (0, "c9", "", ":1}"), (1, "c2", "look", '{"a":2}')],
+    ],
+    ids=["interleaved", "one index", "no index", "ids alone", "repeated name", "an id a piece"],
+)  # fmt: skip
+def test_streamed_tool_calls_are_told_apart_however_a_server_numbers_them(server, pieces):
+    def written(index, call_id, name, arguments):
+        marks = {"index": index, "id": call_id or None}
+        function = {"name": name, "arguments": arguments}
+        return {key: mark for key, mark in marks.items() if mark is not None} | {"function": function}  # fmt: skip
+
+    deltas = [delta(tool_calls=[written(*each)]) for each in pieces]
+    server.script(events(*deltas, delta("tool_calls"), "[DONE]"))
+    calls = [(call.id, call.name, call.input) for call in attempt(server, stream=True).events]
+    assert calls == [("c1", "look", {"a": 1}), ("c2", "look", {"a": 2})]
+
+
 def test_hidden_reasoning_and_reported_costs_are_counted(server):
     usages = [
         {"total_tokens": 1150},

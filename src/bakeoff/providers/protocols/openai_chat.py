@@ -208,15 +208,27 @@ def chat_tool_calls(message: Json) -> tuple[Any, ...]:
 
 def join_tool_calls(pieces: Sequence[Json]) -> list[Json]:
     """A stream gives a call's id and name once, and its arguments bit by bit."""
-    by_index: dict[Any, list[Json]] = {}
-    for piece in pieces:
-        by_index.setdefault(piece.get("index", piece.get("id")), []).append(piece)
     calls = []
-    for parts in by_index.values():
+    for parts in _pieces_by_call(pieces):
         functions = [part.get("function") or {} for part in parts]
         name = next((each["name"] for each in functions if each.get("name")), "")
         function = {"name": name, "arguments": joined("arguments", functions)}
         calls.append({"id": parts[0].get("id") or "", "type": "function", "function": function})
+    return calls
+
+
+def _pieces_by_call(pieces: Sequence[Json]) -> list[list[Json]]:
+    """Some servers give every call the index 0, or none, so a name with a new id starts one too."""
+    calls: list[list[Json]] = []
+    latest: dict[Any, list[Json]] = {}
+    for piece in pieces:
+        call_id, name = piece.get("id") or None, (piece.get("function") or {}).get("name")
+        place = piece.get("index", call_id)
+        parts = calls[-1] if calls and place is None and not name else latest.get(place)
+        if parts is None or (name and call_id and parts[0].get("id") not in (None, "", call_id)):
+            calls.append(parts := [])
+            latest[place] = parts
+        parts.append(piece)
     return calls
 
 
