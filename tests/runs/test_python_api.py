@@ -1,4 +1,5 @@
 import asyncio
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -8,7 +9,8 @@ import pytest
 import bakeoff
 from bakeoff import Case, Gate, Model, Prompt, Suite, UsageError, checks
 
-from support.helpers import on_model, only, write
+from support.exchanges import PNG
+from support.helpers import on_model, only, refusal, write
 
 
 def echo_suite(**keys):
@@ -115,3 +117,44 @@ def test_libraries_are_imported_only_where_they_are_needed():
     assert not imported_by("-m", "bakeoff", "run") & heavy
     ours = {name for name in imported_by("-c", "import bakeoff.pytest_plugin") if "bakeoff" in name}
     assert ours == {"bakeoff", "bakeoff.pytest_plugin"}
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="this system cannot fork")
+def test_a_process_that_is_forked_after_a_run_can_run_too():
+    script = """
+        import os
+        from bakeoff import Suite
+
+        arm = {"python": lambda: "hi", "timeout": 5, "retries": 0}
+        suite = Suite(cases=[{}], arms={"a": arm}, checks=[{"equals": "hi"}])
+        suite.run()
+        if os.fork():
+            os.wait()
+        else:
+            print(suite.run().attempts[0].status)
+        """
+    done = subprocess.run([sys.executable, write("forks.py", script)], capture_output=True)
+    assert done.stdout == b"pass\n", done.stderr
+
+
+@pytest.mark.parametrize(
+    ("template", "cause"),
+    [
+        ("{{ dict(a=q, a=q) }}", "keyword argument repeated: a"),
+        ("{{ " + "(" * 500 + "q" + ")" * 500 + " }}", "it is nested too deeply"),
+        ("{{ " + "9" * 5000 + " }}", "Exceeds the limit"),
+    ],
+    ids=["keyword", "nesting", "digits"],
+)
+def test_a_template_that_python_cannot_compile_is_a_mistake_in_the_suite(server, template, cause):
+    assert f"prompts.p: cannot compile the template: {cause}" in refusal(
+        on_model(server, prompt=template)
+    )
+
+
+def test_images_are_refused_for_a_case_that_has_no_message(server):
+    write("map.png", PNG)
+    user = {"model": "m", "goal": "Find Oslo."}
+    prompt = Prompt(messages="{{ messages }}", images=["map.png"], user=user)
+    suite = on_model(server, [{"messages": []}], prompt)
+    assert "it has no message for the images to go with" in refusal(suite)

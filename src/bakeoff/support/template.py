@@ -112,6 +112,11 @@ class Template:
                 self._compile(_sandbox(write))
             except jinja2.TemplateSyntaxError as error:
                 raise TemplateSyntaxError(error) from None
+            except (SyntaxError, ValueError, RecursionError) as error:
+                # Jinja writes Python code, and leaves some mistakes for Python to find.
+                is_too_deep = isinstance(error, RecursionError)
+                cause = "it is nested too deeply" if is_too_deep else error.args[0]
+                raise InvalidError(f"cannot compile the template: {cause}.") from None
 
     def _compile(self, sandbox: Sandbox) -> None:
         tree = sandbox.parse(self.source)

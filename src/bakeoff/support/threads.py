@@ -6,6 +6,7 @@ Ctrl-C hang, and its fixed size would let a few slow calls stall the rest.
 
 import asyncio
 import contextvars
+import os
 import queue
 import threading
 from collections.abc import Callable
@@ -44,3 +45,13 @@ def _serve() -> None:
             except BaseException as error:
                 future.set_exception(error)
         _idle_threads.release()
+
+
+def _forget_threads() -> None:
+    """A forked child has none of its parent's threads, so a job left to one would never start."""
+    global _jobs, _idle_threads
+    _jobs, _idle_threads = queue.SimpleQueue(), threading.Semaphore(0)
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_forget_threads)

@@ -129,6 +129,8 @@ class ChatTemplate:
         if turns and (not opening or opening[-1].role != "user"):
             opening.append(Message("user", turns.pop(0)))
         if self.images and (images := self.read_images(case)):
+            if not opening:
+                raise InvalidError("it has no message for the images to go with.")
             opening[-1] = replace(opening[-1], images=images)
         return Script(opening, turns, self.user.for_case(case) if self.user else None)
 
