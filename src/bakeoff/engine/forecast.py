@@ -30,10 +30,8 @@ async def forecast(plan: Plan, cache: Cache | None, replay: Replay | None) -> Fo
                 reference, *others = (answers[name] for name in ranked)
                 for answer in others:
                     if answer and reference:
-                        session, inputs = (
-                            answer.session.for_check("pairwise"),
-                            show_values(answer.inputs()),
-                        )
+                        session = answer.session.for_check("pairwise")
+                        inputs = show_values(answer.inputs())
                         await plan.pairwise.duel(
                             item.case, inputs, answer.text, reference.text, session
                         )

@@ -45,7 +45,7 @@ class Race:
             self._note(attempt)
         for stage in _stages(self._plan.cases, self._rules.seed):
             if standings.is_decided:
-                self._keep()
+                self._store_standings()
                 break
             is_whole = await self._context.make_attempts(
                 partial(iter, stage), standings.live, self._note
@@ -76,9 +76,9 @@ class Race:
             log.info(
                 "%s drops out after %s.", printable(arm), counted(standings.cases_used, "case")
             )
-        self._keep()
+        self._store_standings()
 
-    def _keep(self) -> None:
+    def _store_standings(self) -> None:
         standings = self._standings
         race = RaceRecord(
             self._rules, self._cases, standings.leader, standings.is_decided, dict(self._dropped)

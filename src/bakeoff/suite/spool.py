@@ -25,7 +25,7 @@ from bakeoff.suite.spec import Spec
 from bakeoff.support.errors import ErrorCollector, StorageError
 from bakeoff.support.values import FrozenDict, FrozenList, as_text, as_written, freeze, text_size
 
-_PAGE_SIZE = 2**18  # This is roughly the number of characters in a batch.
+_PAGE_SIZE = 2**18  # This is roughly the number of characters in a page.
 
 
 class _Entry(Struct):

@@ -23,9 +23,9 @@ FORMATS = {"results": 1, "comparison": 1, "baseline": 2, "recording": 2}
 _STAMP = re.compile(rb'\W*"format": ?\d+,\s*"kind": ?"(\w+)"')
 
 
-def path_from(suite: Path, name: str) -> Path:
-    """The path that `name` means in a suite whose folder is `suite`. It may begin with `~`."""
-    return suite / os.path.expanduser(name)  # noqa: PTH111  (pathlib's raises for `~nobody`)
+def path_from(folder: Path, name: str) -> Path:
+    """The path that `name` means in the suite in `folder`. The name may begin with `~`."""
+    return folder / os.path.expanduser(name)  # noqa: PTH111  (pathlib's raises for `~nobody`)
 
 
 def shown(path: Path) -> str:
