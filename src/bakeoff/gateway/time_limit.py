@@ -17,8 +17,9 @@ DEFAULT_TIMEOUT = 600
 class TimeLimit:
     """The time limit on each try of one model or target.
 
-    Tries under one limit run out in the order in which they started, so one timer, for the oldest,
-    serves them all. A timer for each would be a fortieth of a large run's CPU.
+    A timer for each try would be a fortieth of a large run's CPU, and nearly all end in time. No
+    try runs out before an older one, so they share one timer, set for the first deadline. Only
+    those that are under way when it fires get timers of their own.
     """
 
     def __init__(self, seconds: float | None) -> None:
@@ -31,7 +32,7 @@ class TimeLimit:
         """Make one try within the limit, and note its latency."""
         started, timeout = time.perf_counter(), asyncio.Timeout(None)
         self._deadlines[timeout] = deadline = self._loop.time() + self._seconds
-        self._timer = self._timer or self._loop.call_at(deadline, self._end_overdue_tries)
+        self._timer = self._timer or self._loop.call_at(deadline, self._start_own_timers)
         try:
             async with timeout:
                 outcome = await send()
@@ -52,11 +53,8 @@ class TimeLimit:
             return replace(outcome, latency_ms=round((time.perf_counter() - started) * 1000, 3))
         return outcome
 
-    def _end_overdue_tries(self) -> None:
+    def _start_own_timers(self) -> None:
+        for timeout, deadline in self._deadlines.items():
+            timeout.reschedule(deadline)
+        self._deadlines.clear()
         self._timer = None
-        for timeout, deadline in list(self._deadlines.items()):
-            if deadline > self._loop.time():
-                self._timer = self._loop.call_at(deadline, self._end_overdue_tries)
-                return
-            del self._deadlines[timeout]
-            timeout.reschedule(deadline)  # That time has passed, so the try is cancelled at once.
