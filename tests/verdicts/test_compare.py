@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from bakeoff import Outcome, Suite, UsageError, checks, compare
+from bakeoff import Outcome, Suite, UsageError, checks, compare, open_run
 
 from support.helpers import cli, cli_json, flat, marks_suite, on_model, only, write
 
@@ -244,3 +244,18 @@ def test_a_case_whose_derived_id_changed_is_still_the_same_case():
     row = only(comparison.rows())
     assert (row[f"{before.name}.response"], row[f"{after.name}.response"]) == ("yes", "yes")
     assert only(comparison.comparisons).metrics["latency"].pairs == 1
+
+
+def test_a_tag_that_another_tools_results_repeat_counts_once():
+    def results(name, score):
+        cases = [
+            {"id": "a", "tags": ["vip", "vip"], "match_score": score, "match_result": bool(score)},
+            {"id": "b", "tags": ["vip"], "match_score": 0, "match_result": False},
+        ]
+        write(name, json.dumps({"results": [{"model": "m", "prompt_id": 1, "test_cases": cases}]}))
+        return name
+
+    before, after = results("before.json", 0), results("after.json", 1)
+    rate = open_run(after).arms["m@1"].tags["vip"]
+    assert (rate.pass_rate, rate.cases) == (0.5, 2)
+    assert "vip 1 0 +1" in flat(cli("compare", before, after, "--detailed").stdout)

@@ -183,8 +183,9 @@ def _shift(difference: Difference | None) -> Shift:
 
 
 def _median_shift(pair: Pair | None) -> Shift:
-    trials = list(pair.trials()) if pair else []
-    after, before = ([ms for each in trials for ms in each[side]] for side in (0, 1))
+    if pair is None:
+        return Shift(None, None)
+    after, before = ([ms for each in pair.trials() for ms in each[side]] for side in (0, 1))
     return Shift(latency_of(before).p50, latency_of(after).p50)
 
 
@@ -192,7 +193,7 @@ def _by_tag(changes: Sequence[Change], run: Snapshot) -> dict[str, TagChange]:
     counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for change in changes:
         if change.kind in ("fixed", "broken"):
-            for tag in run.cases[change.case].tags:
+            for tag in set(run.cases[change.case].tags):
                 counts[tag][change.kind] += 1
     tags = {tag: TagChange(count["fixed"], count["broken"]) for tag, count in counts.items()}
     return dict(sorted(tags.items(), key=lambda item: (item[1].fixed - item[1].broken, item[0])))

@@ -117,7 +117,9 @@ class ArmLedger:
         position, result = self.cases.append(case), self._result_of(trials)
         self._results.append(result)
         for tag in trials[0].tags:
-            self._tagged[tag].append(position)
+            # Another tool's results may give a case the same tag twice.
+            if not (tagged := self._tagged[tag]) or tagged[-1] != position:
+                tagged.append(position)
         for attempt in trials:
             self._add_call(position, attempt)
             if attempt.status != "error":
