@@ -433,3 +433,12 @@ def test_the_history_follows_the_metric():
 def test_the_latency_of_a_large_run_is_sorted_in_parts_to_the_same_result():
     times = [float(n * 7919 % 70_001) for n in range(70_001)]
     assert latency_of(times) == Latency(35_000, 66_500)
+
+
+def test_a_tiny_measure_gets_the_p_value_of_a_large_one():
+    def p_value(scale):
+        arms = {"a": [0.1 * scale, 0.2 * scale, 0.4 * scale] * 9, "b": [0] * 27}
+        run = graded(arms, checks=[], measures={"likelihood": grade}).run()
+        return only(run.comparisons).p_value
+
+    assert p_value(1e-200) == pytest.approx(p_value(1))

@@ -41,7 +41,8 @@ def sign_flip_p(differences: Sequence[float], clusters: Clusters = None) -> floa
             sums = [each + step for each in sums for step in (size, -size)]
         slack = _ROUNDING * max(sizes)
         return 1 - bisect_left(sorted(map(abs, sums)), total - slack) / len(sums)
-    return math.erfc(total / math.sqrt(2 * sum(size**2 for size in sizes)))
+    # The squares of a tiny measure, such as a likelihood, would all be rounded to zero.
+    return math.erfc(total / math.hypot(*sizes) / math.sqrt(2))
 
 
 def _binomial_p(fewer: int, count: int) -> float:
