@@ -49,8 +49,9 @@ def test_arms_are_narrowed_to_the_cases_that_all_have(found, has_a_dict):
 
 
 @given(arms())
-def test_side_by_side_gives_each_case_of_any_arm_once(found):
+def test_side_by_side_gives_each_case_that_has_a_value_once(found):
     orders, columns, plains = zip(*found, strict=True)
     cases = dict.fromkeys(case for ids in orders for case in ids)
-    assert list(side_by_side(columns)) == [(c, [each.get(c) for each in plains]) for c in cases]
+    rows = [(case, [each.get(case) for each in plains]) for case in cases]
+    assert list(side_by_side(columns)) == [(case, row) for case, row in rows if any(row)]
     assert count_cases(columns) == len(cases)

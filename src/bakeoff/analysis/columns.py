@@ -4,6 +4,8 @@ A `dict` would hold an object for each id and often for each value, which comes 
 for each attempt. A `Column` reads both on demand, from arrays.
 """
 
+import hashlib
+import heapq
 from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, ItemsView, Iterable, Iterator, Mapping, Sequence, ValuesView
@@ -24,7 +26,7 @@ class CaseList:
         self._starts = array("Q", [0])
 
     def append(self, case: str) -> int:
-        """Add a case, and return its position. All must be added before any is looked up."""
+        """Add a case, and return its position. All are added before any look-up or comparison."""
         self._text += case.encode(errors="surrogatepass")
         self._starts.append(len(self._text))
         return len(self._starts) - 2
@@ -44,7 +46,12 @@ class CaseList:
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, CaseList):
             return NotImplemented
-        return self._text == other._text and self._starts == other._starts
+        return self is other or self._checksums == other._checksums
+
+    @cached_property
+    def _checksums(self) -> tuple[bytes, bytes]:
+        """Two lists are compared once for each metric, and every case may have one of its own."""
+        return hashlib.sha256(self._text).digest(), hashlib.sha256(self._starts).digest()
 
 
 class Column(Mapping[str, T]):
@@ -85,6 +92,12 @@ class Column(Mapping[str, T]):
             if value := self._read(position):
                 yield position, value
 
+    def _positions_in(self, cases: CaseList) -> Iterable[int]:
+        """Where the cases that it holds are in that list, in ascending order."""
+        if cases is self._cases:
+            return compress(self._positions, map(self._read, self._positions))
+        return sorted(cases.positions[case] for case in self if case in cases.positions)
+
     def _value_at(self, position: int) -> T | None:
         positions = self._positions
         if len(positions) < len(self._cases):
@@ -99,7 +112,7 @@ class Column(Mapping[str, T]):
         raise KeyError(case)
 
     def __iter__(self) -> Iterator[str]:
-        return map(self._cases.id_at, compress(self._positions, map(self._read, self._positions)))
+        return map(self._cases.id_at, self._positions_in(self._cases))
 
     def __len__(self) -> int:
         return self._length
@@ -151,27 +164,36 @@ def on_shared_cases(*mappings: Mapping[str, T]) -> list[Mapping[str, T]]:
 
 
 def side_by_side(columns: Sequence[Column[T]]) -> Iterator[tuple[str, list[T | None]]]:
-    """Each case that is in the list of any column, once, with every column's value for it."""
-    earlier: list[CaseList] = []
-    for cases in (each._cases for each in columns):
-        if cases in earlier:
-            continue
-        for position in range(len(cases)):
+    """Each case that any column holds, with every column's value for it.
+
+    They are in the order of the first column's list, followed by those that each later list adds.
+    """
+    lists = _distinct_lists(columns)
+    for number, cases in enumerate(lists):
+        for position, _ in groupby(heapq.merge(*(each._positions_in(cases) for each in columns))):
             case = cases.id_at(position)
-            if not any(case in other.positions for other in earlier):
+            if not any(case in earlier.positions for earlier in lists[:number]):
                 values = [
                     each._value_at(position) if each._cases is cases else each.get(case)
                     for each in columns
                 ]
                 yield case, values
-        earlier.append(cases)
 
 
 def count_cases(columns: Sequence[Column[T]]) -> int:
-    """How many cases `side_by_side` would give."""
-    if columns and all(each._cases is columns[0]._cases for each in columns):
-        return len(columns[0]._cases)
-    return sum(1 for _ in side_by_side(columns))
+    """How many cases are in the list of any column."""
+    lists = _distinct_lists(columns)
+    if len(lists) == 1:
+        return len(lists[0])
+    return len({case for cases in lists for case in cases.positions})
+
+
+def _distinct_lists(columns: Sequence[Column[T]]) -> list[CaseList]:
+    lists: list[CaseList] = []
+    for each in columns:
+        if each._cases not in lists:
+            lists.append(each._cases)
+    return lists
 
 
 class Series:
@@ -189,7 +211,13 @@ class Series:
     def by_case(self, cases: CaseList) -> Column[Sequence[float]]:
         """Each case's values, one for each trial that has one."""
         positions = array("I", map(itemgetter(0), groupby(self._positions)))
+        if len(positions) == len(self.values) == len(cases):
+            return Column(cases, range(len(cases)), self._only_value_at)
         return Column(cases, positions, self._values_at)
+
+    def _only_value_at(self, position: int) -> Sequence[float]:
+        """Usually every case has one value, which then needs no search."""
+        return (self.values[position],)
 
     def _values_at(self, position: int) -> Sequence[float]:
         start = bisect_left(self._positions, position)

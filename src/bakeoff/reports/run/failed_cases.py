@@ -7,6 +7,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from bakeoff.analysis import columns
+from bakeoff.analysis.results import CaseResult, Tally
 from bakeoff.analysis.summary import Summary
 from bakeoff.core.attempt import Attempt
 from bakeoff.core.run import CaseRecord, RunRecord
@@ -80,13 +81,16 @@ def _failures(summary: Summary) -> Iterator[_Failure]:
     if not any(arm.failed for arm in summary.arms.values()):
         return
     best = summary.verdict.best
-    for case, results in columns.side_by_side(list(summary.results.values())):
-        tallies = {
-            arm: each.overall for arm, each in zip(summary.results, results, strict=True) if each
-        }
-        if failed := [t.trials - t.passes for t in tallies.values() if t.passes < t.trials]:
-            is_failed_by_best = best in tallies and not tallies[best].always_passes
-            yield _Failure(case, len(failed), sum(failed), is_failed_by_best)
+    not_passed = [results.map(_unless_passed) for results in summary.results.values()]
+    for case, row in columns.side_by_side(not_passed):
+        tallies = {arm: tally for arm, tally in zip(summary.results, row, strict=True) if tally}
+        if failed := [tally.trials - tally.passes for tally in tallies.values() if tally.trials]:
+            yield _Failure(case, len(failed), sum(failed), best in tallies)
+
+
+def _unless_passed(result: CaseResult) -> Tally | None:
+    """The tally of a case that failed a trial, or had only errors."""
+    return None if result.overall.always_passes else result.overall
 
 
 def _most_telling(summary: Summary, most: int) -> list[_Failure]:
