@@ -23,7 +23,7 @@ def dots_of(page):
 
 
 def wordy(words, cost):
-    return lambda n: Outcome("1 " * (words + n % 3), cost_usd=cost)
+    return lambda n: Outcome("1 " * (words + n % 3), cost_usd=cost, latency_ms=1)
 
 
 def words_suite(**arms):

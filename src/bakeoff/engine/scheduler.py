@@ -67,7 +67,6 @@ class Scheduler:
         self._is_stopped = False
 
     async def run(self, make: MakeAttempt) -> None:
-        started = 0
         try:
             async with asyncio.TaskGroup() as group:
                 while not self._is_stopped and any(map(_next_of, self._queues)):
@@ -78,10 +77,6 @@ class Scheduler:
                         queue.started += 1
                         group.create_task(self._work(queue, queue.next, make))
                         queue.advance()
-                        if (started := started + 1) < self._slots.limit:
-                            # The first attempts go out one by one. Sent together, their replies
-                            # would come together, and queue behind each other in every round.
-                            await asyncio.sleep(0)
                     else:
                         self._slots.give()
                         self._attempt_ended.clear()
