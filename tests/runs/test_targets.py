@@ -177,3 +177,14 @@ def test_two_spellings_of_a_number_are_two_questions():
         cases=write("a.yaml", "- v: 007\n- v: 7"), arms={"a": {"python": echo, "cache": True}}
     )
     assert [each.output for each in suite.run().attempts] == ["007", "7"]
+
+
+def test_an_arm_s_calls_start_in_suite_order():
+    started = []
+
+    async def app(n: int):
+        started.append(n)
+        return "ok"
+
+    Suite(cases=[{"n": n} for n in range(40)], arms={"app": app}, concurrency=8).run()
+    assert started == list(range(40))

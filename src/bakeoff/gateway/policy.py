@@ -92,7 +92,6 @@ class CallPolicy:
         self._own_breaker, self._breakers = breakers[-1], [*breakers, self._settings]
         self._next_notice = 0.0
         self._has_answered = False
-        self._starting = asyncio.Lock()
 
     async def call(self, send: Send) -> Outcome:
         """Call `send` until it answers, or until another try would not help."""
@@ -136,10 +135,6 @@ class CallPolicy:
 
     async def _first_tries(self, send: Send) -> Outcome:
         """Make a try while it is still unknown whether the vendor accepts these settings."""
-        # The first calls go out one by one. Sent together, their replies would come together, and
-        # would queue behind each other in every later round.
-        async with self._starting:
-            await asyncio.sleep(0)
         await self._settings.settle()
         self._raise_if_stopped()
         outcome = await self._settings.watch(self._time_limit.call(send))
