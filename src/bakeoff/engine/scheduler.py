@@ -3,7 +3,6 @@
 import asyncio
 import math
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
-from operator import attrgetter
 from typing import TypeVar
 
 from msgspec import Struct
@@ -47,9 +46,6 @@ class _ArmQueue:
         self.round = (pending.turn, pending.trial) if pending else (math.inf, 0)
 
 
-_next_of, _round_of = attrgetter("next"), attrgetter("round")
-
-
 class Scheduler:
     """Starts the next attempt of the arm that is furthest behind, so arms meet equal conditions.
 
@@ -69,7 +65,7 @@ class Scheduler:
     async def run(self, make: MakeAttempt) -> None:
         try:
             async with asyncio.TaskGroup() as group:
-                while not self._is_stopped and any(map(_next_of, self._queues)):
+                while not self._is_stopped and any(queue.next for queue in self._queues):
                     await self._slots.take()
                     queue = self._choose()
                     if queue and queue.next:
@@ -91,7 +87,7 @@ class Scheduler:
         if self._budget:
             left = self._budget.left
             ready = [q for q in ready if self._can_finish(q, left) and self._can_lead(q)]
-        return min(ready, key=_round_of, default=None)
+        return min(ready, key=lambda queue: queue.round, default=None)
 
     def _can_finish(self, queue: _ArmQueue, left: float) -> bool:
         """Whether the budget can see one more attempt through, besides those under way.

@@ -7,7 +7,7 @@ import socket
 import time
 from collections.abc import Callable, Mapping
 from contextlib import AbstractAsyncContextManager, suppress
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
@@ -60,11 +60,6 @@ def verify_headers(headers: Mapping[str, str]) -> None:
 
 def host_of(url: str) -> str:
     return urlsplit(url).netloc.rpartition("@")[2]
-
-
-@lru_cache(maxsize=256)
-def _origin_of(url: str) -> str:
-    return "/".join(url.split("/", 3)[:3])
 
 
 def _is_loopback(host: str) -> bool:
@@ -195,7 +190,7 @@ class Http:
 
     def _proxy(self, url: str) -> str | None:
         """Look up a host's proxy once. aiohttp's `trust_env` would do it on every call."""
-        origin = _origin_of(url)
+        origin = "/".join(url.split("/", 3)[:3])
         if origin not in self._proxies:
             from urllib.request import getproxies, getproxies_environment, proxy_bypass
 

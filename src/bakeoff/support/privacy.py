@@ -17,6 +17,8 @@ from bakeoff.support.errors import InvalidError
 from bakeoff.support.jsondata import encode, to_builtins
 
 MASK = "[hidden]"
+VARIABLE = re.compile(r"\$\{(\w+)\}")
+"""How a suite names a variable of the environment: `${NAME}`."""
 
 # Anything shorter is a placeholder such as "EMPTY", and hiding it would garble ordinary text.
 _SHORTEST_SECRET = 8
@@ -34,7 +36,6 @@ _HARMLESS_NAME = re.compile(
 )
 _LIKE_A_TOKEN = re.compile(r"(?=.*\d)\S{12,}|\S{20,}|(?i:bearer|basic|token) .*")
 _SCHEME = re.compile(r"^(bearer|basic|token) ", re.IGNORECASE)
-_VARIABLE = re.compile(r"\$\{(\w+)\}")
 
 
 class Secret(NamedTuple):
@@ -134,7 +135,7 @@ def _is_sensitive(name: str) -> bool:
 
 def expand_variables(text: str) -> str:
     """Fill in each `${NAME}` from the environment. Only for text that the suite's author wrote."""
-    return _VARIABLE.sub(lambda match: _variable(match[1]), text)
+    return VARIABLE.sub(lambda match: _variable(match[1]), text)
 
 
 def _variable(name: str) -> str:
@@ -161,7 +162,7 @@ def header_identity(headers: Mapping[str, str]) -> dict[str, str]:
         return match[0] if _is_sensitive(match[1]) else without_credentials(_variable(match[1]))
 
     return {
-        name: value if _is_sensitive(name) else _VARIABLE.sub(value_of, value)
+        name: value if _is_sensitive(name) else VARIABLE.sub(value_of, value)
         for name, value in public_headers(headers).items()
     }
 

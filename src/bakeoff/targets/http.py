@@ -18,7 +18,6 @@ from bakeoff.support.validation import Name, given_fields
 from bakeoff.support.values import as_text
 from bakeoff.targets.target import CallOptions, TemplatedTarget
 
-_VARIABLE = re.compile(r"\$\{\w+\}")
 _TEMPLATE_BRACE = re.compile(r"\{(?=[{%#])")
 
 
@@ -94,7 +93,7 @@ class HttpTarget(TemplatedTarget):
         def as_literal(variable: re.Match[str]) -> str:
             return _TEMPLATE_BRACE.sub('{{ "{" }}', self._expanded(variable[0]))
 
-        return Template(_VARIABLE.sub(as_literal, written))
+        return Template(privacy.VARIABLE.sub(as_literal, written))
 
     def require(self) -> None:
         if self._unset:

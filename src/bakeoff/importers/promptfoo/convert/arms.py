@@ -138,7 +138,7 @@ class ArmWriter:
     ) -> str:
         vendor = located(model.vendor, protocol)
         variables = model_settings.key_variables_of(model, config)
-        if key := re.fullmatch(r"\$\{(\w+)\}", str(config.get("apiKey"))):
+        if key := privacy.VARIABLE.fullmatch(str(config.get("apiKey"))):
             variables = (key[1],)
         elif config.get("apiKey"):
             remedy = f"Put it in {variables[0]}." if variables else "Name it in `api_key_env`."
