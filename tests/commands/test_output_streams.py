@@ -59,6 +59,19 @@ def test_a_stream_that_is_closed_from_the_start_changes_no_attempt_and_no_exit_c
     assert only(open_run("latest").attempts).output == "Oslo"
 
 
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="it needs /dev/full")  # noqa: PTH110
+@pytest.mark.parametrize("flags", ["", "--json"])
+def test_output_to_a_full_disk_is_one_error_and_the_run_is_kept(flags):
+    write(
+        "bakeoff.yaml", "cases: [{q: Oslo}]\narms: {old: {recorded: q}}\nchecks: [{equals: Oslo}]"
+    )
+    command = ["sh", "-c", f'"$@" {flags} >/dev/full', "sh", *COMMAND, "run"]
+    done = subprocess.run(command, stderr=subprocess.PIPE, text=True, timeout=120)
+    assert done.stderr == "error: cannot write the output: No space left on device.\n"
+    assert done.returncode == 2
+    assert only(open_run("latest").attempts).status == "pass"
+
+
 def test_case_text_is_no_command_in_a_report_a_warning_or_json(server):
     server.answer = lambda request: failure(503, request.prompt, {"retry-after": "0"})
     suite = {

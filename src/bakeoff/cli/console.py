@@ -121,16 +121,24 @@ def _open_closed_streams() -> None:
             setattr(sys, name, open(os.devnull, "r+", encoding="utf-8"))  # noqa: SIM115, PTH123
 
 
-class _PipeOutput(io.FileIO):
-    """A pipe that discards what is written once its reader, such as `head`, has closed it."""
+class _RedirectedOutput(io.FileIO):
+    """A pipe or a file, which discards what is written once it can take no more.
+
+    A reader such as `head` may close its pipe at will. A full disk is reported, but only once.
+    """
+
+    _is_lost = False
 
     def write(self, data: Any) -> int:
+        from bakeoff.support.errors import StorageError
+
         try:
-            return super().write(data)
+            return len(data) if self._is_lost else super().write(data)
         except OSError as error:
-            if error.errno not in (errno.EPIPE, errno.EINVAL):  # Windows gives the second.
-                raise
-            return len(data)
+            self._is_lost = True
+            if error.errno in (errno.EPIPE, errno.EINVAL):  # Windows gives the second.
+                return len(data)
+            raise StorageError(f"cannot write the output: {error.strerror}.") from None
 
 
 def _ignoring_broken_pipe(stream: TextIO) -> TextIO:
@@ -154,7 +162,7 @@ def _open_output(descriptor: int, *, by_line: bool) -> TextIO:
     if os.isatty(descriptor):
         buffer = open(descriptor, "wb", closefd=False)  # noqa: SIM115
     else:
-        buffer = io.BufferedWriter(_PipeOutput(descriptor, "w", closefd=False))
+        buffer = io.BufferedWriter(_RedirectedOutput(descriptor, "w", closefd=False))
     return io.TextIOWrapper(buffer, encoding, "backslashreplace", line_buffering=by_line)
 
 
