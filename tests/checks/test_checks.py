@@ -227,6 +227,7 @@ def test_a_runaway_pattern_is_stopped():
         (checks.number("{{ out }}"), '"x" is not a number'),
         (checks.contains("{{ blank }}"), "must be text, not empty"),
         (checks.contains_any([]), "needs text to look for"),
+        (checks.starts_with(" {{ blank }} "), "needs text to look for"),
         (checks.json_schema({"type": "objekt"}), "is not a JSON Schema"),
         (checks.json_schema({"$ref": "other.json"}), "is never fetched"),
         (checks.json_schema(DRAFT_7 | {"items": [{"$ref": "other.json"}]}), "is never fetched"),

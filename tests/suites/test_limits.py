@@ -78,6 +78,7 @@ def on_server(server, prompt):
     [
         "{% for a in range(99999) %}{% for b in range(99999) %}{{ q * 999 }}{% endfor %}{% endfor %}",
         "{{ q * 9999999999 }}",
+        "{{ 10 ** 9999999999 }}",
     ],
 )
 def test_a_prompt_that_would_never_end(server, prompt):

@@ -135,7 +135,8 @@ def starts_with(text: Name, *, ignore_case: bool = False) -> Scorer:
 
         checks.starts_with("Dear {{ name }}")
     """
-    start = comparable(text.lstrip(), ignore_case)
+    if not (start := comparable(text.lstrip(), ignore_case)):
+        raise InvalidError("needs text to look for; every answer starts with a blank one.")
 
     def score(answer: Answer) -> Score:
         found = answer.text.lstrip()

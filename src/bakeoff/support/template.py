@@ -54,16 +54,18 @@ def _join(parts: Iterable[str]) -> str:
 
 
 class Sandbox(ImmutableSandboxedEnvironment):
-    """Jinja's sandbox, which here also stops a loop or a repetition before memory runs out."""
+    """Jinja's sandbox, which also stops a loop, a repetition or a power that would fill memory."""
 
     concat = staticmethod(_join)
-    intercepted_binops = frozenset("*")
+    intercepted_binops = frozenset(["*", "**"])
 
     def make_globals(self, d: MutableMapping[str, Any] | None) -> MutableMapping[str, Any]:
         # Every rendering copies these, and Jinja's own `ChainMap` is slow to copy.
         return {**self.globals, **(d or {})}
 
     def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
+        if operator == "**" and isinstance(left, int) and isinstance(right, int):
+            _within_limit((left.bit_length() - 1) * right if left else 0)
         for repeated, times in ((left, right), (right, left)):
             if isinstance(repeated, Sized) and isinstance(times, int):
                 _within_limit(len(repeated) * times)
