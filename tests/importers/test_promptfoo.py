@@ -328,6 +328,46 @@ def test_an_outage_of_an_http_provider_is_an_error_but_a_refusal_is_an_answer(se
     assert [each.status for each in run.attempts] == ["pass", "error"]
 
 
+def through_a_script(url, method):
+    write("read.py", f"def get_transform(json, text, context): return text.{method}()")
+    config = {"url": url, "transformResponse": "file://read.py"}
+    return {"prompts": ["Hi"], "providers": [{"id": "http", "config": config}]}
+
+
+def test_a_replay_notices_an_edit_to_the_script_of_an_http_provider(server):
+    server.answer = lambda request: Reply("Oslo")
+    config = through_a_script(server.origin, "upper")
+    run_config(config, record="calls.jsonl")
+    assert outputs(run_config(config, replay="calls.jsonl")) == ["OSLO"]
+    replayed = run_config(through_a_script(server.origin, "capitalize"), replay="calls.jsonl")
+    assert "the code changed" in only(replayed.attempts).error
+
+
+def test_what_release_0_1_recorded_through_such_a_script_is_still_replayed():
+    write(
+        "calls.jsonl",
+        """
+        {"format":1,"kind":"recording"}
+        {"suite":"h1","arm":"http@prompt","case":"44136fa3","trial":1,"check":"","question":{"to":{"code":null,"headers":{},"http":"http://127.0.0.1:18765/a.txt","transformResponse":"file://read.py","url":"http://127.0.0.1:18765/a.txt"},"asked":["Hi",{},{}],"template":"fdda60cb3869"},"outcome":{"text":"OSLO","latency_ms":64.0,"as_received":{"output":"OSLO"}}}
+        """,
+    )
+    config = through_a_script("http://127.0.0.1:18765/a.txt", "upper")
+    assert outputs(run_config(config, replay="calls.jsonl")) == ["OSLO"]
+
+
+@pytest.mark.parametrize("key", ["transform", "postprocess"])
+def test_resuming_is_refused_once_a_transform_has_changed(key, openai):
+    def config(name):
+        test = {"options": {key: f"file://change.py:{name}"}, "assert": [{"type": "is-json"}]}
+        return {"prompts": ["Hi"], "providers": ["openai:chat:small"], "defaultTest": test}
+
+    write("change.py", "def keep(output, _): return output\ndef shout(output, _): return 'A'")
+    openai.answer = lambda request: failure(400)
+    run_config(config("keep"))
+    with pytest.raises(bakeoff.UsageError, match="cases have changed"):
+        run_config(config("shout"), resume=True)
+
+
 def test_without_node_javascript_is_refused_before_any_call_and_the_rest_runs(openai):
     os.environ["PATH"] = ""
     message = refused(ON_A_MODEL + "tests:\n  - assert: [{type: javascript, value: 'true'}]")

@@ -75,10 +75,8 @@ class Replay:
         is preferred, in that order.
         """
         question = as_read(question)
-        suites = self._by_digest.get(recording_digest(question, origin.trial))
-        if not suites:
-            suites = self._by_digest.get(recording_digest(without_secrets(question), origin.trial))
-        if not suites:
+        digests = (recording_digest(each, origin.trial) for each in _recorded_forms(question))
+        if not (suites := next(filter(None, map(self._by_digest.get, digests)), None)):
             return None
         candidates = [suites[self._suite]] if self._suite in suites else list(suites.values())
         ids = (origin.case, origin.former_case)
@@ -128,6 +126,15 @@ class Replay:
             [call for call in recorded if call.check == origin.check],
         )
         return CallError(f"not in {self.name}: {cause}. Add what is missing with {self._remedy}.")
+
+
+def _recorded_forms(question: RecordingKey) -> Iterator[RecordingKey]:
+    """The forms in which a recording may hold a question, with the most exact first."""
+    yield question
+    yield without_secrets(question)
+    if "http" in question.to and question.to.get("code"):
+        # Release 0.1 left out the code of the scripts that a promptfoo HTTP provider runs.
+        yield from _recorded_forms(replace(question, to={**question.to, "code": None}))
 
 
 def _remember_secrets(recorded: RecordingKey, asked: RecordingKey) -> None:

@@ -20,7 +20,7 @@ from bakeoff.importers.promptfoo.assertions.grading import (
 from bakeoff.importers.promptfoo.assertions.reader import Assertion, all_of, graded
 from bakeoff.importers.promptfoo.config.reader import read_config
 from bakeoff.importers.promptfoo.config.settings import run_settings, suite_name
-from bakeoff.importers.promptfoo.config.tests import ConfigTest
+from bakeoff.importers.promptfoo.config.tests import ConfigTest, transform_in
 from bakeoff.importers.promptfoo.convert.suite import to_native
 from bakeoff.importers.promptfoo.target import PairingTarget
 from bakeoff.suite.document import Document
@@ -78,7 +78,11 @@ def _case(test: ConfigTest) -> dict[str, Any]:
 def _checks(test: ConfigTest) -> Iterator[ForeignCheck]:
     """A check for each assertion. Under a threshold none decides alone, so all are one check."""
     # These options change what an assertion decides, so they are part of its fingerprint.
-    options = {key: test.written["options"].get(key) for key in ("transform", "rubricPrompt")}
+    transform = transform_in(test.options)
+    options = {
+        "transform": transform and transform.value,
+        "rubricPrompt": test.written["options"].get("rubricPrompt"),
+    }
     if test.threshold is not None and test.assertions:
         routes = [route for each in test.assertions for route in each.routes]
         written = [test.threshold, [_written(each) for each in test.assertions], options]

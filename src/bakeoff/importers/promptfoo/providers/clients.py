@@ -72,6 +72,8 @@ class UserCodeClient(ProviderClient):
 
     retries: int | None = 0
     timeout: float | None = None
+    hook_files: Sequence[Path] = ()
+    """The scripts that shape a request or a reply, and so belong in a recording's key."""
 
     @abstractmethod
     async def respond(self, call: ProviderCall, http: Http, session: CallSession) -> Any:
@@ -81,7 +83,7 @@ class UserCodeClient(ProviderClient):
         async def send(http: Http) -> Outcome:
             return outcome_of(await self.respond(call, http, session))
 
-        to = {**self.definition(), "code": code_fingerprint(self.files)}
+        to = {**self.definition(), "code": code_fingerprint([*self.files, *self.hook_files])}
         question = RecordingKey(to, [call.prompt, call.context["vars"], call.config], call.template)
         outcome = await session.call(TargetCall(send, self.timeout, self.retries, question, None))
         return ProviderReply(outcome, outcome.as_received or {"output": outcome.text})

@@ -80,7 +80,9 @@ class HttpClient(UserCodeClient):
         self._reader = None if self.path else hook(reader, "json", "text", "context")
         self._writer = hook(config["transformRequest"], "prompt", "vars", "context")
         self._accepts = hook(config["validateStatus"], "status")
-        self.has_scripts = bool(self._reader or self._writer or self._accepts)
+        hooks = [each for each in (self._reader, self._writer, self._accepts) if each]
+        self.has_scripts = bool(hooks)
+        self.hook_files = [file for each in hooks for file in each.files]
 
     def definition(self) -> dict[str, Any]:
         headers = privacy.public_headers(self.config.headers)
