@@ -3,6 +3,7 @@
 import os
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
 import pytest
 
@@ -10,7 +11,7 @@ import bakeoff
 from bakeoff import Suite, UsageError
 
 from support.exchanges import PNG
-from support.helpers import on_model, only, write
+from support.helpers import cli, on_model, only, write
 from support.stand_in import Reply, StandIn, failure
 
 
@@ -197,6 +198,29 @@ def test_resuming_refuses_an_edit_to_a_function_that_one_case_names(server):
     write("mine.py", "def is_fine(output):\n    return False\n")
     with pytest.raises(UsageError, match="the functions that cases name have changed"):
         on_model(server, cases=cases).run(resume=True)
+
+
+@pytest.mark.parametrize(
+    ("edited", "module"),
+    [
+        ("shop/__init__.py", "shop"),
+        ("shop/texts.py", "shop.texts"),
+        ("loose/tone.py", "loose.tone"),
+    ],
+)
+def test_resuming_refuses_an_edit_to_a_module_that_the_app_imports(edited, module):
+    write("app.py", "from shop.reply import TEXT\ndef answer(q): return TEXT * (1 // q)")
+    write("shop/__init__.py", "")
+    write("shop/reply.py", "from .texts import TEXT")
+    write("shop/texts.py", "import json, loose.tone\nTEXT = loose.tone.GREETING")
+    write("loose/tone.py", "GREETING = 'Hi'")
+    write("unused.py", "")
+    write("bakeoff.yaml", "cases: [{q: 1}, {q: 0}]\narms: {app: {python: 'app.py:answer'}}")
+    cli("run", code=3)
+    write("unused.py", "GREETING = 'Hello'")
+    cli("run", "--resume", code=3)
+    write(edited, Path(edited).read_text() + "\nGREETING = TEXT = 'Hello'")
+    assert f"the contents of `{module}` have changed" in cli("run", "--resume", code=2).stderr
 
 
 def test_resuming_refuses_another_argument_for_a_check(server):

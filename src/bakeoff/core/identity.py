@@ -81,12 +81,15 @@ def resume_fingerprints(
     scoring: Scoring,
     measures: Sequence[str],
     scoring_code: Sequence[Iterable[Path]],
+    modules: Mapping[str, Path],
     trials: int,
 ) -> dict[str, str]:
     """The parts of a run that must not change before it is resumed, named as a message names them.
 
     `cases` is a checksum of the cases' values, and `case_files` are checksums of the images and
     other files that they name. `scoring_code` has the files of each check's or measure's function.
+    `modules` are the user's own modules that any of the code imports. Each is a part by itself,
+    since one that is imported late may be known to only one of the two processes.
     """
     parts = {
         "arms": [(name, arm.definition, arm.code) for name, arm in arms.items()],
@@ -96,6 +99,7 @@ def resume_fingerprints(
         "endpoints": [[arm.address for arm in arms.values()], model_addresses],
         "files that cases name": list(case_files),
         "functions that cases name": code_fingerprint(sorted(case_check_code)),
+        **{f"contents of `{name}`": code_fingerprint([modules[name]]) for name in sorted(modules)},
     }
     return {name: digest(part)[:16] for name, part in parts.items()}
 

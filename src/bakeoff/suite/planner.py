@@ -28,6 +28,7 @@ from bakeoff.suite.spec import Spec, read_spec
 from bakeoff.suite.trigger import trigger_cases
 from bakeoff.support.errors import InvalidError, KeyPath, Problem, SuiteError, suggest
 from bakeoff.support.template import Template
+from bakeoff.usercode.imports import imported_modules
 
 # Each agent is a large program that runs builds and tests, so fewer run at once by default.
 _AGENTS_AT_ONCE = 4
@@ -310,6 +311,8 @@ def _resume_fingerprints(suite: _ReadSuite, scoring: Scoring, trials: int) -> di
     loader = suite.loader
     functions = [check.function for check in loader.checks if check.function]
     functions += [measure.function for measure in loader.measures]
+    code = [file for _, arm in suite.chosen for file in arm.target.code_files()]
+    code += [file for function in functions for file in function.files]
     return identity.resume_fingerprints(
         arms={arm.name: arm.target.identity for _, arm in suite.chosen},
         model_addresses=[_address(route) for _, route in suite.requirements.routes()],
@@ -319,6 +322,7 @@ def _resume_fingerprints(suite: _ReadSuite, scoring: Scoring, trials: int) -> di
         scoring=scoring,
         measures=list(suite.spec.measures),
         scoring_code=[function.files for function in functions],
+        modules=imported_modules([*code, *loader.case_check_files]),
         trials=trials,
     )
 

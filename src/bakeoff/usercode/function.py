@@ -25,7 +25,7 @@ _OWN_FOLDER = f"{Path(__file__).parents[1]}{os.sep}"
 _LIBRARIES = (
     "<frozen",
     _OWN_FOLDER,
-    *map(sysconfig.get_path, ("stdlib", "purelib")),
+    *map(sysconfig.get_path, ("stdlib", "purelib", "platlib")),
 )
 
 # With `from __future__ import annotations`, an annotation is its name.
@@ -118,10 +118,15 @@ class UserFunction:
             raise CallError(f"{self.name} raised {describe(error)}{_place(error)}") from error
 
 
+def is_library(file: str) -> bool:
+    """Whether a source file is Python's, bakeoff's or an installed package's, not the user's."""
+    return file.startswith(_LIBRARIES)
+
+
 def _place(error: BaseException) -> str:
     """The last line of the user's own code that the error passed through."""
     for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
-        if not frame.f_code.co_filename.startswith(_LIBRARIES):
+        if not is_library(frame.f_code.co_filename):
             return f" ({Path(frame.f_code.co_filename).name}:{line})"
     return ""
 
