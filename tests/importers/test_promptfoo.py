@@ -262,6 +262,15 @@ def test_requests_have_the_defaults_of_promptfoo(provider, sent, server):
     assert {key: body[key] for key in shown if body.get(key) is not None} == sent
 
 
+@pytest.mark.parametrize(
+    "price", ["inputCost: 0.000002, outputCost: 0.000004", "price: {input: 2, output: 4}"]
+)
+def test_a_price_in_either_tools_words_lets_a_budget_cover_a_model(price, openai):
+    config = f"prompts: [Hi]\nproviders: [{{id: 'openai:chat:small', config: {{{price}}}}}]"
+    run = run_config(config, max_cost_usd=1)
+    assert only(run.attempts).cost_usd == pytest.approx((10 * 2 + 5 * 4) / 1e6)
+
+
 def test_json_mode_adds_nothing_to_the_prompt(openai):
     provider = "{id: 'openai:chat:small', config: {response_format: {type: json_object}}}"
     run_config(f"prompts: [Hello]\nproviders: [{provider}]")

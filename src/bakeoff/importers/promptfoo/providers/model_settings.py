@@ -35,6 +35,7 @@ RENAMED_SETTINGS = {
     "topP": "top_p",
     "reasoning_effort": "effort",
     "maxRetries": "retries",
+    "price": "price",  # This one is bakeoff's own, which its messages tell users to set.
 }
 _SENT_AS_GIVEN = (
     *("frequency_penalty", "function_call", "functions", "generationConfig", "instructions"),

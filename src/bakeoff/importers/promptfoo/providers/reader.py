@@ -144,7 +144,9 @@ class ProviderReader:
         written = {"id": part.value} if isinstance(part.value, str) else part.mapping()
         name = written.get("label") or written.get("id")
         part = part.with_value(self.with_environment(written, unset))
-        entry = part.read(_ProviderEntry, also=("transform", "delay", "env"))
+        entry = part.read(_ProviderEntry, also=("transform", "delay", "env", "price"))
+        if part["price"]:
+            part["price"].warn("is ignored here. Put it under the provider's `config`.")
         if part["delay"]:
             part["delay"].warn("is ignored: bakeoff slows down by itself when it is throttled.")
         if part["env"]:
