@@ -61,6 +61,12 @@ def test_a_run_goes_only_if_every_limit_allows_it():
     assert names() == []
 
 
+def test_a_mistyped_suite_is_named_with_the_choices():
+    make_run("first")
+    assert "called `b`. Choose from: a." in prune("--keep", "0", "--suite", "b", "--yes").output
+    assert names() == ["first"]
+
+
 def test_it_asks_first_and_deletes_nothing_without_an_answer():
     make_run("first")
     assert "first (a)" in prune("--keep", "0", answer="n\n").output

@@ -194,7 +194,7 @@ def test_a_pattern_keeps_the_meaning_that_javascript_gives_it():
         ({"type": "regex", "value": "^.$"}, "😀", "an emoji is one character"),
         ({"type": "levenshtein", "value": "a", "threshold": 1}, "😀", "an emoji as one character"),
         ({"type": "contains-json"}, "Hi {name}", "also took `{'a': 1}`, `{name}`"),
-        ({"type": "icontains", "value": "STRASSE"}, "Straße", "STRASSE holds straße"),
+        ({"type": "icontains", "value": "STRASSE"}, "Straße", "takes SS for ß"),
         ({"type": "not-equals", "value": {"a": 1}}, "words", "other text still fails"),
         ({"type": "equals", "value": "fi", "normalizeUnicode": "NFKC"}, "ﬁ", "`NFKC` is not"),
     ],

@@ -47,6 +47,11 @@ def test_each_fault_is_named_with_its_remedy(server):
         assert found[model].severity == severity and words in found[model].message
 
 
+def test_the_command_says_so_when_there_is_no_model_to_try():
+    write("bakeoff.yaml", "cases: [{q: a}]\narms: {old: {recorded: q}}")
+    assert "--live made no call" in cli("validate", "--live").stderr
+
+
 def test_the_command_uses_the_suites_settings_and_reports_what_works(server):
     os.environ |= {"OPENAI_BASE_URL": server.url, "OPENAI_API_KEY": "K"}
     suite = {

@@ -136,7 +136,7 @@ def test_a_regression_is_the_first_failure_shown():
 def test_errors_and_the_gates_reasons_never_give_way():
     arms = {f"arm{n}": "10E" * 4 for n in range(30)}
     report = flat(marks_suite(arms, gate=Gate(min_pass_rate=0.9)).run())
-    assert "Failures: 1 of the 4 cases that failed" in report
+    assert "Failures: 4 cases (showing 1)" in report
     assert "overloaded" in report and "The run is incomplete" in report
     assert "arm29 50% 22-78% 4/8 4" in report
 
@@ -164,6 +164,21 @@ def test_long_names_and_wide_letters_fit_and_are_never_cut_to_the_same_text(monk
     assert first.endswith("abroad") and second.endswith("at_home")
     answers = [line.split() for line in section(run, "Failures") if "..." in line][-3:]
     assert len({label for label, _ in answers}) == len({text for _, text in answers}) == 3
+
+
+def test_a_name_that_must_be_folded_breaks_between_its_model_and_its_prompt():
+    run = quiz({"openai:chat:gpt-4o-mini@first-prompt": saying("Oslo")}).run()
+    starts = [line.split()[0] for line in run.report(verbose=True).splitlines()[2:4]]
+    assert starts == ["openai:chat:gpt-4o-mini", "@first-prompt"]
+
+
+def test_an_arm_that_passed_nothing_is_not_offered_as_the_cheap_choice():
+    def report(cheap):
+        arms = {"dear": saying("Oslo", cost_usd=1), "cheap": saying(cheap, cost_usd=0.1)}
+        return flat(quiz(arms).run().report(verbose=True))
+
+    assert "Cheapest that is tied with the best: cheap" in report("Lima")
+    assert "Cheapest" not in report("Rome")
 
 
 @given(st.lists(st.text("ab.", max_size=30)), st.integers(10, 20))

@@ -16,7 +16,7 @@ from bakeoff.analysis.pairing import Pair, weigh
 from bakeoff.analysis.verdict import Entrant, decide
 from bakeoff.core.metric import COST, PASS_RATE, SCORE
 
-from support.helpers import cli_json, flat, marks_suite, only, refusal
+from support.helpers import cli, cli_json, flat, marks_suite, only, refusal
 from support.stand_in import failure
 
 
@@ -384,6 +384,13 @@ def test_the_pairwise_judges_preference_is_the_metric_where_there_is_no_check(se
     assert "new drifted" in only(duelled(server, 8).run(baseline="baseline.json").gate.reasons)
     swapped = compare(before, duelled(server, 40, reference_arm="new").run())
     assert swapped.regressed and "reference changed from old to new" in flat(swapped)
+
+
+def test_the_history_gives_no_figure_to_a_reference_that_the_judge_prefers(server):
+    duelled(server, 40).run(name="won")
+    duelled(server, 8).run(name="lost")
+    lost, won = cli("history").stdout.splitlines()[1:3]
+    assert "preference" in won and "%" not in lost
 
 
 def test_a_tie_before_the_judge_is_neither_a_win_nor_a_loss(server):

@@ -66,7 +66,7 @@ def _why_incomplete(record: RunRecord, arms: Mapping[str, ArmSummary]) -> list[s
         if arm.errors and arm.errors == arm.attempts:
             reasons.append(f"{had}, so nothing was scored")
         elif arm.errors > _exact(allowed) * arm.attempts:
-            reasons.append(f"{had}, and max_error_rate is {allowed:g}")
+            reasons.append(f"{had}, and the suite's gate.max_error_rate is {allowed:g}")
     return reasons
 
 

@@ -135,6 +135,11 @@ def validate(suite: str, live: bool, as_json: bool) -> None:
 
                 models = check_models(loaded._document)
                 problems += [each for model in models for each in model.problems]
+                if not models:
+                    remedy = "To try your own code or an agent, use `run --limit 1`."
+                    console.say(
+                        f"--live made no call, as the suite calls no model itself. {remedy}"
+                    )
     except SuiteError as error:
         problems = list(error.problems)
     errors = sum(problem.severity == "error" for problem in problems)

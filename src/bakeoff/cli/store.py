@@ -33,6 +33,7 @@ def prune(keep: int | None, days: float | None, suite: str | None, yes: bool) ->
     """
     from bakeoff.store import pruning
     from bakeoff.store.database import Database
+    from bakeoff.support.errors import suggest
     from bakeoff.support.wording import counted
 
     if (keep is None and days is None) or math.isnan(days or 0):
@@ -42,6 +43,8 @@ def prune(keep: int | None, days: float | None, suite: str | None, yes: bool) ->
     if not runs:
         pruning.compact(database)  # An earlier prune may have had to leave this undone.
         click.echo("There is no run to delete.")
+        if suite and (known := pruning.suite_names(database)) and suite not in known:
+            console.say(f"No stored run is of a suite called `{suite}`. {suggest(suite, known)}")
     elif yes or _is_agreed(runs):
         pruned = pruning.delete_runs(database, runs)
         click.echo(f"Deleted {counted(pruned.runs, 'run')} ({pruned.bytes / 1e6:,.2f} MB).")

@@ -210,7 +210,7 @@ class Gateway:
             cap = dollars(self.budget.cap)
             if joint_cap_usd is not None:
                 cap = f"{dollars(joint_cap_usd)} for all the suites"
-            reasons.append(f"it stopped at the budget of {cap}; raise --max-cost")
+            reasons.append(f"it stopped at the budget of {cap}, so it needs a higher --max-cost")
         return reasons
 
     async def close(self) -> None:

@@ -43,6 +43,7 @@ def _totals(forecast: Forecast) -> Iterator[Line]:
         said.append(f"No price is known for: {', '.join(unpriced)}.")
     if untried:
         said.append(f"Only a run shows the cost of: {', '.join(untried)}.")
+        said.append("A call to an app or agent counts once here, however many it makes itself.")
     if any(each.ceiling_usd for each in own):
         said.append("An agent can pass its `max_cost_usd` by one reply, and a retry starts afresh.")
     if ceiling is None and not (own or unpriced):

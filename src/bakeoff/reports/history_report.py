@@ -8,7 +8,7 @@ from msgspec.structs import asdict
 from bakeoff.analysis.figures import ArmSummary
 from bakeoff.analysis.units import in_unit
 from bakeoff.analysis.verdict import Standing
-from bakeoff.core.metric import PASS_RATE, Metric
+from bakeoff.core.metric import PASS_RATE, PREFERENCE, Metric
 from bakeoff.core.run import GitState, Headline, RunRecord, Scoring
 from bakeoff.reports.blocks import Line, Section, Table, Tone
 from bakeoff.reports.files.spreadsheet import Sheet
@@ -147,9 +147,14 @@ def _status_tone(run: PastRun) -> Tone:
 
 
 def _best(run: PastRun) -> str:
-    """The best arm's figure. A race has no fair one, since arms leave it by their scores so far."""
+    """The best arm's figure.
+
+    A race has no fair one, since arms leave it by their scores so far. Nor has the arm that a
+    pairwise judge held the others against.
+    """
     headline = run.headline
-    if run.record.race:
+    is_reference = headline.best_arm == run.record.pairwise_reference
+    if run.record.race or (is_reference and headline.metric == PREFERENCE.name):
         return UNDEFINED
     if headline.metric is None:  # It was stored before runs had a metric, or nothing scored it.
         return percent(headline.best_pass_rate if run.record.checks else None)

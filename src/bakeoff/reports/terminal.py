@@ -142,12 +142,7 @@ def _table(table: Table, console: Console) -> Iterator[Text]:
 
 def _row(cells: list[tuple[Text, int, bool]], console: Console) -> Iterator[Text]:
     """Draw a row from each cell's text, width and whether it is aligned left. Long cells fold."""
-    folded = [
-        [line.plain.rstrip() for line in cell.wrap(console, width)]
-        if cell.cell_len > width
-        else [cell.plain]
-        for cell, width, _ in cells
-    ]
+    folded = [_folded(cell, width, console) for cell, width, _ in cells]
     for depth in range(max(map(len, folded))):
         line = Text()
         for pieces, (cell, width, is_left) in zip(folded, cells, strict=True):
@@ -157,3 +152,13 @@ def _row(cells: list[tuple[Text, int, bool]], console: Console) -> Iterator[Text
             line.append((padding if is_left else "") + " " * GAP)
         line.rstrip()
         yield line
+
+
+def _folded(cell: Text, width: int, console: Console) -> list[str]:
+    """A cell's lines. An arm's name breaks between its model and its prompt, if that is enough."""
+    if cell.cell_len <= width:
+        return [cell.plain]
+    model, at, prompt = cell.plain.rpartition("@")
+    if at and max(cell_len(model), cell_len(at + prompt)) <= width:
+        return [model, at + prompt]
+    return [line.plain.rstrip() for line in cell.wrap(console, width)]

@@ -61,6 +61,10 @@ def old_runs(
     ]
 
 
+def suite_names(database: Database) -> list[str]:
+    return sorted({run.suite for run in _list_runs(database, None)})
+
+
 def delete_runs(database: Database, runs: Sequence[ListedRun]) -> Pruned:
     """Delete the runs, except any that was resumed after it was listed, and compact the file."""
     size_before = _used_bytes(database)

@@ -40,7 +40,7 @@ from bakeoff.support.values import as_text, plain
 from bakeoff.targets.prompt import ChatTemplate
 
 _DIFFERENCES = {
-    "exact_match": "`equals` ignores case more thoroughly: STRASSE equals straße.",
+    "exact_match": "`ignore_case` matches a little more: it also takes SS for ß.",
     "weighted_match": "`records` takes a tolerance exactly (0.9 is within 0.2 of 0.7), reads "
     "numbers in quotes, gives part of the score to an object that lacks a field, and counts a "
     "repeated label against a reply.",

@@ -60,6 +60,9 @@ def _on_choosing(summary: Summary, metric: Metric) -> Iterator[Line]:
         return f"{name} ({amount(metric, standing.mean)} at {cost} for 1,000 attempts)"
 
     cheapest = verdict.cheapest_tied
+    # On a few cases, even an arm that passed nothing cannot be told from the best.
+    if cheapest and metric == PASS_RATE and not verdict.ranking[cheapest].mean:
+        cheapest = None
     if verdict.margin is None and cheapest and len(verdict.tied_with_best) > 1:
         said = f"Cheapest that is tied with the best: {priced(cheapest)}"
         if terms := ", ".join(_terms(summary, metric, cheapest)):

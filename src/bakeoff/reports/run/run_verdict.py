@@ -147,7 +147,7 @@ def _standing(summary: Summary, metric: Metric, arm: str) -> str:
     if metric == PREFERENCE:
         reference = summary.record.pairwise_reference
         if arm == reference:
-            return f"no arm won more often than it lost against it, over {cases}"
+            return f"no other arm has more wins than losses against it, over {cases}"
         said = f"{amount(metric, standing.mean)} in wins less losses to {reference}, over {cases}"
     elif standing.interval:
         said += f" (95% range {amount_range(metric, standing.interval)})"

@@ -32,7 +32,7 @@ def short_failures(summary: Summary, most_lines: int) -> Section:
     def section(cases: Sequence[FailedCase]) -> Section:
         title = f"Failures: {counted(total, 'case')}"
         if len(cases) < total:
-            title = f"Failures: {len(cases)} of the {total:,} cases that failed"
+            title = f"Failures: {total:,} cases (showing {len(cases)})"
         return Section(title, _Layout(summary, cases).lines() if cases else [])
 
     shown: list[FailedCase] = []

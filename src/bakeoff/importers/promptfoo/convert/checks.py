@@ -26,7 +26,7 @@ _UNPADDED = r"(?s)\A(?!\s).*(?<!\s)\Z"
 _UNINDENTED = r"(?s)\A\S.*"
 _OUTER_BRACES = r"(?s)\{.*\}"
 _DIFFERENCES = {
-    "ignore_case": "`ignore_case` is more thorough: STRASSE holds straße.",
+    "ignore_case": "`ignore_case` matches a little more: it also takes SS for ß.",
     "matches": "In `matches`, an emoji is one character, and `.` and `\\s` differ on rare spaces.",
     "field": "An answer that lacks a `field` is a failure, and an object in one is spaced JSON.",
     "edit_distance": (
