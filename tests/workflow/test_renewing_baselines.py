@@ -179,3 +179,24 @@ def test_baseline_prints_what_it_protects_and_accepts():
 def test_junit_says_when_a_run_is_only_a_sample():
     marks_suite({"a": "1111"}).run(sample=2, save="out.xml")
     assert "sample" in ElementTree.parse("out.xml").find("*/properties/property").get("value")
+
+
+@pytest.mark.parametrize("is_named", [True, False])
+def test_projects_that_share_a_store_each_get_a_baseline_of_their_own(is_named, monkeypatch):
+    folders = [Path(name).absolute() for name in ("cities", "rivers")]
+    for folder in folders:
+        suite = {
+            "cases": [{"id": f"one-of-the-{folder.name}", "q": "a"}],
+            "arms": {"old": {"recorded": "q"}},
+            "checks": [{"equals": "a"}],
+            "gate": {"baseline": "baseline.json"},
+        }
+        write(
+            folder / "bakeoff.yaml", json.dumps(suite | ({"name": folder.name} if is_named else {}))
+        )
+        monkeypatch.chdir(folder)
+        cli("run", "--no-baseline")
+    for folder in folders * 2:  # The second time, each file is there already.
+        monkeypatch.chdir(folder)
+        cli("baseline", "-o", "baseline.json")
+        assert f"one-of-the-{folder.name}" in Path("baseline.json").read_text()

@@ -193,21 +193,30 @@ def latest_run_for(path: Path) -> str:
     latest = find_run(database, "latest").record
     if latest.is_improvement:
         latest = next(_suite_runs(database), latest)
-    earlier, name = _existing(path), files.shown(path)
+    earlier = _existing(path)
     key = earlier.suite_key if earlier else None
 
     def is_namesake(record: RunRecord) -> bool:
+        if record.baseline_file == files.shown(path) and not _names(record, path):
+            return True  # It ran in another project's folder.
         return earlier is not None and _only_shares_name(record, earlier, path)
 
-    is_its_suite = latest.baseline_file == name or (key and key == latest.suite_key)
+    is_its_suite = _names(latest, path) or (key and key == latest.suite_key)
     if is_its_suite and not is_namesake(latest):
         return latest.id
     records = list(_suite_runs(database))
-    if not key and (naming := next((each for each in records if each.baseline_file == name), None)):
+    if not key and (naming := next((each for each in records if _names(each, path)), None)):
         key = naming.suite_key
         records = [each for each in records if each.suite_file == naming.suite_file]
     own = (each for each in records if key and each.suite_key == key and not each.race)
     return next((each for each in own if not is_namesake(each)), latest).id
+
+
+def _names(record: RunRecord, path: Path) -> bool:
+    """Whether a run named this file as its baseline. An older run knows only its relative path."""
+    if record.baseline_place:
+        return record.baseline_place == files.place(path)
+    return record.baseline_file == files.shown(path)
 
 
 def _suite_runs(database: Database) -> Iterator[RunRecord]:

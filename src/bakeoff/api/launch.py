@@ -231,6 +231,7 @@ def _located_record(plan: Plan, document: Document, checkout: Checkout | None) -
         suite_file=suite_file,
         git=GitState(checkout.commit, checkout.branch) if checkout else None,
         baseline_file=files.shown(plan.folder / baseline) if baseline else None,
+        baseline_place=files.place(plan.folder / baseline) if baseline else None,
     )
 
 

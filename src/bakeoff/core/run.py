@@ -170,6 +170,8 @@ class RunRecord(Struct, frozen=True, kw_only=True):
     """The names of the files that the suite read, so that no report is written over one."""
     baseline_file: str | None = None
     """The baseline that the suite or a flag named, even if this run set it aside."""
+    baseline_place: str | None = None
+    """A checksum of that file's full path, since projects that share a store name theirs alike."""
     left_out_arms: tuple[str, ...] = ()
     left_out_cases: int = 0
     """How many of the suite's cases were not chosen for this run."""

@@ -38,6 +38,11 @@ def shown(path: Path) -> str:
     )
 
 
+def place(path: Path) -> str:
+    """A checksum of where a file is, which can be stored without giving its folders away."""
+    return hashlib.sha256(os.fsencode(os.path.realpath(path))).hexdigest()[:12]
+
+
 @contextmanager
 def _scratch_beside(path: Path) -> Iterator[Path]:
     scratch = path.parent / f".{secrets.token_hex(4)}.tmp"
