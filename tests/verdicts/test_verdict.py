@@ -61,6 +61,10 @@ def test_cases_from_one_document_count_as_one():
     assert "more clusters would tell" in flat(together)
 
 
+def test_a_free_arm_is_better_value_than_an_equal_one_that_costs_next_to_nothing():
+    assert priced(paid=("11", 1e-6), free=("11", 0)).verdict.best_value == "free"
+
+
 def test_cost_breaks_ties_and_unknown_cost_wins_nothing():
     run = priced(
         dear=("1" * 20, 0.05), fair=("1" * 20, 0.02), close=("1" * 19 + "0", 0.01),

@@ -249,7 +249,7 @@ class _Contest:
             best=best,
             tied_with_best=tied,
             cheapest_tied=cheapest(tied),
-            best_value=max(value, key=value.__getitem__, default=None),
+            best_value=max(value, key=lambda name: (value[name], -costs[name]), default=None),
             pareto_front=tuple(pareto_front({n: (quality[n], costs.get(n)) for n in quality})),
             unknown_cost=tuple(name for name in self._ranked if name not in costs),
             recommended=cheapest(good_enough) if best in costs else best,

@@ -40,7 +40,8 @@ def sections(summary: Summary, accepted: Acceptance | None) -> Iterator[Section]
 def _protection(arm: str, summary: Summary) -> Line:
     tallies = [result.overall for result in summary.results[arm].values()]
     steady = sum(tally.always_passes for tally in tallies)
-    said = f"{arm}: {steady:,} of {counted(len(tallies), 'case')} passed, and must keep passing"
+    said = f"{arm}: {steady:,} of {counted(len(tallies), 'case')} passed"
+    said += ", and must keep passing" if steady else ", so there is no pass to protect"
     if flaky := sum(tally.is_flaky for tally in tallies):
         said += f"; {flaky:,} passed only some trials, and cannot fail the gate alone"
     return Line(f"{said}.")

@@ -28,7 +28,9 @@ def baseline_sections(
     lines += change_lines(report.changes, most_of_a_kind, how_to_see_all)
     if report.further_calls:
         trials = counted(report.further_calls, "further trial")
-        lines.append(Line(f"{trials} tested the suspects; no figure includes them.", "quiet"))
+        lines.append(
+            Line(f"{trials} checked the cases that got worse; no figure includes them.", "quiet")
+        )
     own = Section(f"Against {report.file}", lines)
     if (renewal := report.renewal) is None:
         return [own]
