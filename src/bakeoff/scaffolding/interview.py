@@ -112,7 +112,8 @@ class Interview:
                 return
 
     def _verify(self, draft: SuiteDraft) -> None:
-        if draft.sample and not draft.sample.is_whole and not self._reads_every_row:
+        # Besides being quick, the sample keeps its header, which half a suite might not find.
+        if draft.sample and not self._reads_every_row:
             with suppress(SuiteError):  # The file itself then gives the mistake its line.
                 draft.verify(draft.sample.first_rows)
                 return

@@ -71,11 +71,6 @@ class Sample:
                 if name == self._id_column() and not is_blank(value):
                     self._id_hashes.add(hash(as_text(value).strip()))
 
-    @property
-    def is_whole(self) -> bool:
-        """Whether `first_rows` are all the rows."""
-        return self.rows <= _FIRST_ROWS
-
     def _id_column(self) -> str | None:
         """Return the first column if it is one such as `ticket_id`, which only names its row."""
         first = next(iter(self.columns))

@@ -187,7 +187,7 @@ class CaseLoader:
         self.tags.update(case.tags)
         whole = self.spool.with_variables(case)
         for consumer in self._consumers:
-            consumer.try_on(whole, raw.place, self._findings)
+            consumer.try_on(whole, raw, self._findings)
         if case.checks:
             for check in self._own_checks(whole, raw):
                 self.all_check_kinds.setdefault(check.name, check.kind.name)

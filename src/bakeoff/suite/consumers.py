@@ -9,6 +9,7 @@ from bakeoff.checks.check import Check
 from bakeoff.core.case import Case
 from bakeoff.suite.casefiles.row import Place, as_variable
 from bakeoff.suite.document import ProblemCollector
+from bakeoff.suite.sources import RawCase
 from bakeoff.support.cells import spells_collection
 from bakeoff.support.errors import InvalidError, KeyPath, did_you_mean
 from bakeoff.support.jsondata import show_path
@@ -73,16 +74,18 @@ class CaseConsumer:
         """Say whether it applies to `case`, which may name the only arms that run it."""
         return not case.arms or self.arms is None or any(arm in self.arms for arm in case.arms)
 
-    def try_on(self, case: Case, place: Place, findings: ProblemCollector) -> None:
+    def try_on(self, case: Case, raw: RawCase, findings: ProblemCollector) -> None:
         """Read `case` as a run would, and note whatever goes wrong."""
         if not self.serves(case):
             return
+        place = raw.place
         try:
             self.read(case)
         except MissingVariablesError as error:
             for name in error.names:
                 if name not in self._lacks:
-                    self._lacks[name] = _Lack(f"{quote(case.id)} ({place})", _remedy(name, case))
+                    remedy = _remedy(name, case, raw.header_doubt)
+                    self._lacks[name] = _Lack(f"{quote(case.id)} ({place})", remedy)
                 self._lacks[name].cases += 1
         except InvalidError as error:
             message = f"case {quote(case.id)} does not fit {show_path(self.path)}: {error}"
@@ -119,9 +122,10 @@ class CaseConsumer:
                     )
 
 
-def _remedy(name: str, case: Case) -> str:
+def _remedy(name: str, case: Case, header_doubt: str) -> str:
     names = (key if key.isidentifier() else as_variable(key) for key in case.values)
     has = [name for name in names if name not in ("id", "tags")]
     if nearest := did_you_mean(name, has):
         return nearest
-    return f"It has: {', '.join(has[:20]) or 'nothing'}. Add the field, or a default under `vars:`."
+    listed = ", ".join(has[:20]) or "nothing"
+    return f"It has: {listed}. Add the field, or a default under `vars:`.{header_doubt}"

@@ -11,7 +11,7 @@ from msgspec import Struct
 from bakeoff.core.case import Case
 from bakeoff.suite.case_columns import ColumnRules
 from bakeoff.suite.casefiles import FORMATS, read_rows
-from bakeoff.suite.casefiles.row import CaseFile, Columns, Place
+from bakeoff.suite.casefiles.row import CaseFile, Columns, Place, Row
 from bakeoff.suite.document import ProblemCollector
 from bakeoff.suite.textfile import UserFile, find_matching_files
 from bakeoff.support.errors import InvalidError, KeyPath, Problem
@@ -41,6 +41,8 @@ class RawCase(Struct, frozen=True):
     fields: dict[str, Any]
     is_inline: bool
     """Whether it is written in the suite itself, and so is trusted like the suite."""
+    header_doubt: str = ""
+    """As in `Row`."""
 
 
 def read_sources(cases: Any, columns: Columns, findings: ProblemCollector) -> Iterator[RawCase]:
@@ -92,23 +94,23 @@ def _read_files(
         findings.files_read.append(file.path)
         rules = ColumnRules(entry.id, tag_columns, entry.where)
         source = CaseFile(file, columns.with_names(rules.names), entry.sheet)
-        for place, fields in _read_file(source, findings):
+        for place, row in _read_file(source, findings):
             try:
-                kept = rules.apply(fields)
+                kept = rules.apply(row.fields)
             except InvalidError as error:
                 findings.add_problem(place.problem(str(error)), kind=place.file)
                 continue
             if kept is not None:
                 is_all_left_out = False
-                yield RawCase(place, columns.respell(kept), is_inline=False)
+                yield RawCase(
+                    place, columns.respell(kept), is_inline=False, header_doubt=row.header_doubt
+                )
         rules.verify_columns()
     if is_all_left_out and not findings.has_errors:
         raise InvalidError(f"no row of {entry.file} meets this condition.", "where")
 
 
-def _read_file(
-    source: CaseFile, findings: ProblemCollector
-) -> Iterator[tuple[Place, dict[str, Any]]]:
+def _read_file(source: CaseFile, findings: ProblemCollector) -> Iterator[tuple[Place, Row]]:
     name, is_empty = source.file.name, True
     for row in read_rows(source):
         is_empty = False
@@ -116,7 +118,7 @@ def _read_file(
             findings.add_problem(row, kind=(name, row.severity))
         elif isinstance(row.fields, dict):
             for fields in _unwrapped(row.fields):
-                yield Place(name, row.line), fields
+                yield Place(name, row.line), Row(row.line, fields, row.header_doubt)
         else:
             message = f"a case is a mapping of names to values, not {quote(row.fields)}."
             findings.add_problem(Problem(message, name, row.line), kind=name)

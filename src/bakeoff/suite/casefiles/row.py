@@ -31,6 +31,8 @@ class Row(Struct, frozen=True):
 
     line: int
     fields: Any
+    header_doubt: str = ""
+    """If its table's header may be the wrong row, the sentences to add to an error about it."""
 
 
 Rows = Iterator[Row | Problem]

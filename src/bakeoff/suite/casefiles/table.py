@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from bakeoff.suite.casefiles.row import CaseFile, Columns, Row, Rows, loosely
 from bakeoff.support.errors import Problem
-from bakeoff.support.wording import counted
+from bakeoff.support.wording import counted, quote
 
 HEADER_WITHIN = 30
 """How many rows may stand above the header."""
@@ -35,6 +35,9 @@ def find_header(top: Sequence[Cells], columns: Columns) -> Header:
         known = columns.count_in(cells)
         # One familiar word under rows as wide as its own is a value, not a header.
         is_plausible = known > 1 or widest_above <= max(1, filled(cells) - 1)
+        if known and not is_plausible and _is_set_apart(top, number):
+            # One such row above a gap is a title, but two would be a table of their own.
+            is_plausible = sum(filled(each) >= filled(cells) for each in top[:number]) == 1
         # Nor does a row replace a header that is as wide as itself.
         is_wider = best.row < 0 or filled(cells) > filled(top[best.row])
         if known > best.known_columns and is_plausible and is_wider:
@@ -43,14 +46,38 @@ def find_header(top: Sequence[Cells], columns: Columns) -> Header:
     if best.known_columns:
         return best
     enough = min(2, widest_above) or 1
-    return Header(0, next((n for n, cells in enumerate(top) if filled(cells) >= enough), 0))
+    first = next((n for n, cells in enumerate(top) if filled(cells) >= enough), 0)
+    widths = [_width(cells) for cells in top]
+    for number in range(first + 1, len(top)):
+        if widths[number] > widths[first]:
+            # The rows above a wider table are its title. A lone wide row is a mistake to report.
+            is_table = _is_set_apart(top, number) and widths[number + 1] > widths[first]
+            return Header(0, number if is_table else first)
+    return Header(0, first)
+
+
+def _is_set_apart(top: Sequence[Cells], number: int) -> bool:
+    """Say whether a row has an empty row above it and a filled one below it."""
+    # After a line that ends inside quotes, an empty line may be part of that cell's text.
+    if any(cell.endswith(("\n", "\r")) for cells in top[:number] for cell in cells):
+        return False
+    return 0 < number < len(top) - 1 and not filled(top[number - 1]) and filled(top[number + 1]) > 0
+
+
+def _width(cells: Cells) -> int:
+    """Count the cells up to the last one that is not blank."""
+    return max((number for number, cell in enumerate(cells, 1) if cell.strip()), default=0)
 
 
 def rows_under(header: Row, body: Iterable[Row | Problem], source: CaseFile, remedy: str) -> Rows:
     """Yield each row's cells by their headings. `remedy` is for a row that is too long."""
-    names = [cell.strip() for cell in header.fields]
-    while names and not names[-1]:
-        names.pop()
+    names = [cell.strip() for cell in header.fields[: _width(header.fields)]]
+    doubt = ""
+    if source.columns.count_in(names) < 2:
+        doubt = (
+            f" Line {header.line}, {quote(', '.join(names), 40)}, was taken as the header. "
+            "If it is a title, remove it."
+        )
     seen: set[str] = set()
     for name in filter(None, names):
         if loosely(name) in seen:
@@ -64,19 +91,20 @@ def rows_under(header: Row, body: Iterable[Row | Problem], source: CaseFile, rem
         if not "".join(cells).strip() or (cells == header.fields and len(names) > 1):
             continue
         if len(cells) < len(names) or "".join(cells[len(names) :]).strip():
-            yield Problem(_wrong_width(cells, len(names), remedy), source.file.name, line)
+            yield Problem(_wrong_width(cells, len(names), remedy) + doubt, source.file.name, line)
         elif _TOTAL.fullmatch(cells[0]) and filled(cells) < len(names):
             yield Problem(
                 "this row looks like a total, and is skipped.", source.file.name, line, "warning"
             )
         else:
             # A column without a name is a margin, or the index that pandas writes.
-            yield Row(line, {name: cell for name, cell in zip(names, cells, strict=False) if name})
+            fields = {name: cell for name, cell in zip(names, cells, strict=False) if name}
+            yield Row(line, fields, doubt)
 
 
 def _wrong_width(cells: Cells, width: int, remedy: str) -> str:
     if len(cells) < width:
         count, remedy = len(cells), "Give it a field, even an empty one, for each column."
     else:
-        count = max(number for number, cell in enumerate(cells, 1) if cell.strip())
+        count = _width(cells)
     return f"this row has {counted(count, 'field')} and the header has {width}. {remedy}"
