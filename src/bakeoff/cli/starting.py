@@ -1,5 +1,6 @@
 """The commands that make a suite."""
 
+import os
 import sys
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,12 @@ from bakeoff.support.system import command_line
 
 
 @click.command()
-@click.argument("folder", type=click.Path(file_okay=False, path_type=Path), default=".")
+@click.argument(
+    "folder",
+    type=click.Path(path_type=Path),
+    default=".",
+    shell_complete=click.Path(file_okay=False).shell_complete,
+)
 @click.option("--example", metavar="NAME", help="Write out this example, and ask nothing.")
 @click.option("--cases", metavar="FILE", help="Your case file. Without one, it starts cases.csv.")
 @click.option("--sheet", metavar="NAME", help="The sheet with the cases, if several could be it.")
@@ -38,6 +44,11 @@ def init(folder: Path, example: str | None, yes: bool, **flags: Any) -> None:
     from bakeoff.scaffolding.examples import write_example
     from bakeoff.scaffolding.interview import Flags, Interview
 
+    if os.path.isfile(folder):
+        command = command_line(["bakeoff", "init", "--cases", str(folder)])
+        raise click.UsageError(
+            f"{folder} is a file, not a folder for the suite. To take cases from it: {command}"
+        )
     has_flags = any(flag not in (None, ()) for flag in flags.values())
     if example is not None:
         if has_flags:

@@ -65,9 +65,8 @@ class UserFile(NamedTuple):
             with self._open() as file:
                 piece = file.readline(size).removeprefix("\ufeff")
                 if "\0" in piece[:200]:
-                    raise self.error(
-                        1, f"this is not {self.encoding.upper()} text. {_ENCODING_REMEDY}"
-                    )
+                    cause = f"this is not {self.encoding.upper()} text"
+                    raise self.error(1, f"{cause}. {_encoding_remedy('utf-16-le')}")
                 while piece:
                     yield piece
                     finished_lines += piece[-1] in "\r\n"
@@ -75,7 +74,9 @@ class UserFile(NamedTuple):
         except UnicodeDecodeError as error:
             line = finished_lines + 1 + error.object.count(b"\n", 0, error.start)
             cause = f"byte {error.object[error.start]:#04x} is not valid {file.encoding.upper()}"
-            raise self.error(line, f"{cause}. {_ENCODING_REMEDY}") from None
+            # Excel on Windows saves CSV as cp1252 in western Europe and the Americas.
+            usual = "cp1252" if self.encoding == "utf-8" else "utf-8"
+            raise self.error(line, f"{cause}. {_encoding_remedy(usual)}") from None
         except (OSError, UnicodeError, EOFError, zlib.error) as error:
             cause = getattr(error, "strerror", None) or str(error)
             raise self.error(None, f"cannot be read: {cause}.") from None
@@ -105,7 +106,11 @@ class UserFile(NamedTuple):
         return text.replace("\r\n", "\n").rstrip("\n")
 
 
-_ENCODING_REMEDY = "Save the file as UTF-8 or, for cases, set `encoding:` to the one it uses."
+def _encoding_remedy(usual: str) -> str:
+    return (
+        f"Save the file as UTF-8 or, for cases, name the encoding that it uses, often {usual}: "
+        f"run `bakeoff init --encoding {usual}`, or set `encoding:` in a suite."
+    )
 
 
 def find_file(folder: Path, name: str, encoding: str = "utf-8") -> UserFile:
