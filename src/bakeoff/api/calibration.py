@@ -32,7 +32,6 @@ from bakeoff.checks.resources import Example, ExampleSet
 from bakeoff.engine.plan import Plan
 from bakeoff.reports import calibration_report
 from bakeoff.reports.files.spreadsheet import write_rows
-from bakeoff.suite.casefiles.row import loosely
 from bakeoff.suite.document import Document
 from bakeoff.suite.labels import (
     ARM_COLUMNS,
@@ -49,6 +48,7 @@ from bakeoff.suite.labels import (
 from bakeoff.suite.planner import plan_suite
 from bakeoff.support import files
 from bakeoff.support.errors import UsageError, suggest
+from bakeoff.support.names import loosely
 
 
 class Calibration:

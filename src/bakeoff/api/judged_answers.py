@@ -6,7 +6,6 @@ from typing import Any
 from bakeoff.analysis.calibration import Judged
 from bakeoff.api.run import Run
 from bakeoff.core.run import CaseRecord
-from bakeoff.suite.casefiles.row import loosely
 from bakeoff.suite.document import Document
 from bakeoff.suite.labels import (
     ONE_OR_TWO,
@@ -15,6 +14,7 @@ from bakeoff.suite.labels import (
     column_label,
     read_columns,
 )
+from bakeoff.support.names import loosely
 from bakeoff.support.values import as_text
 
 VerdictsByJudge = dict[str, list[Judged]]

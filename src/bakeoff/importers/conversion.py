@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from bakeoff.importers.parts import ImportState
-from bakeoff.suite.casefiles.row import loosely
 from bakeoff.suite.cases import RESERVED
 from bakeoff.suite.yaml_writer import comment, write_yaml
 from bakeoff.support.errors import Problem, SuiteError
+from bakeoff.support.names import loosely
 from bakeoff.support.wording import printable
 
 _TAG = re.compile(

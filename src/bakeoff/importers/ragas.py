@@ -13,9 +13,10 @@ from bakeoff.core.run import ArmRecord, CaseRecord
 from bakeoff.core.score import Score
 from bakeoff.importers.foreign_run import ForeignRun
 from bakeoff.suite.casefiles import read_rows
-from bakeoff.suite.casefiles.row import CaseFile, Columns, Row, loosely
+from bakeoff.suite.casefiles.row import CaseFile, Columns, Row
 from bakeoff.suite.textfile import UserFile
 from bakeoff.support.errors import Problem, SuiteError
+from bakeoff.support.names import loosely
 from bakeoff.support.wording import quote
 
 _COLUMNS = Columns(["id", "response", "experiment_name", "score"])

@@ -12,7 +12,6 @@ from bakeoff.providers.suggested import LOCAL_MODEL, models_with_keys
 from bakeoff.providers.vendors import VENDORS
 from bakeoff.scaffolding.new_files import SUITE_FILE, write_suite
 from bakeoff.scaffolding.sample import Sample
-from bakeoff.suite.casefiles.row import loosely
 from bakeoff.suite.cases import RESERVED
 from bakeoff.suite.document import Document, ProblemCollector
 from bakeoff.suite.planner import find_problems
@@ -21,6 +20,7 @@ from bakeoff.suite.textfile import UserFile
 from bakeoff.suite.yaml_reader import read_data
 from bakeoff.suite.yaml_writer import write_yaml
 from bakeoff.support.errors import Problem, SuiteError
+from bakeoff.support.names import loosely
 from bakeoff.support.system import relative_path
 from bakeoff.support.values import is_blank
 

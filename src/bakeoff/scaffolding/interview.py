@@ -5,15 +5,18 @@ import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from difflib import get_close_matches
 from pathlib import Path
 
 from bakeoff.providers.suggested import LOCAL_MODEL, models_with_keys
 from bakeoff.scaffolding.draft import STARTER_FILE, SuiteDraft
 from bakeoff.scaffolding.new_files import SUITE_FILE, refuse_taken
 from bakeoff.scaffolding.sample import Sample
-from bakeoff.suite.casefiles.row import as_variable
+from bakeoff.suite.consumers import SINGLE_BRACES
 from bakeoff.suite.environment import load_environment
+from bakeoff.suite.textfile import UserFile
 from bakeoff.support.errors import InvalidError, Problem, SuiteError, UsageError, suggest
+from bakeoff.support.names import as_variable
 from bakeoff.support.wording import counted
 
 _NONE = "none"
@@ -146,7 +149,7 @@ class Interview:
             if chosen and answer.lower() == _NONE:
                 return self._draft
             if not SuiteDraft(prompts=(prompt := _as_prompt(answer),)).variables():
-                name = next(iter(self._draft.sample.columns)) if self._draft.sample else "question"
+                name = _variable_meant(prompt, self._draft.sample)
                 raise InvalidError(
                     "the prompt has no variable, so every case would get the same one. "
                     f"Write one in double braces: {{{{ {name} }}}}."
@@ -252,6 +255,15 @@ def _as_prompt(answer: str) -> str | Path:
     path = _as_path(answer)
     is_file = os.path.isfile(path) or re.fullmatch(r"[^\s{]+\.\w{1,5}", answer)
     return path if is_file else answer
+
+
+def _variable_meant(prompt: str | Path, sample: Sample | None) -> str:
+    """Return the column that a prompt names in single braces, or else the likeliest input."""
+    text = UserFile(prompt).prose() if isinstance(prompt, Path) else prompt
+    for name in map(as_variable, SINGLE_BRACES.findall(text)):
+        if nearest := (get_close_matches(name, sample.columns) if sample else [name]):
+            return nearest[0]
+    return sample.main_input() if sample else "question"
 
 
 def _column(answer: str, sample: Sample | None) -> str | None:

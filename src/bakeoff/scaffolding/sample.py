@@ -6,16 +6,12 @@ from typing import Any
 
 from bakeoff.scaffolding.column import FINAL_ANSWER_MARK, ColumnSummary, is_safe_in_a_template
 from bakeoff.suite.case_audit import tells_answer
-from bakeoff.suite.casefiles.row import (
-    ANSWER_WORDS,
-    Columns,
-    as_variable,
-    is_named_like_an_answer,
-)
+from bakeoff.suite.casefiles.row import ANSWER_WORDS, Columns, is_named_like_an_answer
 from bakeoff.suite.cases import RESERVED
 from bakeoff.suite.document import Document, ProblemCollector
 from bakeoff.suite.sources import read_sources
 from bakeoff.support.errors import InvalidError, SuiteError
+from bakeoff.support.names import as_variable
 from bakeoff.support.values import as_text, is_blank
 
 _FIRST_ROWS = 500
@@ -86,7 +82,7 @@ class Sample:
     def _content_columns(self) -> list[str]:
         return [name for name in self.columns if name != self._id_column()] or [*self.columns]
 
-    def _main_input(self) -> str:
+    def main_input(self) -> str:
         """Return the column that is surest to be an input. Of equals, that is the first."""
 
         def likelihood(name: str) -> tuple[bool, ...]:
@@ -103,7 +99,7 @@ class Sample:
 
     def answer_column(self, taken: Collection[str]) -> str | None:
         """Return the column likeliest to hold the right answers, of those that are not `taken`."""
-        taken = taken or [self._main_input()]
+        taken = taken or [self.main_input()]
         free = [name for name in self._content_columns() if name not in taken]
         # `is_correct` grades an answer, and is not one.
         named = [name for name in free if name != "correct" and not name.startswith("is_")]
@@ -115,7 +111,7 @@ class Sample:
 
     def inputs_for(self, answers: str | None) -> list[str]:
         """Return the columns that a prompt can show without giving away the right answer."""
-        main = self._main_input()
+        main = self.main_input()
         # Where the answers are not known, any other column might hold them.
         if answers is None or self.columns[main].holds_messages:
             return [main]
@@ -156,7 +152,7 @@ class Sample:
     def check_for(self, answers: str) -> str:
         """Suggest the kind of check. A logged conversation's free text is for a judge."""
         check = self.columns[answers].suggested_check()
-        is_conversation = self.columns[self._main_input()].holds_messages
+        is_conversation = self.columns[self.main_input()].holds_messages
         return "judge" if is_conversation and check == "contains" else check
 
     def expression_for(self, answers: str, check: str | None) -> str:

@@ -6,9 +6,10 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
-from bakeoff.suite.casefiles.row import Columns, as_variable
+from bakeoff.suite.casefiles.row import Columns
 from bakeoff.support.cells import read_cell
 from bakeoff.support.errors import ErrorCollector, InvalidError, suggest
+from bakeoff.support.names import as_variable
 from bakeoff.support.template import Template, TemplateSyntaxError
 from bakeoff.support.validation import conform
 from bakeoff.support.wording import quote

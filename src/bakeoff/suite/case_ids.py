@@ -11,9 +11,10 @@ its parts, and `CaseIds.settle` later keeps as many of them as are needed.
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from bakeoff.suite.casefiles.row import as_variable, is_named_like_an_answer
+from bakeoff.suite.casefiles.row import is_named_like_an_answer
 from bakeoff.suite.consumers import CaseConsumer
 from bakeoff.support.jsondata import digest
+from bakeoff.support.names import as_variable
 from bakeoff.support.values import as_text
 
 

@@ -7,18 +7,20 @@ from typing import Self
 
 from bakeoff.checks.check import Check
 from bakeoff.core.case import Case
-from bakeoff.suite.casefiles.row import Place, as_variable
+from bakeoff.suite.casefiles.row import Place
 from bakeoff.suite.document import ProblemCollector
 from bakeoff.suite.sources import RawCase
 from bakeoff.support.cells import spells_collection
 from bakeoff.support.errors import InvalidError, KeyPath, did_you_mean
 from bakeoff.support.jsondata import show_path
+from bakeoff.support.names import as_variable
 from bakeoff.support.template import MissingVariablesError, Template
 from bakeoff.support.wording import counted, quote
 from bakeoff.targets.recorded import RecordedTarget
 from bakeoff.targets.target import Target
 
-_SINGLE_BRACES = re.compile(r"(?<![{$\\])\{\s*([^\W\d]\w*)\s*\}(?!\})")
+SINGLE_BRACES = re.compile(r"(?<![{$\\])\{\s*([^\W\d][\w .()-]{0,80}?)\s*\}(?!\})")
+"""A name or a heading that is written as `{name}`, as in Python's `format`."""
 
 
 @dataclass
@@ -112,12 +114,12 @@ class CaseConsumer:
             findings.add(
                 f"needs `{name}`, which case {lack.first}{others}. {lack.remedy}", *self.path
             )
-        known = {name.casefold() for name in columns}
+        known = set(map(as_variable, columns))
         for template in self.templates:
-            for name in _SINGLE_BRACES.findall(template.source):
-                if name.casefold() in known:
+            for typed in SINGLE_BRACES.findall(template.source):
+                if (name := as_variable(typed)) in known:
                     findings.warn(
-                        f"{{{name}}} stays as it is. To fill it in, write {{{{ {name} }}}}.",
+                        f"{{{typed}}} stays as it is. To fill it in, write {{{{ {name} }}}}.",
                         *self.path,
                     )
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from bakeoff.core.case import Case
 from bakeoff.engine.plan import Arm
-from bakeoff.suite.casefiles.row import loosely
+from bakeoff.support.names import loosely
 from bakeoff.targets.recorded import RecordedTarget
 
 _USUAL = ("input", "question", "prompt", "query", "instruction", "task", "message", "text", "q")

@@ -9,11 +9,12 @@ from bakeoff.analysis.label_sample import CODE_PREFIX, HowDrawn, checksum, read_
 from bakeoff.checks.resources import Example, ExampleSet
 from bakeoff.checks.shown import show_values
 from bakeoff.core.run import CaseRecord
-from bakeoff.suite.casefiles.row import Columns, Place, loosely
+from bakeoff.suite.casefiles.row import Columns, Place
 from bakeoff.suite.document import Document, ProblemCollector
 from bakeoff.suite.inputs import usual_inputs
 from bakeoff.suite.sources import read_sources
 from bakeoff.support.errors import InvalidError, Problem, SuiteError, UsageError, suggest
+from bakeoff.support.names import loosely
 from bakeoff.support.validation import Positive, conform
 from bakeoff.support.values import as_text
 from bakeoff.support.wording import quote

@@ -14,11 +14,14 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from bakeoff.support import limits
 from bakeoff.support.errors import ErrorCollector, InvalidError, describe
+from bakeoff.support.names import as_variable
 from bakeoff.support.template_cells import CELL_FILTERS, looped_names, read_cells_in
 from bakeoff.support.values import as_text, plain
 from bakeoff.support.wording import quote
 
 Values = Mapping[str, Any]
+
+_HEADING = re.compile(r"\{\{ *(\w[\w .'()/%#&?$€£-]{0,80})(?:\||\}\})")
 
 
 class MissingVariablesError(InvalidError):
@@ -32,12 +35,23 @@ class MissingVariablesError(InvalidError):
 class TemplateSyntaxError(InvalidError):
     """A template is not valid Jinja. `line` counts from the start of the template."""
 
-    def __init__(self, error: jinja2.TemplateSyntaxError) -> None:
+    def __init__(self, error: jinja2.TemplateSyntaxError, remedy: str = "") -> None:
         super().__init__(
             f"template syntax, in its line {error.lineno}: {str(error.message).rstrip('.')}. "
+            f"{remedy}"
             "To keep braces as text, put them between {% raw %} and {% endraw %}."
         )
         self.line = error.lineno
+
+
+def _heading_remedy(source: str) -> str:
+    """Say how to write a heading, such as `{{ Order ID }}`, that was typed as it stands."""
+    for heading in map(str.strip, _HEADING.findall(source)):
+        try:
+            _sandbox(as_text).parse(f"{{{{ {heading} }}}}")
+        except (jinja2.TemplateSyntaxError, RecursionError):
+            return f"For the column `{heading}`, write {{{{ {as_variable(heading)} }}}}. "
+    return ""
 
 
 def _within_limit(size: int) -> None:
@@ -113,7 +127,7 @@ class Template:
             try:
                 self._compile(_sandbox(write))
             except jinja2.TemplateSyntaxError as error:
-                raise TemplateSyntaxError(error) from None
+                raise TemplateSyntaxError(error, _heading_remedy(source)) from None
             except (SyntaxError, ValueError, RecursionError) as error:
                 # Jinja writes Python code, and leaves some mistakes for Python to find.
                 is_too_deep = isinstance(error, RecursionError)

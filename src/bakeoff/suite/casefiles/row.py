@@ -1,6 +1,5 @@
 """What the readers of case files take and give."""
 
-import re
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import Any, Literal, NamedTuple
@@ -9,6 +8,7 @@ from msgspec import Struct
 
 from bakeoff.suite.textfile import UserFile
 from bakeoff.support.errors import Problem
+from bakeoff.support.names import as_variable, loosely
 
 
 class Place(Struct, frozen=True):
@@ -36,21 +36,6 @@ class Row(Struct, frozen=True):
 
 
 Rows = Iterator[Row | Problem]
-
-
-@lru_cache(maxsize=4096)
-def loosely(name: str) -> str:
-    """Return one spelling for `Order ID`, `order-id` and `order_id`."""
-    return re.sub(r"[\s_-]+", "_", name.strip().casefold())
-
-
-@lru_cache(maxsize=4096)
-def as_variable(name: str) -> str:
-    """Return a column's name in templates: `price_usd` for `Price (USD)`, `_2024` for `2024`."""
-    if (words := loosely(name)).isidentifier():
-        return words
-    words = re.sub(r"[\W_]+", "_", words).rstrip("_")
-    return f"_{words}" if words[:1].isdigit() else words
 
 
 ANSWER_WORDS = (

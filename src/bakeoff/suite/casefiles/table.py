@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from bakeoff.suite.casefiles.row import CaseFile, Columns, Row, Rows, loosely
+from bakeoff.suite.casefiles.row import CaseFile, Columns, Row, Rows
 from bakeoff.support.errors import Problem
+from bakeoff.support.names import loosely
 from bakeoff.support.wording import counted, quote
 
 HEADER_WITHIN = 30
