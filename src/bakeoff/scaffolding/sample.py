@@ -1,5 +1,6 @@
 """What a case file suggests about a suite: its answers, its inputs, a prompt and a check."""
 
+import re
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,8 @@ _NEARLY_ALL = 0.8
 _SENTENCE_LENGTH = 15
 
 _INPUT_WORDS = ("input", "question", "text", "prompt", "query", "message", "problem", "instruction")
+_NUMBERING = re.compile(r"((\b|_)(no|nr|num|ref)\.?|[ _-](?P<word>number)|#|(?-i:[a-z]I)d)$", re.I)
+"""The end of a heading such as `Claim No.`, `Order Number`, `Ticket #` or `claimId`."""
 # A column with such a word in its name was written with the answer in hand.
 _HINDSIGHT_WORDS = frozenset(
     [
@@ -41,7 +44,7 @@ class Sample:
         self.first_rows: list[dict[str, Any]] = []
         """They lack `checks`, which in an inline case could run code."""
         self._has_ids = False
-        self._id_hashes: set[int] = set()
+        self._first_column_hashes: set[int] = set()
         findings = ProblemCollector(Document({}, Path.cwd()))
         usual = Columns([*RESERVED, *_INPUT_WORDS, *ANSWER_WORDS])
         for case in read_sources(entry, usual, findings):
@@ -64,20 +67,28 @@ class Sample:
                 if name not in self.columns:
                     self.columns[name] = ColumnSummary(key)
                 self.columns[name].add(value)
-                if name == self._id_column() and not is_blank(value):
-                    self._id_hashes.add(hash(as_text(value).strip()))
+                if name == next(iter(self.columns)) and not is_blank(value):
+                    self._first_column_hashes.add(hash(as_text(value).strip()))
 
     def _id_column(self) -> str | None:
         """Return the first column if it is one such as `ticket_id`, which only names its row."""
-        first = next(iter(self.columns))
-        return first if first.endswith("_id") else None
+        first, column = next(iter(self.columns.items()))
+        if first.endswith("_id"):
+            return first
+        numbering = _NUMBERING.search(column.heading)
+        if not numbering or not self._can_give_ids() or is_named_like_an_answer(first):
+            return None
+        # Beside only its answer, a `Phone Number` is the input.
+        return first if len(self.columns) > (2 if numbering["word"] else 1) else None
+
+    def _can_give_ids(self) -> bool:
+        """Say whether the file has no `id`, and its first column tells every row apart."""
+        return not self._has_ids and len(self._first_column_hashes) == self.rows
 
     def id_heading(self) -> str | None:
         """Return the heading of a column that can give the ids, if the file has no `id`."""
         name = self._id_column()
-        if name is None or self._has_ids or len(self._id_hashes) < self.rows:
-            return None
-        return self.columns[name].heading
+        return self.columns[name].heading if name and self._can_give_ids() else None
 
     def _content_columns(self) -> list[str]:
         return [name for name in self.columns if name != self._id_column()] or [*self.columns]
