@@ -1,8 +1,12 @@
-"""The warnings of `validate` about cases that would run, but would mislead."""
+"""Warnings about cases that would run, but would mislead.
+
+`validate` gives them all. A run gives only that of `EmptyAnswers`, which needs no second pass.
+"""
 
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 from bakeoff.checks.check import Check
@@ -10,6 +14,7 @@ from bakeoff.core.case import Case
 from bakeoff.suite.casefiles.row import Place, is_named_like_an_answer
 from bakeoff.suite.consumers import CaseConsumer
 from bakeoff.suite.document import ProblemCollector
+from bakeoff.suite.sources import RawCase
 from bakeoff.support.cells import read_cell, spells_collection
 from bakeoff.support.errors import InvalidError
 from bakeoff.support.jsondata import digest
@@ -56,6 +61,46 @@ class ExpectedAnswer:
             return [class_of(as_text(item)) for item in read_cell(text, bare_words=True)]
         separator = self.check.spec.get("separator")
         return list(map(class_of, text.split(separator) if separator else re.split("[,;\n]", text)))
+
+
+class EmptyAnswers:
+    """Finds the cases whose right answer is an empty cell, which is more often a gap than meant."""
+
+    def __init__(self, checks: Iterable[Check]) -> None:
+        # For `labels` an empty cell means no label, and a function may give it any meaning.
+        answers = (
+            ExpectedAnswer(check)
+            for check in checks
+            if check.variables and not check.function and check.kind.name != "labels"
+        )
+        self._answers = [answer for answer in answers if answer.exists]
+        self._counts: Counter[str] = Counter()
+        self._first_seen: dict[str, RawCase] = {}
+        self._has_nulls: set[str] = set()
+
+    def add(self, case: Case, raw: RawCase) -> None:
+        empty: set[str] = set()
+        for answer in self._answers:
+            names = [name for name in answer.variables if is_blank(case.values.get(name))]
+            with suppress(InvalidError):  # Trying the check on the case has reported it.
+                if names and not answer.text(case):
+                    empty.update(names)
+        for name in sorted(empty):
+            self._counts[name] += 1
+            self._first_seen.setdefault(name, raw)
+            if raw.fields.get(name) is None:
+                self._has_nulls.add(name)
+
+    def report(self, findings: ProblemCollector) -> None:
+        for name, first in self._first_seen.items():
+            condition = "not in ['', none]" if name in self._has_nulls else "!= ''"
+            remedy = f'leave such rows out with `where: "{name} {condition}"` under `cases`'
+            message = (
+                f"`{name}` is empty in {counted(self._counts[name], 'case')}, first here, so the "
+                "right answer is taken to be empty. If that is not meant, fill it in, or "
+                f"{'remove such cases' if first.is_inline else remedy}."
+            )
+            findings.add_problem(first.place.problem(message, "warning"))
 
 
 def audit_cases(

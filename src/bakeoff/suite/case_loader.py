@@ -11,6 +11,7 @@ from bakeoff.core.case import Case
 from bakeoff.core.run import Selection
 from bakeoff.gateway.route import Route
 from bakeoff.suite.arms import Arms
+from bakeoff.suite.case_audit import EmptyAnswers, audit_cases
 from bakeoff.suite.case_ids import CaseIds
 from bakeoff.suite.case_selection import ChosenCases
 from bakeoff.suite.casefiles.row import Columns, Place
@@ -81,6 +82,7 @@ class CaseLoader:
         self.tags: set[str] = set()
         """Every tag that a case has, whether or not this run tries the case."""
         self._unchecked = 0
+        self._empty_answers = EmptyAnswers(self.checks)
         self.spool = Spool(spec, self.checks, self._reader)
         self.all_check_kinds = {check.name: check.kind.name for check in self.checks}
         """The kind of every check by its name, whether or not this run tries its case."""
@@ -122,6 +124,8 @@ class CaseLoader:
         for consumer in self._consumers:
             consumer.report(self._columns, self._findings)
         self._warn_of_columns_written_as_text()
+        if not self._findings.has_errors:
+            self._empty_answers.report(self._findings)
         if not former_ids:
             self.spool.settle_id = self._ids.settle
         # Choosing while loading spares a pass, but it cannot draw a sample or know a longer id.
@@ -137,7 +141,6 @@ class CaseLoader:
 
     def audit(self) -> None:
         """After `read`, warn of cases that would run but mislead. This takes a second pass."""
-        from bakeoff.suite.case_audit import audit_cases
 
         def cases() -> Iterator[tuple[Case, Place, dict[str, Any]]]:
             for case, place in self.spool.placed_cases():
@@ -188,6 +191,7 @@ class CaseLoader:
         whole = self.spool.with_variables(case)
         for consumer in self._consumers:
             consumer.try_on(whole, raw, self._findings)
+        self._empty_answers.add(whole, raw)
         if case.checks:
             for check in self._own_checks(whole, raw):
                 self.all_check_kinds.setdefault(check.name, check.kind.name)
