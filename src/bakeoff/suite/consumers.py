@@ -117,7 +117,8 @@ class CaseConsumer:
         known = set(map(as_variable, columns))
         for template in self.templates:
             for typed in SINGLE_BRACES.findall(template.source):
-                if (name := as_variable(typed)) in known:
+                name = typed if typed.isidentifier() else as_variable(typed)
+                if as_variable(typed) in known:
                     findings.warn(
                         f"{{{typed}}} stays as it is. To fill it in, write {{{{ {name} }}}}.",
                         *self.path,
