@@ -440,3 +440,28 @@ def test_an_inline_case_may_have_a_value_called_file():
     cases = [{"id": "a", "file": "sales.csv"}]
     run = Suite(cases=cases, arms={"a": lambda file: file}, checks=[{"equals": "sales.csv"}]).run()
     assert run.arms["a"].passed == 1
+
+
+def test_one_column_that_the_suite_reads_finds_the_header_under_a_title_as_wide():
+    write("a.csv", "Sums;Q3\n\nq;note\na;b\nc;d\n")
+    run = Suite(cases="a.csv", arms={"a": {"recorded": "q"}}, checks=[checks.equals("a")]).run()
+    assert [attempt.output for attempt in run.attempts] == ["a", "c"]
+
+
+@pytest.mark.parametrize("table", ["Sums;Q3\nq;note\na;b\n", "Sums;Q3\nx;y;z\na;b;c\n"])
+def test_an_error_names_a_header_that_may_be_a_title(table):
+    message = refusal(suite(write("a.csv", table))[0])
+    assert 'Line 1, "Sums, Q3", was taken as the header' in message
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        'x,y\n"Dear Bo,\n\none, two, three\nfour, five, six",a\nb,c\n',
+        ",x,y\n\n0,a,b\n1,c,d\n",
+        "x,y\n\na,b\nc,d\n",
+    ],
+)
+def test_an_empty_line_alone_does_not_make_a_title_of_the_header(table):
+    built = Suite(cases=write("a.csv", table), arms={"a": lambda case: case["x"]})
+    assert built.run().arms["a"].passed == 2

@@ -73,3 +73,43 @@ def test_a_prompt_that_lists_the_classes_misleads_only_contains():
     assert not warnings(QUIZ, prompt, {"contains": "{{ truth }}", "not": True})
     [warning] = warnings(QUIZ, prompt, {"contains": "{{ truth }}"})
     assert "a model that only echoes it passes" in warning
+
+
+def test_a_heading_in_single_braces():
+    [warning] = warnings("q,Order ID,truth\na,1,x\n", "{{ q }} {Order ID}")
+    assert "{Order ID} stays as it is. To fill it in, write {{ order_id }}." in warning
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "where"),
+    [
+        ("a.csv", "out,Answer\na,a\nb,\nc, \n", "answer != ''"),
+        (
+            "a.jsonl",
+            '\n{"out":"a","answer":"a"}\n{"out":"b","answer":""}\n{"out":"c","answer":null}\n',
+            "answer not in ['', none]",
+        ),
+    ],
+    ids=["csv", "jsonl"],
+)
+def test_a_run_warns_once_of_empty_answers_and_keeps_its_verdict(name, text, where, caplog):
+    def pass_rate(**options):
+        suite = Suite(
+            cases={"file": name, **options},
+            arms={"a": {"recorded": "out"}},
+            checks=[{"equals": "{{ answer }}"}, {"overlap": "{{ answer }}"}],
+        )
+        return suite.run().arms["a"].pass_rate
+
+    write(name, text.encode())
+    assert pass_rate() == 1 / 3
+    [said] = caplog.messages
+    assert f"{name}:3: `answer` is empty in 2 cases" in said and f'where: "{where}"' in said
+    assert pass_rate(where=where) == 1
+    assert caplog.messages == [said]
+
+
+def test_an_empty_cell_that_has_a_meaning_is_no_empty_answer():
+    table = "q,truth\na,x\nb,\n"
+    assert not warnings(table, check={"labels": "{{ truth }}"})
+    assert not warnings(table, check={"equals": "{{ truth or 'none' }}"})

@@ -445,3 +445,76 @@ def test_imported_conversations_are_sent_whole_and_judged_against_the_logged_ans
 def test_a_files_encoding_is_written_into_the_suite():
     suite, _ = drafted("q\tanswer\né\tb\n".encode("utf-16"), "--encoding", "utf-16", name="a.txt")
     assert suite["cases"] == {"file": "a.txt", "encoding": "utf-16"}
+
+
+CLAIMS = "Claim No.;Text;Amount;Category\n1;Taxi;4;Travel\n2;Lunch €;5;Meals\n3;Train;6;Travel\n"
+PAIRS = "Text;Category\nTaxi;Travel\nLunch;Meals\nTrain;Travel\n"
+
+
+@pytest.mark.parametrize("name", ["c.csv", "c.xlsx"])
+@pytest.mark.parametrize(
+    ("title", "table"),
+    [
+        ("Claims;;;\nExported by Anna;2026-10-01;;\n;;;\n", CLAIMS),
+        ("Exported by Anna;2026-10-01\n\n", "Beleg;Betrag;Art\nTaxi;4;Reise\nZug;6;Reise\n"),
+        ("Expense claims;Q3\n\n", PAIRS),
+        ("Expense claims;Q3\nOwner;Anna\n", PAIRS),
+    ],
+    ids=["narrow", "unfamiliar", "as wide", "no gap"],
+)
+def test_a_title_of_two_cells_changes_nothing(name, title, table):
+    def draft(folder, text):
+        if name.endswith(".csv"):
+            write(name, text)
+        else:
+            book = openpyxl.Workbook()
+            for line in text.splitlines():
+                book.active.append(line.split(";"))
+            book.save(name)
+        init(folder, "--yes", "--cases", name, "--model", "ollama/a")
+        return written(folder), bakeoff.load(f"{folder}/bakeoff.yaml").dry_run().calls
+
+    assert draft("titled", title + table) == draft("clean", table)
+
+
+def test_a_file_in_another_encoding_is_answered_with_the_flag():
+    write("c.csv", CLAIMS.encode("cp1252"))
+    said = init("--model", "ollama/a", "--yes", "--cases", "c.csv", "--encoding", "cp1252", "new")
+    assert said.exit_code == 0
+    assert "`bakeoff init --encoding cp1252`" in init(answers=["", "none", *[""] * 4]).stderr
+
+
+def test_a_case_file_in_place_of_the_folder_is_answered_with_the_flag():
+    done = init(str(write("Expense claims.csv", CLAIMS)))
+    assert done.exit_code == 2 and "bakeoff init --cases 'Expense claims.csv'" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("prompt", "variable"),
+    [
+        ("{{ Item Description }} Which category?", "item_description"),
+        ("{{ text | upper }} {{ Claim No. | trim }}", "claim_no"),
+        ("{item_description}", "item_description"),
+        ("As {JSON}: {Item Descripton}", "item_description"),
+        ("Which category?", "text"),
+    ],
+)
+def test_a_misspelt_variable_is_answered_with_the_one_that_was_meant(prompt, variable):
+    with pytest.raises(bakeoff.BakeoffError, match=re.escape(f"{{{{ {variable} }}}}")):
+        drafted("Claim No.,Text,Item Description\n1,a,b\n", "--prompt", prompt)
+
+
+@pytest.mark.parametrize(
+    ("table", "is_id"),
+    [
+        *((CLAIMS.replace("Claim No.", each), True) for each in ("Claim No.", "No", "Claim #", "claimId", "Claim Number")),
+        (CLAIMS.replace("\n2;", "\n1;"), False),
+        (CLAIMS.replace("Claim No.", "Casino"), False),
+        ("Phone Number;Label\n+47 1;NO\n+46 2;SE\n", False),
+    ],
+)  # fmt: skip
+def test_a_first_column_that_numbers_the_rows_is_the_id_and_no_input(table, is_id):
+    suite, _ = drafted(table)
+    heading = table.partition(";")[0]
+    assert suite["cases"] == ({"file": "cases.csv", "id": heading} if is_id else "cases.csv")
+    assert (heading.split()[0].lower() in suite["prompts"]["v1"]) != is_id
