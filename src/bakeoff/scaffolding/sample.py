@@ -1,21 +1,18 @@
 """What a case file suggests about a suite: its answers, its inputs, a prompt and a check."""
 
+import re
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
 from bakeoff.scaffolding.column import FINAL_ANSWER_MARK, ColumnSummary, is_safe_in_a_template
 from bakeoff.suite.case_audit import tells_answer
-from bakeoff.suite.casefiles.row import (
-    ANSWER_WORDS,
-    Columns,
-    as_variable,
-    is_named_like_an_answer,
-)
+from bakeoff.suite.casefiles.row import ANSWER_WORDS, Columns, is_named_like_an_answer
 from bakeoff.suite.cases import RESERVED
 from bakeoff.suite.document import Document, ProblemCollector
 from bakeoff.suite.sources import read_sources
 from bakeoff.support.errors import InvalidError, SuiteError
+from bakeoff.support.names import as_variable
 from bakeoff.support.values import as_text, is_blank
 
 _FIRST_ROWS = 500
@@ -23,6 +20,8 @@ _NEARLY_ALL = 0.8
 _SENTENCE_LENGTH = 15
 
 _INPUT_WORDS = ("input", "question", "text", "prompt", "query", "message", "problem", "instruction")
+_NUMBERING = re.compile(r"((\b|_)(no|nr|num|ref)\.?|[ _-](?P<word>number)|#|(?-i:[a-z]I)d)$", re.I)
+"""The end of a heading such as `Claim No.`, `Order Number`, `Ticket #` or `claimId`."""
 # A column with such a word in its name was written with the answer in hand.
 _HINDSIGHT_WORDS = frozenset(
     [
@@ -45,7 +44,7 @@ class Sample:
         self.first_rows: list[dict[str, Any]] = []
         """They lack `checks`, which in an inline case could run code."""
         self._has_ids = False
-        self._id_hashes: set[int] = set()
+        self._first_column_hashes: set[int] = set()
         findings = ProblemCollector(Document({}, Path.cwd()))
         usual = Columns([*RESERVED, *_INPUT_WORDS, *ANSWER_WORDS])
         for case in read_sources(entry, usual, findings):
@@ -68,30 +67,33 @@ class Sample:
                 if name not in self.columns:
                     self.columns[name] = ColumnSummary(key)
                 self.columns[name].add(value)
-                if name == self._id_column() and not is_blank(value):
-                    self._id_hashes.add(hash(as_text(value).strip()))
-
-    @property
-    def is_whole(self) -> bool:
-        """Whether `first_rows` are all the rows."""
-        return self.rows <= _FIRST_ROWS
+                if name == next(iter(self.columns)) and not is_blank(value):
+                    self._first_column_hashes.add(hash(as_text(value).strip()))
 
     def _id_column(self) -> str | None:
         """Return the first column if it is one such as `ticket_id`, which only names its row."""
-        first = next(iter(self.columns))
-        return first if first.endswith("_id") else None
+        first, column = next(iter(self.columns.items()))
+        if first.endswith("_id"):
+            return first
+        numbering = _NUMBERING.search(column.heading)
+        if not numbering or not self._can_give_ids() or is_named_like_an_answer(first):
+            return None
+        # Beside only its answer, a `Phone Number` is the input.
+        return first if len(self.columns) > (2 if numbering["word"] else 1) else None
+
+    def _can_give_ids(self) -> bool:
+        """Say whether the file has no `id`, and its first column tells every row apart."""
+        return not self._has_ids and len(self._first_column_hashes) == self.rows
 
     def id_heading(self) -> str | None:
         """Return the heading of a column that can give the ids, if the file has no `id`."""
         name = self._id_column()
-        if name is None or self._has_ids or len(self._id_hashes) < self.rows:
-            return None
-        return self.columns[name].heading
+        return self.columns[name].heading if name and self._can_give_ids() else None
 
     def _content_columns(self) -> list[str]:
         return [name for name in self.columns if name != self._id_column()] or [*self.columns]
 
-    def _main_input(self) -> str:
+    def main_input(self) -> str:
         """Return the column that is surest to be an input. Of equals, that is the first."""
 
         def likelihood(name: str) -> tuple[bool, ...]:
@@ -108,7 +110,7 @@ class Sample:
 
     def answer_column(self, taken: Collection[str]) -> str | None:
         """Return the column likeliest to hold the right answers, of those that are not `taken`."""
-        taken = taken or [self._main_input()]
+        taken = taken or [self.main_input()]
         free = [name for name in self._content_columns() if name not in taken]
         # `is_correct` grades an answer, and is not one.
         named = [name for name in free if name != "correct" and not name.startswith("is_")]
@@ -120,7 +122,7 @@ class Sample:
 
     def inputs_for(self, answers: str | None) -> list[str]:
         """Return the columns that a prompt can show without giving away the right answer."""
-        main = self._main_input()
+        main = self.main_input()
         # Where the answers are not known, any other column might hold them.
         if answers is None or self.columns[main].holds_messages:
             return [main]
@@ -161,7 +163,7 @@ class Sample:
     def check_for(self, answers: str) -> str:
         """Suggest the kind of check. A logged conversation's free text is for a judge."""
         check = self.columns[answers].suggested_check()
-        is_conversation = self.columns[self._main_input()].holds_messages
+        is_conversation = self.columns[self.main_input()].holds_messages
         return "judge" if is_conversation and check == "contains" else check
 
     def expression_for(self, answers: str, check: str | None) -> str:
