@@ -164,7 +164,8 @@ def program_recording_key(arm: str, identity: ArmIdentity, values: Any) -> Recor
     code = {"code": identity.code} if identity.code else {}
     # The arm's name tells apart two objects of one class, whose state cannot be seen.
     to = {**identity.definition, **code, "arm": arm}
-    captured = digest(identity.address)[:12] if "python" in to and identity.address else ""
+    # A function's address is a checksum of what it captured.
+    captured = identity.address[:12] if "python" in to and identity.address else ""
     return RecordingKey(to, as_written(values), captured)
 
 

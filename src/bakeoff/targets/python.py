@@ -15,6 +15,7 @@ from bakeoff.gateway.clock import CallClock
 from bakeoff.gateway.session import CallSession
 from bakeoff.providers.http import Http
 from bakeoff.support.errors import InvalidError
+from bakeoff.support.jsondata import digest
 from bakeoff.support.privacy import without_credentials
 from bakeoff.support.template import DataTemplate
 from bakeoff.support.validation import Name
@@ -56,7 +57,9 @@ class PythonTarget(OwnCodeTarget):
 
     def address(self) -> Any:
         # A closure may capture a port or a folder, so this cannot be held against a recording.
-        return without_credentials(self._function.captured_values()) or None
+        # It may also capture a whole corpus, which each call's key could not afford to hold.
+        captured = without_credentials(self._function.captured_values())
+        return digest(captured) if captured else None
 
     def code_files(self) -> list[Path]:
         return self._function.files
