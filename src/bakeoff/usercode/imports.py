@@ -14,28 +14,31 @@ from bakeoff.usercode.function import is_library
 
 def imported_modules(files: Iterable[Path]) -> dict[str, Path]:
     """The file of each such module, by its name. One that Python has not loaded is not found."""
-    unread = [file for file in set(files) if file.suffix == ".py" and not is_library(str(file))]
-    loaded = _own_modules() if unread else {}
-    names = {file: name for name, file in loaded.items()}
+    own = (file for file in set(files) if _is_own_source(str(file)))
+    unread = [(file, _module_name(file)) for file in own]
     found: dict[str, Path] = {}
     while unread:
-        file = unread.pop()
-        for name in _imported_by(file, names.get(file, "")):
-            if name in loaded and name not in found:
-                found[name] = loaded[name]
-                unread.append(loaded[name])
+        for name in _imported_by(*unread.pop()):
+            if name not in found and _is_own_source(file := _file_of(name)):
+                found[name] = Path(file)
+                unread.append((found[name], name))
     return found
 
 
-def _own_modules() -> dict[str, Path]:
+def _is_own_source(file: str) -> bool:
+    return file.endswith(".py") and not is_library(file)
+
+
+def _file_of(module: str) -> str:
     # Asking a lazy module for an attribute could import it, so its dictionary is read instead.
-    modules = sys.modules.copy().items()
-    files = {name: getattr(each, "__dict__", {}).get("__file__") for name, each in modules}
-    return {
-        name: Path(file)
-        for name, file in files.items()
-        if isinstance(file, str) and file.endswith(".py") and not is_library(file)
-    }
+    return str(getattr(sys.modules.get(module), "__dict__", {}).get("__file__", ""))
+
+
+def _module_name(file: Path) -> str:
+    """The name under which a file was imported, from which its relative imports start."""
+    ending = file.parent.name if file.stem == "__init__" else file.stem
+    likely = (name for name in list(sys.modules) if name.endswith(ending))
+    return next((name for name in likely if _file_of(name) == str(file)), "")
 
 
 def _imported_by(file: Path, module: str) -> set[str]:
