@@ -28,6 +28,7 @@ def play_along(request):
     return '{"reason": "Fine.", "score": 5, "winner": "A"}' if is_judging else request.prompt
 
 
+@pytest.mark.slow
 def test_the_readme_runs(server):
     run_examples(README, server)
 

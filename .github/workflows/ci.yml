@@ -49,6 +49,8 @@ jobs:
         with:
           python-version: "3.11"
       - name: Run the tests that need no sandbox and no other program
-        run: >-
-          uv run --extra test pytest
-          tests/commands tests/reports tests/runs tests/suites tests/verdicts tests/windows
+        run: |
+          uv run --extra test pytest $FOLDERS
+          uv run --extra test pytest $FOLDERS -m slow
+        env:
+          FOLDERS: tests/commands tests/reports tests/runs tests/suites tests/verdicts tests/windows

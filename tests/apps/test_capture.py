@@ -501,6 +501,7 @@ def test_a_call_that_breaks_is_an_error_and_is_not_kept(vendor, reply):
     assert len(vendor.requests) == 2
 
 
+@pytest.mark.slow
 def test_a_stream_that_times_out_partway_is_not_joined_to_a_second_one(vendor):
     first = b'data: {"choices": [{"delta": {"content": "Sun"}}]}\n\n'
     vendor.script(Reply(chunks=[first, vendor.stopping.wait], headers=STREAM))

@@ -30,6 +30,7 @@ SUITE = """
 """
 
 
+@pytest.mark.slow
 def test_the_commands_take_a_python_file_with_their_flags(server):
     serve_as_vendors(server)
     write("evals/weather.py", SUITE)

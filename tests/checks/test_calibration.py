@@ -10,6 +10,7 @@ from bakeoff import Suite, SuiteError, UsageError, calibrate, checks
 from support.helpers import cli, cli_json, flat, public_data, stats_reference, write
 
 
+@pytest.mark.slow
 def test_llmbar_is_reproduced():
     verdicts = public_data("llmbar/verdicts.csv")
     columns = {"truth": "gold", "verdict": "verdict_original", "swapped": "verdict_swapped"}

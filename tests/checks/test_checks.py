@@ -212,6 +212,7 @@ def test_a_tuple_in_a_tool_call_is_the_list_that_json_would_hold():
     )
 
 
+@pytest.mark.slow
 def test_a_runaway_pattern_is_stopped():
     result = attempt("a" * 60 + "!", checks.matches("^(a|aa)+(?<!b)\\1$"))
     assert "limit of 2 s" in result.error
@@ -501,6 +502,7 @@ def test_with_gives_a_function_arguments_that_win_over_a_column_and_count_as_an_
     assert "`limt`" in refusal(Suite(cases=[{}], arms={"a": lambda: ""}, checks=[wrong]))
 
 
+@pytest.mark.slow
 def test_cases_that_each_name_their_own_check_take_work_in_proportion():
     def calls_for(count):
         cases = [{"out": "x", "checks": [{"name": f"k{n}", "label": "x"}]} for n in range(count)]

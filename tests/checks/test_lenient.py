@@ -159,6 +159,7 @@ def test_a_json_number_has_a_decimal_point_whatever_the_language():
     assert [score.passed for [score] in found] == [True, True]
 
 
+@pytest.mark.slow
 def test_on_recorded_working_it_passes_exactly_what_the_published_rules_pass():
     systems = {"6b_finetuning": 286, "175b_verification": 742}
     run = Suite(

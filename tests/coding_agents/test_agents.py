@@ -416,6 +416,7 @@ def test_a_cap_is_a_failure(subtype, finish):
     assert (found.status, found.finish, found.cost_usd) == ("fail", finish, 0.01)
 
 
+@pytest.mark.slow
 def test_a_hang_is_a_failure_with_its_cost_and_leaves_no_process():
     seconds = f"600.{os.getpid()}"
     found = attempt(f"sh (setsid sleep {seconds} &); sleep {seconds}", timeout=1.5)
@@ -423,6 +424,7 @@ def test_a_hang_is_a_failure_with_its_cost_and_leaves_no_process():
     assert sleepers(seconds) == []
 
 
+@pytest.mark.slow
 def test_closing_the_terminal_leaves_no_process():
     seconds = f"60.{os.getpid()}"
     arms = {"a": {"agent": "claude-code", "rehearse": False}}
@@ -475,6 +477,7 @@ def test_the_suites_budget_stops_agents_too():
     assert (starts(), run.gate.exit_code) == (2, 3)
 
 
+@pytest.mark.slow
 def test_a_dry_run_takes_the_arms_cap_as_its_ceiling_and_learns_from_the_cache():
     arms = {"a": {"agent": "claude-code", "max_cost_usd": 0.5, "rehearse": False}}
     suite = {"cases": [{"task": counting("")}], "arms": arms, "max_cost_usd": 5}
@@ -490,12 +493,14 @@ def test_a_dry_run_takes_the_arms_cap_as_its_ceiling_and_learns_from_the_cache()
     assert "3 calls would likely cost $0.030, and at most $1.50." in forecast()
 
 
+@pytest.mark.slow
 def test_starts_are_spaced():
     run = agent_suite("sh date +%s.%N", suite={"trials": 2}, spacing=1).run()
     first, second = sorted(float(each.output) for each in run.attempts)
     assert second - first > 0.3
 
 
+@pytest.mark.slow
 def test_the_examples_check_passes_only_the_task_that_was_done():
     step = """sed -i.old 's/split(" ")/split()/' text.py"""
     shutil.copytree(PROJECT / "examples" / "skill", "skill")
@@ -506,13 +511,14 @@ def test_the_examples_check_passes_only_the_task_that_was_done():
     assert [each.case for each in attempts if each.scores[0].passed] == ["spaces"]
 
 
+@pytest.mark.slow
 def test_pytest_pays_only_when_told_to():
     del os.environ["BAKEOFF_PAID_AGENTS"]
     assert "--bakeoff-agents" in refusal(agent_suite(counting("")))
     assert attempt(script=[]).cost_usd == 0
     suite = {"cases": [{"task": counting("")}], "arms": {"a": {"agent": "claude-code"}}}
     write("a.bakeoff.yaml", json.dumps(suite))
-    command = [sys.executable, "-m", "pytest", "-p", "no:hypothesispytest", "--bakeoff-agents"]
+    command = [sys.executable, "-m", "pytest", "--assert=plain", "--bakeoff-agents"]
     assert subprocess.run(command, capture_output=True).returncode == 0 and starts() == 1
 
 
@@ -557,6 +563,7 @@ def test_the_sandbox_holds_the_agent_and_its_checks():
     assert (found.status, found.output) == ("pass", "no\n")
 
 
+@pytest.mark.slow
 def test_a_trigger_rate_counts_prompts_rivals_and_errors():
     write("skills/greet/SKILL.md", SKILL.format("greet").replace("\n", "\r\n").encode())
     write("skills/wave/SKILL.md", SKILL.format("wave"))

@@ -24,6 +24,7 @@ def commands_in(output):
     return [line for line in re.split("[\r\n]", output) if CI_COMMAND.search(line)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("wanted", "code"), [("Oslo", 0), ("Bergen", 1)])
 def test_a_reader_that_has_closed_changes_no_attempt_and_no_exit_code(wanted, code, server):
     replies = iter([failure(503, headers={"retry-after": "0"}), "Oslo"])

@@ -26,7 +26,7 @@ def model(server):
     )
 
 
-PYTEST = [sys.executable, "-m", "pytest", "-v", "-p", "no:hypothesispytest"]
+PYTEST = [sys.executable, "-m", "pytest", "-v", "--assert=plain", "-p", "no:hypothesispytest"]
 
 
 def run_pytest(*arguments):
@@ -44,6 +44,7 @@ def test_each_arm_and_case_is_a_test_and_the_calls_are_made_together(server):
     assert "1 failed, 1 passed, 1 error" in output
 
 
+@pytest.mark.slow
 def test_only_selected_tests_are_paid_for_and_they_replay(server):
     write("bakeoff.yaml", SUITE)
     assert "1 passed" in run_pytest(
@@ -54,6 +55,7 @@ def test_only_selected_tests_are_paid_for_and_they_replay(server):
     assert len(server.requests) == 1
 
 
+@pytest.mark.slow
 def test_suite_objects_are_collected_and_xdist_workers_run_each_only_once():
     write(
         "test_app.py",
@@ -78,11 +80,13 @@ def test_suite_objects_are_collected_and_xdist_workers_run_each_only_once():
     assert os.path.getsize("calls") == 24  # noqa: PTH202
 
 
+@pytest.mark.slow
 def test_a_bad_suite_is_a_collection_error_with_its_line():
     write("a.bakeoff.yaml", SUITE + "trails: 2")
     assert "a.bakeoff.yaml:5: trails: unknown key" in run_pytest()
 
 
+@pytest.mark.slow
 def test_a_case_that_the_run_never_finished_is_an_error_that_says_why():
     write(
         "test_app.py",
@@ -103,6 +107,7 @@ def test_a_case_that_the_run_never_finished_is_an_error_that_says_why():
     assert "KeyError" not in output
 
 
+@pytest.mark.slow
 def test_case_text_is_no_command_for_ci():
     write(
         "a.bakeoff.yaml", SUITE.replace("id: wrong, q: Bergen", "id: '##[error]a', q: '##vso[b.c]'")
@@ -112,6 +117,7 @@ def test_case_text_is_no_command_for_ci():
     assert "##[" not in output and "##vso[" not in output
 
 
+@pytest.mark.slow
 def test_sigterm_to_pytest_ends_a_command_even_one_that_clears_its_environment():
     seconds = f"602.{os.getpid()}"
     # Its input ends only after the watchdog has been told of it, so the kill cannot come too soon.

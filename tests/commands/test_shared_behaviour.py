@@ -33,6 +33,7 @@ def write_judged_suite(server, first_line=""):
 JUDGE = ("evals.py", "--check", "fine", "--truth", "human")
 
 
+@pytest.mark.slow
 def test_a_python_suite_needs_no_key_for_a_dry_run_or_a_replay(server):
     write_judged_suite(server, 'key = os.environ["OPENAI_API_KEY"]')
     cli("run", "evals.py", "--record", "calls.jsonl", env={"OPENAI_API_KEY": "k"})
@@ -43,6 +44,7 @@ def test_a_python_suite_needs_no_key_for_a_dry_run_or_a_replay(server):
     assert "OPENAI_API_KEY" in cli(*improve, code=2).stderr
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name == "nt", reason="it sends signals")
 def test_a_cancelled_calibration_ends_as_an_interrupted_run(server):
     write_judged_suite(server)

@@ -574,6 +574,7 @@ def test_a_config_with_no_assertion_passes_as_in_promptfoo():
     assert run_config("providers: [echo]\ntests: [{vars: {prompt: a}}]").gate.exit_code == 0
 
 
+@pytest.mark.slow
 @needs_node
 def test_kill_9_ends_node_even_in_an_endless_loop():
     script = "(process.mainModule.require('fs').writeFileSync('pid', `${process.pid}`), eval('for (;;);'))"
@@ -594,6 +595,7 @@ def test_kill_9_ends_node_even_in_an_endless_loop():
     wait_until(has_ended)
 
 
+@pytest.mark.slow
 @needs_node
 def test_typescript_is_loaded_as_an_assertion_and_as_a_provider(server):
     pytest.importorskip("dukpy")
@@ -605,6 +607,7 @@ def test_typescript_is_loaded_as_an_assertion_and_as_a_provider(server):
     ]
 
 
+@pytest.mark.slow
 @needs_node
 def test_typescript_that_cannot_be_loaded_is_named_with_its_line_or_the_remedy(monkeypatch):
     pytest.importorskip("dukpy")

@@ -71,6 +71,7 @@ def test_the_users_own_prompt_is_refused_as_the_output_before_any_call(suite, se
     assert not server.requests
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name == "nt", reason="it sends signals")
 def test_after_a_kill_it_goes_on_without_paying_twice(suite, server):
     server.answer = lambda request: HANG if len(server.requests) == 30 else answer(request)

@@ -209,6 +209,7 @@ def test_runs_that_go_on_at_once_share_their_batches(vendor):
     assert [run.arms["m@p"].passed for run in runs] == [3] * 3 and paid_once(vendor)
 
 
+@pytest.mark.slow
 def test_a_kill_before_the_id_arrives_and_ctrl_c_lose_nothing(vendor):
     write(
         "bakeoff.yaml",

@@ -87,6 +87,7 @@ def test_empty_cut_short_and_refused_answers_are_checked_like_any_other(server):
     assert "cut short" in str(run)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("as_date", [False, True])
 def test_retry_after_is_obeyed_visibly_and_left_out_of_latency(server, caplog, as_date):
     times = []

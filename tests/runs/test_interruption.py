@@ -35,6 +35,7 @@ def stored_attempts():
         return 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_a_run_stopped_twice_resumes_to_the_right_totals_and_pays_for_nothing_again(server, how):
     write_suite(server, cases=120)
@@ -59,6 +60,7 @@ def test_a_run_stopped_twice_resumes_to_the_right_totals_and_pays_for_nothing_ag
     assert "no unfinished run" in cli("run", "--resume", code=2).stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("definition", ["def", "async def"])
 def test_ctrl_c_does_not_wait_for_a_stuck_function(definition):
     write(
@@ -108,6 +110,7 @@ def test_a_store_or_output_that_cannot_be_written_is_refused_before_any_call(ser
     assert not server.requests
 
 
+@pytest.mark.slow
 def test_a_disk_that_fills_is_one_message_and_the_run_can_be_resumed(server):
     import resource
 
@@ -182,6 +185,7 @@ def test_a_resumed_run_writes_its_files_takes_a_baseline_and_is_the_latest(serve
     assert ",fail," in Path("out.csv").read_text() and open_run().id == first.id
 
 
+@pytest.mark.slow
 def test_a_run_stopped_while_confirming_does_not_pass(server):
     write_suite(server, cases=1)
     cli("run")

@@ -90,6 +90,7 @@ def kill_a_run(server, after_calls):
     server.answer = behave
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(int(os.environ.get("BAKEOFF_TEST_SUITES", 4))))
 def test_every_way_of_running_gives_the_same_statuses_and_exit_code(server, seed):
     chance = random.Random(seed)

@@ -119,6 +119,7 @@ def test_libraries_are_imported_only_where_they_are_needed():
     assert ours == {"bakeoff", "bakeoff.pytest_plugin"}
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="this system cannot fork")
 def test_a_process_that_is_forked_after_a_run_can_run_too():
     script = """

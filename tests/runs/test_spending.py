@@ -319,6 +319,7 @@ def test_concurrency_settles_at_what_the_server_admits(server):
     assert 0 < len(refused) < 100
 
 
+@pytest.mark.slow
 def test_one_throttled_model_does_not_hold_up_the_other(server):
     served = Counter()
 
@@ -335,6 +336,7 @@ def test_one_throttled_model_does_not_hold_up_the_other(server):
     ]
 
 
+@pytest.mark.slow
 def test_requests_are_spaced_and_the_wait_is_not_latency(server):
     times = []
     server.answer = lambda request: times.append(time.monotonic()) or "ok"

@@ -118,6 +118,7 @@ def test_a_command_gets_values_as_arguments_and_input_with_no_shell():
     assert not Path("hacked").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 def test_a_command_that_times_out_leaves_no_process_behind():
     write("slow.sh", "#!/bin/sh\nsleep 300 &\necho $! > child\nwait\n").chmod(0o755)

@@ -238,6 +238,7 @@ def test_a_case_file_cannot_name_code_outside_the_suites_folder(reference):
     assert "only name a .py file under the suite's folder" in refusal(suite("a.jsonl")[0])
 
 
+@pytest.mark.slow
 def test_editing_the_file_during_a_run_changes_nothing():
     write("a.jsonl", "".join(json.dumps({"q": f"{n}" * 500}) + "\n" for n in range(1000)))
 
@@ -335,6 +336,7 @@ def test_a_formula_with_no_stored_value_is_never_silently_empty(caplog):
     assert "b.xlsx:2: the formula in E2 (`note`)" in caplog.text
 
 
+@pytest.mark.slow
 def test_aliases_count_towards_the_size_of_a_case():
     text = "x" * 100_000
     write("a.yaml", f"- a: &a {text}\n  q: [{', '.join(['*a'] * 1100)}]\n  expected: b\n")

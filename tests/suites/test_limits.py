@@ -37,6 +37,7 @@ def test_a_huge_suite_file():
     assert "over the limit of 20 MB" in said_under_the_cap(2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "start"),
     [("a.csv", 'q\n"'), ("a.jsonl", '{"q": "'), ("a.json", '[{"q": "'), ("a.yaml", '- q: "')],
@@ -86,12 +87,14 @@ def test_a_prompt_that_would_never_end(server, prompt):
     assert "over the limit of 32 MB" in said_under_the_cap(2)
 
 
+@pytest.mark.slow
 def test_a_reply_that_would_never_end(server):
     on_server(server, "{{ q }}")
     server.script(Reply(chunks=[b"x" * 2**20] * 2048))
     assert "over the limit of 32 MB" in said_under_the_cap(3)
 
 
+@pytest.mark.slow
 def test_a_regular_expression_that_would_never_end():
     suite = {"cases": [{"q": "a" * 99}], "arms": {"a": {"recorded": "q"}}}
     write("bakeoff.yaml", json.dumps(suite | {"checks": [{"matches": "(a|aa)+$b"}]}))

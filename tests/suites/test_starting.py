@@ -326,6 +326,7 @@ def test_a_suite_in_json_may_escape_an_emoji():
         read_data(UserFile(Path("a.json")), json.dumps("\ud83d"))
 
 
+@pytest.mark.slow
 def test_bash_completes_commands_flags_examples_runs_and_files():
     marks_suite({"a": ["1"]}).run(name="monday")
     script = """
@@ -346,6 +347,7 @@ def sums_with_a_word_on_line_602():
     write("sums.csv", "q,answer\n" + "".join(f"{n}+0,{n}\n" for n in range(600)) + "1/0,none\n")
 
 
+@pytest.mark.slow
 def test_an_answer_that_only_a_late_row_refutes_is_asked_again_and_the_earlier_ones_are_kept():
     sums_with_a_word_on_line_602()
     done = init(answers=["", "Sum: {{ q }}", "", "", "number", "", "equals", "ollama/small"])
@@ -354,6 +356,7 @@ def test_an_answer_that_only_a_late_row_refutes_is_asked_again_and_the_earlier_o
     assert written()["checks"] == [{"equals": "{{ answer }}", "ignore_case": True}]
 
 
+@pytest.mark.slow
 def test_a_flag_that_only_a_late_row_refutes_is_named_and_nothing_is_written():
     sums_with_a_word_on_line_602()
     done = cli("init", "--cases", "sums.csv", "--check", "number", code=2)
@@ -402,6 +405,7 @@ def test_a_worked_solution_is_drafted_as_a_number():
     assert run.arms["a"].passed == 1
 
 
+@pytest.mark.slow
 def test_a_real_export_is_drafted_with_every_class_and_without_its_blank_labels():
     classes = [f"class_{letter}{n}" for letter in "abcdefg" for n in range(11)]
     labels = [
@@ -428,6 +432,7 @@ def test_a_real_export_is_drafted_with_every_class_and_without_its_blank_labels(
     assert bakeoff.load().dry_run().calls == len(labels) - 2
 
 
+@pytest.mark.slow
 def test_all_of_banking77s_classes_are_offered():
     init("--yes", "--cases", str(public_data("banking77/test.csv")), "--model", "ollama/a")
     assert len(written()["prompts"]["v1"].split(", ")) == 77

@@ -17,6 +17,7 @@ def table(name):
         return list(csv.DictReader(file))
 
 
+@pytest.mark.slow
 def test_gsm8k():
     published = {
         "6b_finetuning": 286,
@@ -34,6 +35,7 @@ def test_gsm8k():
     }
 
 
+@pytest.mark.slow
 def test_big_bench_hard():
     rows = table("bbh/published.csv")
     assert len(rows) == 36
@@ -57,6 +59,7 @@ def test_tau_bench():
     assert [round(rate, 3) for rate in arm.pass_all_k.values()] == [0.420, 0.273, 0.220, 0.200]
 
 
+@pytest.mark.slow
 def test_cruxeval():
     rows = table("cruxeval/published.csv")
     assert len(rows) == 103

@@ -76,6 +76,7 @@ def test_a_race_gives_no_intervals_and_is_no_baseline():
         recorded(columns()).race(baseline="race.json")
 
 
+@pytest.mark.slow
 def test_the_order_of_the_file_does_not_matter_and_the_seed_does():
     def tried(cases, **options):
         return {(each.arm, each.case) for each in recorded(cases).race(**options).attempts}

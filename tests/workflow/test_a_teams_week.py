@@ -9,6 +9,8 @@ from collections import Counter
 from contextlib import chdir, contextmanager
 from pathlib import Path
 
+import pytest
+
 import bakeoff
 
 from support.helpers import cli, flat, only, write
@@ -91,6 +93,7 @@ def added_lines():
     return {name: (int(added), int(removed)) for added, removed, name in rows}
 
 
+@pytest.mark.slow
 def test_a_teams_week(server):
     model = NoisyModel(server)
     os.environ["LAB_URL"] = server.url

@@ -117,6 +117,7 @@ def github(server, tmp_path, monkeypatch):
     return GitHub(server, tmp_path / "runner")
 
 
+@pytest.mark.slow
 def test_one_comment_follows_the_pull_request(github):
     code, _, summary = github.run_job(suites="evals/*.yaml")
     assert code == 1 and "broken: b in app" in summary
@@ -142,6 +143,7 @@ def test_inputs_stay_text_and_a_run_that_cannot_start_says_so(github):
     assert "There is no report" in summary and only(github.comments)["body"].endswith(summary)
 
 
+@pytest.mark.slow
 def test_a_token_that_cannot_comment_leaves_the_job_to_the_gate(github):
     github.can_write = False
     code, log, summary = github.run_job(suites="evals/a.yaml", arguments="--id a")

@@ -175,6 +175,7 @@ def test_a_mistake_in_any_suite_stops_all_before_the_first_call(server, two_suit
     assert not server.requests
 
 
+@pytest.mark.slow
 def test_suites_share_a_recording_and_each_baseline_gets_its_own_suites_run(server, two_suites):
     cli("run", *two_suites, "--no-baseline", "--replay", "calls.jsonl", "--record", "calls.jsonl")
     for name in "aba":
