@@ -156,7 +156,7 @@ def test_the_report_fits_80_columns_and_flags_weak_tags():
     short = str(marks_suite(arms, cases=cases).run())
     assert "Weak tags in" in short and "hard (0% of 5)." in flat(short) and "easy" not in short
     report = cli("report", "-v").stdout
-    assert max(map(len, (short + report).splitlines())) <= 80
+    assert max(map(len, f"{short}\n{report}".splitlines())) <= 80
     assert "hard ! 0% of 5" in flat(report) and "easy 100% of 5" in flat(report)
     assert report.count("expected: ") == 5
 
