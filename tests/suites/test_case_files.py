@@ -444,13 +444,14 @@ def test_an_inline_case_may_have_a_value_called_file():
     assert run.arms["a"].passed == 1
 
 
-def test_one_column_that_the_suite_reads_finds_the_header_under_a_title_as_wide():
-    write("a.csv", "Sums;Q3\n\nq;note\na;b\nc;d\n")
-    run = Suite(cases="a.csv", arms={"a": {"recorded": "q"}}, checks=[checks.equals("a")]).run()
-    assert [attempt.output for attempt in run.attempts] == ["a", "c"]
+def test_rows_above_a_gap_are_never_dropped_as_the_title_of_wider_ones():
+    table = write("a.csv", "Satz,Art\neins,a\nzwei,b\n\nvier,b,unsure\nelf,a,check\n")
+    assert "a.csv:5: this row has 3" in refusal(Suite(cases=table, arms={"a": lambda case: ""}))
 
 
-@pytest.mark.parametrize("table", ["Sums;Q3\nq;note\na;b\n", "Sums;Q3\nx;y;z\na;b;c\n"])
+@pytest.mark.parametrize(
+    "table", ["Sums;Q3\n\nq;note\na;b\n", "Sums;Q3\nq;note\na;b\n", "Sums;Q3\nx;y;z\na;b;c\n"]
+)
 def test_an_error_names_a_header_that_may_be_a_title(table):
     message = refusal(suite(write("a.csv", table))[0])
     assert 'Line 1, "Sums, Q3", was taken as the header' in message

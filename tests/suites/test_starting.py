@@ -516,6 +516,7 @@ def test_a_misspelt_variable_is_answered_with_the_one_that_was_meant(prompt, var
         (CLAIMS.replace("\n2;", "\n1;"), False),
         (CLAIMS.replace("Claim No.", "Casino"), False),
         ("Phone Number;Label\n+47 1;NO\n+46 2;SE\n", False),
+        ("Part No.;Expected\nA-1;bolt\nB-2;nut\n", False),
     ],
 )  # fmt: skip
 def test_a_first_column_that_numbers_the_rows_is_the_id_and_no_input(table, is_id):

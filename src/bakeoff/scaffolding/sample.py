@@ -20,7 +20,7 @@ _NEARLY_ALL = 0.8
 _SENTENCE_LENGTH = 15
 
 _INPUT_WORDS = ("input", "question", "text", "prompt", "query", "message", "problem", "instruction")
-_NUMBERING = re.compile(r"((\b|_)(no|nr|num|ref)\.?|[ _-](?P<word>number)|#|(?-i:[a-z]I)d)$", re.I)
+_NUMBERING = re.compile(r"((\b|_)(no|nr|num|ref)\.?|[ _-]number|#|(?-i:[a-z]I)d)$", re.I)
 """The end of a heading such as `Claim No.`, `Order Number`, `Ticket #` or `claimId`."""
 # A column with such a word in its name was written with the answer in hand.
 _HINDSIGHT_WORDS = frozenset(
@@ -75,11 +75,10 @@ class Sample:
         first, column = next(iter(self.columns.items()))
         if first.endswith("_id"):
             return first
-        numbering = _NUMBERING.search(column.heading)
-        if not numbering or not self._can_give_ids() or is_named_like_an_answer(first):
+        # Beside only its answer, a `Part No.` is the input.
+        if len(self.columns) < 3 or is_named_like_an_answer(first):
             return None
-        # Beside only its answer, a `Phone Number` is the input.
-        return first if len(self.columns) > (2 if numbering["word"] else 1) else None
+        return first if _NUMBERING.search(column.heading) and self._can_give_ids() else None
 
     def _can_give_ids(self) -> bool:
         """Say whether the file has no `id`, and its first column tells every row apart."""

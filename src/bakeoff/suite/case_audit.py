@@ -67,11 +67,12 @@ class EmptyAnswers:
     """Finds the cases whose right answer is an empty cell, which is more often a gap than meant."""
 
     def __init__(self, checks: Iterable[Check]) -> None:
-        # For `labels` an empty cell means no label, and a function may give it any meaning.
+        # Nothing is a fair answer for these two kinds, and a function may give it any meaning.
+        exempt = ("labels", "json_equals")
         answers = (
             ExpectedAnswer(check)
             for check in checks
-            if check.variables and not check.function and check.kind.name != "labels"
+            if check.variables and not check.function and check.kind.name not in exempt
         )
         self._answers = [answer for answer in answers if answer.exists]
         self._counts: Counter[str] = Counter()

@@ -36,9 +36,6 @@ def find_header(top: Sequence[Cells], columns: Columns) -> Header:
         known = columns.count_in(cells)
         # One familiar word under rows as wide as its own is a value, not a header.
         is_plausible = known > 1 or widest_above <= max(1, filled(cells) - 1)
-        if known and not is_plausible and _is_set_apart(top, number):
-            # One such row above a gap is a title, but two would be a table of their own.
-            is_plausible = sum(filled(each) >= filled(cells) for each in top[:number]) == 1
         # Nor does a row replace a header that is as wide as itself.
         is_wider = best.row < 0 or filled(cells) > filled(top[best.row])
         if known > best.known_columns and is_plausible and is_wider:
@@ -51,9 +48,11 @@ def find_header(top: Sequence[Cells], columns: Columns) -> Header:
     widths = [_width(cells) for cells in top]
     for number in range(first + 1, len(top)):
         if widths[number] > widths[first]:
-            # The rows above a wider table are its title. A lone wide row is a mistake to report.
+            # One row of several cells above a wider table is part of its title. Two would be a
+            # table of their own, and a lone wide row is a mistake to report.
             is_table = _is_set_apart(top, number) and widths[number + 1] > widths[first]
-            return Header(0, number if is_table else first)
+            is_title = sum(filled(cells) > 1 for cells in top[:number]) == 1
+            return Header(0, number if is_table and is_title else first)
     return Header(0, first)
 
 
@@ -74,7 +73,7 @@ def rows_under(header: Row, body: Iterable[Row | Problem], source: CaseFile, rem
     """Yield each row's cells by their headings. `remedy` is for a row that is too long."""
     names = [cell.strip() for cell in header.fields[: _width(header.fields)]]
     doubt = ""
-    if source.columns.count_in(names) < 2:
+    if not source.columns.count_in(names):
         doubt = (
             f" Line {header.line}, {quote(', '.join(names), 40)}, was taken as the header. "
             "If it is a title, remove it."
