@@ -209,9 +209,9 @@ def test_resuming_refuses_an_edit_to_a_function_that_one_case_names(server):
     ],
 )
 def test_resuming_refuses_an_edit_to_a_module_that_the_app_imports(edited, module):
-    write("app.py", "from shop.reply import TEXT\ndef answer(q): return TEXT * (1 // q)")
+    write("app.py", "from shop.reply import *\ndef answer(q): return TEXT * (1 // q)")
     write("shop/__init__.py", "")
-    write("shop/reply.py", "from .texts import TEXT")
+    write("shop/reply.py", "from . import (  # (all of them)\n    texts,\n)\nTEXT = texts.TEXT")
     write("shop/texts.py", "import json, loose.tone\nTEXT = loose.tone.GREETING")
     write("loose/tone.py", "GREETING = 'Hi'")
     write("unused.py", "")

@@ -3,6 +3,7 @@
 import asyncio
 import inspect
 import os
+import re
 import sysconfig
 import traceback
 from collections.abc import Callable, Collection, Mapping
@@ -25,8 +26,9 @@ _OWN_FOLDER = f"{Path(__file__).parents[1]}{os.sep}"
 _LIBRARIES = (
     "<frozen",
     _OWN_FOLDER,
-    *map(sysconfig.get_path, ("stdlib", "purelib", "platlib")),
+    *map(sysconfig.get_path, ("stdlib", "purelib")),
 )
+_INSTALLED = re.compile(r"[/\\](site|dist)-packages[/\\]")
 
 # With `from __future__ import annotations`, an annotation is its name.
 _CONVERTED: dict[object, type] = {
@@ -120,7 +122,7 @@ class UserFunction:
 
 def is_library(file: str) -> bool:
     """Whether a source file is Python's, bakeoff's or an installed package's, not the user's."""
-    return file.startswith(_LIBRARIES)
+    return file.startswith(_LIBRARIES) or bool(_INSTALLED.search(file))
 
 
 def _place(error: BaseException) -> str:

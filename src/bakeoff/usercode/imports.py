@@ -1,15 +1,16 @@
 """Finds the user's own modules that a source file imports, directly or through one another."""
 
-import ast
+import re
 import sys
-import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import lru_cache
 from importlib.util import resolve_name
 from pathlib import Path
 
 from bakeoff.usercode.function import is_library
+
+# Parsing a large app would take seconds. A false match is harmless: it names no loaded module.
+_IMPORT = re.compile(r"(?:from +([\w.]+) +)?import +(\((?:#.*|[^)#])*|(?:\\\n|.)*)")
 
 
 def imported_modules(files: Iterable[Path]) -> dict[str, Path]:
@@ -41,29 +42,15 @@ def _module_name(file: Path) -> str:
     return next((name for name in likely if _file_of(name) == str(file)), "")
 
 
-def _imported_by(file: Path, module: str) -> set[str]:
+def _imported_by(file: Path, module: str) -> Iterator[str]:
+    """Each name in a file's import statements that could be a module, with its parents."""
     package = module if file.stem == "__init__" else module.rpartition(".")[0]
-    try:
-        return _imported_names(file.read_bytes(), package)
-    except (OSError, SyntaxError, ValueError):  # It has been removed or edited since it was run.
-        return set()
-
-
-@lru_cache(maxsize=1024)  # A notebook or a test session plans many runs of the same code.
-def _imported_names(source: bytes, package: str) -> set[str]:
-    """Each name in the import statements that could be a module, with its parents."""
-    names: set[str] = set()
-    # Python gave its warnings about this code when it was imported.
-    with warnings.catch_warnings(action="ignore"):
-        tree = ast.parse(source)
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Import):
-            names.update(alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            with suppress(ImportError):
-                module = resolve_name("." * node.level + (node.module or ""), package)
-                names.update(f"{module}.{alias.name}" for alias in node.names)
-    return {each for name in names for each in _with_parents(name)}
+    with suppress(OSError):  # It has been removed since it was run.
+        for source, listed in _IMPORT.findall(file.read_text("utf-8", errors="replace")):
+            with suppress(ImportError):  # A relative import leads out of its package.
+                start = f"{resolve_name(source, package)}." if source else ""
+                for name in re.findall(r"[\w.]+|\*", listed):
+                    yield from _with_parents(start + name)
 
 
 def _with_parents(name: str) -> Iterator[str]:
