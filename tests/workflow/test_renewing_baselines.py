@@ -200,3 +200,15 @@ def test_projects_that_share_a_store_each_get_a_baseline_of_their_own(is_named, 
         monkeypatch.chdir(folder)
         cli("baseline", "-o", "baseline.json")
         assert f"one-of-the-{folder.name}" in Path("baseline.json").read_text()
+
+
+def test_a_project_that_was_moved_still_finds_the_run_for_its_baseline(monkeypatch, tmp_path):
+    suite = "cases: [{id: a, q: a}]\narms: {old: {recorded: q}}\nchecks: [{equals: a}]\n"
+    write("here/one.yaml", suite + "gate: {baseline: base.json}")
+    write("here/two.yaml", suite)
+    monkeypatch.chdir("here")
+    bakeoff.load("one.yaml").run(baseline=False)
+    bakeoff.load("two.yaml").run()
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.chdir(Path("here").rename("there"))
+    assert "Baseline of one" in cli("baseline", "-o", "base.json").stdout

@@ -193,30 +193,30 @@ def latest_run_for(path: Path) -> str:
     latest = find_run(database, "latest").record
     if latest.is_improvement:
         latest = next(_suite_runs(database), latest)
-    earlier = _existing(path)
+    earlier, name, place = _existing(path), files.shown(path), files.place(path)
     key = earlier.suite_key if earlier else None
+    records = list(_suite_runs(database))
+    # No run knows the place of a project that has been moved, and then the name has to do.
+    is_place_known = any(each.baseline_place == place for each in records)
+
+    def names_it(record: RunRecord) -> bool:
+        if is_place_known and record.baseline_place:
+            return record.baseline_place == place
+        return record.baseline_file == name
 
     def is_namesake(record: RunRecord) -> bool:
-        if record.baseline_file == files.shown(path) and not _names(record, path):
+        if record.baseline_file == name and not names_it(record):
             return True  # It ran in another project's folder.
         return earlier is not None and _only_shares_name(record, earlier, path)
 
-    is_its_suite = _names(latest, path) or (key and key == latest.suite_key)
+    is_its_suite = names_it(latest) or (key and key == latest.suite_key)
     if is_its_suite and not is_namesake(latest):
         return latest.id
-    records = list(_suite_runs(database))
-    if not key and (naming := next((each for each in records if _names(each, path)), None)):
+    if not key and (naming := next(filter(names_it, records), None)):
         key = naming.suite_key
         records = [each for each in records if each.suite_file == naming.suite_file]
     own = (each for each in records if key and each.suite_key == key and not each.race)
     return next((each for each in own if not is_namesake(each)), latest).id
-
-
-def _names(record: RunRecord, path: Path) -> bool:
-    """Whether a run named this file as its baseline. An older run knows only its relative path."""
-    if record.baseline_place:
-        return record.baseline_place == files.place(path)
-    return record.baseline_file == files.shown(path)
 
 
 def _suite_runs(database: Database) -> Iterator[RunRecord]:
