@@ -4,7 +4,7 @@ import pytest
 
 from bakeoff import Suite
 
-from support.helpers import write
+from support.helpers import on_model, only, write
 
 
 def warnings(table, prompt="{{ q }}", check=None):
@@ -24,6 +24,14 @@ def test_equal_inputs_with_different_answers():
     ]
     assert not warnings(table, "{{ q }} {{ note }}")
     assert not warnings("q,truth\na,x;y\na,y; x\n", check={"labels": "{{ truth }}"})
+
+
+def test_a_prompt_with_no_variable_is_pointed_out_by_a_run_too(server, caplog):
+    suite = on_model(server, [{"q": "a"}, {"q": "b"}])
+    suite.run()
+    assert not caplog.messages
+    suite.run(prompts=[write("system.txt", "Be brief.")])
+    assert "every case gets the same prompt" in only(caplog.messages)
 
 
 def test_an_empty_input():

@@ -132,6 +132,9 @@ class CaseLoader:
         if selection.sample or former_ids or self._ids.has_shared_values:
             chosen = ChosenCases.from_spool(self.spool, selection, arms)
         self.spool.is_chosen = chosen.is_chosen
+        if chosen.cases > 1:
+            for consumer in self._consumers:
+                consumer.warn_if_constant(self._findings)
         self.cases, self.pairs, self.left_out = chosen.cases, chosen.pairs, chosen.left_out
         self.left_out_count = len(self.spool.is_chosen) - chosen.cases
         self.fingerprint = chosen.fingerprint

@@ -107,6 +107,16 @@ class CaseConsumer:
             )
             findings.add_problem(place.problem(message, "warning"), kind=(self.path, name))
 
+    def warn_if_constant(self, findings: ProblemCollector) -> None:
+        """Warn of a prompt that shows nothing of a case, such as a system text on its own."""
+        is_prompt = self.path[0] in ("prompts", "--prompt")
+        if is_prompt and not (self.variables or self.reads_whole_case):
+            findings.warn(
+                "has no {{ variable }}, so every case gets the same prompt. Add one or, if this "
+                "is a system message, name it under `system:`.",
+                *self.path,
+            )
+
     def report(self, columns: Collection[str], findings: ProblemCollector) -> None:
         """Call once every case has been tried. `columns` are the names that any case has."""
         for name, lack in self._lacks.items():
