@@ -144,7 +144,9 @@ def test_a_sample_is_written_blind_and_read_back(server):
         f"cases: cases.csv\narms: {{a: {{recorded: out}}}}\nproviders: {{lab: {{base_url: '{server.url}'}}}}\nchecks: [{{judge: relevance, model: lab/x}}]",
     )
     command = "calibrate", "--check", "judge", "--truth", "human"
-    assert "No judged case has a label" in cli(*command, "--sample", 10, "-o", "sample.csv").stdout
+    written = cli(*command, "--sample", 10, "-o", "sample.csv")
+    assert "Fill in its last column" in written.stderr and not written.stdout
+    assert "Fill in the last column" in flat(cli(*command, "--labels", "sample.csv").stdout)
     header, *rows = Path("sample.csv").read_text().splitlines()
     assert (header, sum("bad" in row for row in rows), len(rows)) == (
         "id,question,output,drawn,human",
@@ -228,6 +230,16 @@ def test_calibrating_runs_only_its_check_and_saves_nothing():
     assert not Path("out.csv").exists()
     with pytest.raises(UsageError, match="Did you mean `human`"):
         calibrate(suite, check="j", truth="humn", arms=["one"])
+
+
+def test_a_calibration_is_named_as_one_and_never_taken_for_the_baseline():
+    suite = two_arms(checks=[checks.equals("yes", name="j"), checks.min_length(1)])
+    whole = suite.run()
+    calibrate(suite, check="j", truth="human", arms=["one"])
+    assert "`calibrate` made this run" in flat(cli("report").stdout)
+    history = flat(cli("history").stdout)
+    assert "made by `calibrate`" in history and "checks changed" not in history
+    assert f"from run {whole.name}." in cli("baseline", "-o", "baseline.json").stderr
 
 
 def fill_in(path, label_of):

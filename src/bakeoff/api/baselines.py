@@ -191,7 +191,7 @@ def latest_run_for(path: Path) -> str:
     """
     database = Database()
     latest = find_run(database, "latest").record
-    if latest.is_improvement:
+    if latest.is_improvement or latest.is_calibration:
         latest = next(_suite_runs(database), latest)
     earlier, name, place = _existing(path), files.shown(path), files.place(path)
     key = earlier.suite_key if earlier else None
@@ -220,10 +220,12 @@ def latest_run_for(path: Path) -> str:
 
 
 def _suite_runs(database: Database) -> Iterator[RunRecord]:
-    """The stored runs that tried a suite's own arms, the newest first."""
+    """The stored runs that tried a suite's own arms with all its checks, the newest first."""
     for run in list_runs(database):
-        if isinstance(run, StoredRun) and not run.record.is_improvement:
-            yield run.record
+        if isinstance(run, StoredRun):
+            record = run.record
+            if not (record.is_improvement or record.is_calibration):
+                yield record
 
 
 class EarlierBaseline(NamedTuple):

@@ -229,6 +229,7 @@ def _located_record(plan: Plan, document: Document, checkout: Checkout | None) -
         plan.record,
         suite_key=suite_file if name is None else str(name),
         suite_file=suite_file,
+        is_calibration=bool(document.measured),
         git=GitState(checkout.commit, checkout.branch) if checkout else None,
         baseline_file=files.shown(plan.folder / baseline) if baseline else None,
         baseline_place=files.place(plan.folder / baseline) if baseline else None,

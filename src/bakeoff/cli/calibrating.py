@@ -84,7 +84,7 @@ def calibrate(
         console.print_json({"judges": found.judges, "comparisons": found.comparisons})
     elif as_json:
         console.print_json(found.agreement)
-    else:
+    elif found.agreement.labelled or not sample:
         sections = calibration_report.sections(found.judges, found.comparisons, verbose=verbose)
         console.print_sections(sections)
     if found.run and found.run.status != "complete":

@@ -196,6 +196,8 @@ class RunRecord(Struct, frozen=True, kw_only=True):
     """Why the run is incomplete, where its attempts alone do not show it."""
     is_improvement: bool = False
     """Whether it is the held-out test of `improve`, whose arms are not the suite's."""
+    is_calibration: bool = False
+    """Whether `calibrate` made it, with only the checks that it measured."""
     rescored_from: str | None = None
     """The id of the run whose answers this one scored again."""
     race: RaceRecord | None = None

@@ -71,7 +71,9 @@ def _verdict(found: Agreement) -> Iterator[Line]:
         yield Line("Every label is one of the judge's examples. Label other answers.", "warning")
     elif not found.labelled:
         yield Line(
-            "No judged case has a label. --sample N -o FILE.csv writes some to label.", "warning"
+            "No judged case has a label. Fill in the last column of the file that "
+            "--sample N -o FILE.csv writes, and name it with --labels.",
+            "warning",
         )
     elif found.kappa is None:
         yield Line(

@@ -177,6 +177,9 @@ def _caveats(run: PastRun, earlier: Sequence[PastRun]) -> Iterator[str]:
     record = run.record
     if record.race:
         yield "a race"
+    if record.is_calibration:
+        yield "made by `calibrate`"
+        return
     if choice := case_choice(record):
         yield f"run with {clip(choice, _LONGEST_CHOICE)}"
     if record.left_out_arms:
@@ -185,7 +188,9 @@ def _caveats(run: PastRun, earlier: Sequence[PastRun]) -> Iterator[str]:
     alike = (
         each.record
         for each in earlier
-        if each.record.suite == record.suite and case_choice(each.record) == choice
+        if each.record.suite == record.suite
+        and case_choice(each.record) == choice
+        and not each.record.is_calibration
     )
     if (previous := next(alike, None)) and not were_scored_alike(previous, record):
         yield "checks changed"
