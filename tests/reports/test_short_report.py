@@ -172,6 +172,23 @@ def test_a_name_that_must_be_folded_breaks_between_its_model_and_its_prompt():
     assert starts == ["openai:chat:gpt-4o-mini", "@first-prompt"]
 
 
+def test_the_judges_cost_outlasts_the_latency_in_a_narrow_table(server):
+    server.answer = lambda request: json.dumps({"reason": "r", "score": 4})
+    judge = {"model": "lab/judge", "price": {"input": 1, "output": 1}}
+    arms = {
+        f"openai/a-model-with-a-long-name@{n}": saying("a", cost_usd=1e-5, latency_ms=9)
+        for n in "ab"
+    }
+    providers = {"lab": {"base_url": server.url}}
+    run = quiz(arms, checks=[{"judge": "Is right.", "model": judge}], providers=providers).run()
+    assert headings(run)[-2:] == ["Cost", "Judge cost"]
+
+
+def test_a_verdict_on_cost_says_that_its_figure_is_for_one_attempt():
+    run = quiz({"a": saying("Oslo", cost_usd=0.5)}, metric="cost").run()
+    assert "$0.50 an attempt over 2 cases" in flat(run)
+
+
 def test_an_arm_that_passed_nothing_is_not_offered_as_the_cheap_choice():
     def report(cheap):
         arms = {"dear": saying("Oslo", cost_usd=1), "cheap": saying(cheap, cost_usd=0.1)}

@@ -69,6 +69,9 @@ def scope_lines(summary: Summary) -> list[Line]:
         if record.status == "interrupted" or summary.attempts < record.planned_attempts:
             size = "the suite's cases"
         lines.append(Line(f"This run is a random sample of {size}."))
+    if record.is_calibration:
+        said = "`calibrate` made this run, with only the arms and checks that it measured."
+        lines.append(Line(f"{said} `bakeoff history` lists the others.", "warning"))
     if record.rescored_from:
         lines.append(Line(f"These are the answers of run {record.rescored_from}, scored again."))
     return lines
@@ -143,7 +146,8 @@ def _mean_of(metric: Metric) -> str:
 def _standing(summary: Summary, metric: Metric, arm: str) -> str:
     standing, errors = summary.verdict.ranking[arm], summary.arms[arm].errors
     cases = counted(standing.cases, "case")
-    said = f"{amount(metric, standing.mean)} {'of' if metric.unit == 'share' else 'over'} {cases}"
+    mean = amount(metric, standing.mean) + (" an attempt" if metric.kind == "cost" else "")
+    said = f"{mean} {'of' if metric.unit == 'share' else 'over'} {cases}"
     if metric == PREFERENCE:
         reference = summary.record.pairwise_reference
         if arm == reference:

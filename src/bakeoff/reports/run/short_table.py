@@ -56,7 +56,7 @@ def arms_at_a_glance(summary: Summary, *, with_tests: bool) -> list[Line | Table
     ]
     if with_tests:
         columns.append(_tests(summary))
-    # Long names are shortened to keep the latency, but push out the columns that matter less.
+    # Long names are shortened to keep the columns that go last, but push out the others.
     kept = [each for each in columns if each.priority in (None, _LAST_TO_GO)]
     room = terminal.width() - sum(each.width for each in kept)
     names = clip_apart(summary.arms, max(room, terminal.NARROWEST_NAMES))
@@ -135,11 +135,13 @@ def _cost_and_speed(summary: Summary, arms: Sequence[ArmSummary]) -> Iterator[_C
     duels = {each.a: each.judge_cost_usd for each in summary.pairwise}
     judging = [_added(judges_cost(arm), duels.get(arm.name, 0)) for arm in arms]
     if any(judging):
-        yield _Column("Judge cost", [dollars(cost) for cost in judging], 5)
-    if any(arm.user_cost_usd for arm in arms):
-        yield _Column("User cost", [dollars(arm.user_cost_usd) for arm in arms], 5)
+        yield _Column("Judge cost", [dollars(cost) for cost in judging], _LAST_TO_GO)
+    if has_user_cost := any(arm.user_cost_usd for arm in arms):
+        yield _Column("User cost", [dollars(arm.user_cost_usd) for arm in arms], _LAST_TO_GO)
     if any((arm.latency_ms.p50 or 0) >= 1 for arm in arms):
-        yield _Column("Latency", [duration(arm.latency_ms.p50) for arm in arms], _LAST_TO_GO)
+        # Without every cost, the table would not add up to what the run spent.
+        priority = 5 if any(judging) or has_user_cost else _LAST_TO_GO
+        yield _Column("Latency", [duration(arm.latency_ms.p50) for arm in arms], priority)
     if any(arm.first_token_ms.p50 is not None for arm in arms):
         yield _Column("First token", [duration(arm.first_token_ms.p50) for arm in arms], 3)
 
