@@ -544,6 +544,7 @@ def test_a_module_level_async_client_serves_several_runs(vendor):
         assert only(suite.run().attempts).error is None
 
 
+@pytest.mark.slow
 def test_a_client_that_was_dropped_between_runs_is_not_collected_during_the_next(vendor):
     """There, the clean-up of openai's client could stop the reading of a new connection."""
     collected_on_loop = []

@@ -106,6 +106,7 @@ def test_a_run_that_does_not_fit_is_refused():
         suite.rescore("other", trials=3)
 
 
+@pytest.mark.slow
 def test_the_command_exits_by_the_gate():
     text = "cases: [{{id: a, said: hi}}]\narms: {{a: {{recorded: said}}}}\nchecks: [{{equals: {}}}]\ngate: {{min_pass_rate: 1}}"
     bakeoff.load(write("bakeoff.yaml", text.format("hi"))).run()

@@ -130,6 +130,7 @@ def test_labels_drawn_by_verdict_are_weighted_back():
     assert from_counts({(1, 1): 5, ("", 0): 5}).agreement.corrected_pass_rate.value is None
 
 
+@pytest.mark.slow
 def test_a_sample_is_written_blind_and_read_back(server):
     server.answer = lambda request: json.dumps(
         {"reason": "r", "score": 1 if "bad" in request.prompt else 5}
@@ -232,6 +233,7 @@ def test_calibrating_runs_only_its_check_and_saves_nothing():
         calibrate(suite, check="j", truth="humn", arms=["one"])
 
 
+@pytest.mark.slow
 def test_a_calibration_is_named_as_one_and_never_taken_for_the_baseline():
     suite = two_arms(checks=[checks.equals("yes", name="j"), checks.min_length(1)])
     whole = suite.run()

@@ -82,6 +82,7 @@ def test_codex_is_configured_by_file_and_its_shell_gets_no_key():
     assert "model_provider" not in with_login
 
 
+@pytest.mark.slow
 def test_the_environment_is_built_from_exact_names_and_no_key_is_kept():
     os.environ |= {"CLAUDE_CODE_EFFORT_LEVEL": "max", "OTHER": "x", "MY_TOKEN": "hush-hush-hush"}
     env = {"MY_TOKEN": "${MY_TOKEN}", "DB_PASSWORD": "written-in-the-suite"}
@@ -96,6 +97,7 @@ def test_the_environment_is_built_from_exact_names_and_no_key_is_kept():
     assert not any(secret in kept for secret in (KEY, "hush-hush", "written-in-the-suite"))
 
 
+@pytest.mark.slow
 def test_a_proxys_password_and_a_key_in_a_list_of_settings_are_never_kept():
     os.environ["HTTPS_PROXY"] = "http://me:proxy-pass-0123@127.0.0.1:9"
     settings = {"servers": [{"headers": {"Authorization": "Bearer in-a-list-0123"}}]}
@@ -146,6 +148,7 @@ def test_settings_come_from_a_file_as_it_was_saved(name, text):
     assert json.loads(attempt("sh cat ~/.arm.json", settings=name).output)["env"] == {"V": "1.10"}
 
 
+@pytest.mark.slow
 def test_each_case_has_its_fixture_with_the_arms_files_over_it():
     write("repos/one/a.txt", "1")
     write("repos/two/a.txt", "2")
@@ -252,6 +255,7 @@ def test_what_this_machine_lacks_is_refused(monkeypatch):
     assert "ANTHROPIC_API_KEY or CLAUDE_CODE_OAUTH_TOKEN is not set" in refusal(agent_suite())
 
 
+@pytest.mark.slow
 def test_the_free_first_run_of_one_arm_keeps_every_arm_from_paying():
     arms = {
         "sound": {"effort": "low"},
@@ -269,6 +273,7 @@ def test_the_free_first_run_of_one_arm_keeps_every_arm_from_paying():
     assert (starts(), model.headers) == (0, [])
 
 
+@pytest.mark.slow
 def test_a_hook_that_cannot_start_is_refused_or_pointed_out_and_has_not_fired(caplog):
     early = agent_suite(settings=hook("SessionStart", "hooks/mine.sh"), rehearse=True)
     assert "a SessionStart hook could not run" in refusal(early)
@@ -286,6 +291,7 @@ def test_the_proxy_passes_requests_on_and_keeps_them():
     assert request.input == only(model.requests) and request.output == {"status": 200}
 
 
+@pytest.mark.slow
 def test_stubs_answer_by_their_arguments_and_are_logged_in_order():
     rules = [{"matching": "^pr list", "stdout": "7"}, {"matching": "merge", "exit_code": 3}]
     found = attempt(
@@ -301,6 +307,7 @@ def test_stubs_answer_by_their_arguments_and_are_logged_in_order():
     ]
 
 
+@pytest.mark.slow
 def test_intercepts_block_or_fake_and_fail_closed():
     intercepts = [
         {"tool": "Bash", "matching": "push"},
@@ -358,6 +365,7 @@ def test_a_judge_can_be_shown_the_diff(server):
     assert "-old\n+new" in only(server.requests).prompt
 
 
+@pytest.mark.slow
 def test_a_replay_is_a_lock_that_names_what_moved_and_the_cache_knows_the_version():
     write("skills/greet/SKILL.md", SKILL.format("greet"))
     write("repo/a.txt", "1")
@@ -384,6 +392,7 @@ def test_a_replay_is_a_lock_that_names_what_moved_and_the_cache_knows_the_versio
     assert "a.txt in `fixture` changed, and greet/SKILL.md in `skills` changed" in replayed().error
 
 
+@pytest.mark.slow
 def test_a_rate_limit_is_tried_again_in_a_clean_workspace_with_its_cost():
     task = f"sh echo 429 >> log\nfail rate_limit once {Path('refused').absolute()}"
     found = attempt(task, [{"file": "log", "equals": "429"}])
@@ -435,6 +444,7 @@ def test_closing_the_terminal_leaves_no_process():
         assert (process.wait(60), sleepers(seconds)) == (130, [])
 
 
+@pytest.mark.slow
 def test_kill_9_leaves_neither_the_agent_nor_a_daemon_that_it_started():
     seconds = f"601.{os.getpid()}"
     task = f"sh (setsid sleep {seconds} &); sleep {seconds}"
@@ -457,6 +467,7 @@ def test_resuming_is_refused_once_a_cases_fixture_or_the_endpoint_has_changed():
         suite.run(resume=True)
 
 
+@pytest.mark.slow
 def test_a_model_that_never_replies_is_an_error():
     found = attempt("wait", timeout=0.5)
     assert (found.status, found.error) == (

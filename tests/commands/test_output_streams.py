@@ -50,6 +50,7 @@ def test_a_reader_that_has_closed_changes_no_attempt_and_no_exit_code(wanted, co
     assert [each.output for each in open_run("latest").attempts] == ["Oslo", "Oslo"]
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name == "nt", reason="it needs a POSIX shell")
 @pytest.mark.parametrize("closing", [">&-", "2>&-", "<&- >&- 2>&-"])
 def test_a_stream_that_is_closed_from_the_start_changes_no_attempt_and_no_exit_code(closing):
@@ -60,6 +61,7 @@ def test_a_stream_that_is_closed_from_the_start_changes_no_attempt_and_no_exit_c
     assert only(open_run("latest").attempts).output == "Oslo"
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="it needs /dev/full")  # noqa: PTH110
 @pytest.mark.parametrize("flags", ["", "--json"])
 def test_output_to_a_full_disk_is_one_error_and_the_run_is_kept(flags):
@@ -73,6 +75,7 @@ def test_output_to_a_full_disk_is_one_error_and_the_run_is_kept(flags):
     assert only(open_run("latest").attempts).status == "pass"
 
 
+@pytest.mark.slow
 def test_case_text_is_no_command_in_a_report_a_warning_or_json(server):
     server.answer = lambda request: failure(503, request.prompt, {"retry-after": "0"})
     suite = {

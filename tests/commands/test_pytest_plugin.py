@@ -33,6 +33,7 @@ def run_pytest(*arguments):
     return subprocess.run([*PYTEST, *arguments], capture_output=True, text=True, timeout=120).stdout
 
 
+@pytest.mark.slow
 def test_each_arm_and_case_is_a_test_and_the_calls_are_made_together(server):
     together, answer = threading.Barrier(3, timeout=30), server.answer
     server.answer = lambda request: (together.wait(), answer(request))[1]

@@ -63,6 +63,7 @@ def test_two_values_for_one_column_are_refused_and_neither_is_dropped():
     assert "one value for each column" in done.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name == "nt", reason="arguments there are always Unicode")
 def test_a_run_s_name_that_is_not_unicode_is_stored_and_found_again():
     write("bakeoff.yaml", "cases: [{q: Oslo}]\narms: {app: {recorded: q}}")

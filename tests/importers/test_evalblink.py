@@ -363,6 +363,7 @@ def test_import_keeps_a_budget_of_0():
     assert read_data(UserFile(Path("native.yaml")))["max_cost_usd"] == 0
 
 
+@pytest.mark.slow
 def test_import_lists_what_differs_and_overwrites_nothing():
     done = cli("import", write("b.yaml", MIXED))
     kept = Path("bakeoff.yaml").read_text()

@@ -214,6 +214,7 @@ def test_a_prompts_own_settings_may_be_in_a_file(openai):
     assert only(openai.requests).body["tools"] == tools
 
 
+@pytest.mark.slow
 def test_a_key_in_a_prompts_own_headers_is_never_stored(openai):
     prompt = {"raw": "Hi", "config": {"headers": {"X-Api-Key": "in-a-prompts-header"}}}
     config_file({"prompts": [prompt], "providers": ["openai:chat:small"]})
@@ -397,6 +398,7 @@ def test_one_node_process_serves_every_test_whatever_its_scripts_print():
     assert outputs(run)[5].isdigit()
 
 
+@pytest.mark.slow
 @needs_node
 def test_a_script_that_ends_node_is_an_error_and_later_tests_still_run():
     run = run_config("""
@@ -408,6 +410,7 @@ def test_a_script_that_ends_node_is_an_error_and_later_tests_still_run():
     assert [each.status for each in run.attempts] == ["error", "pass"]
 
 
+@pytest.mark.slow
 @needs_node
 def test_a_time_out_ends_a_run_whose_script_keeps_node_from_reading():
     write("stuck.cjs", "module.exports = {callApi() { for (;;); }}")

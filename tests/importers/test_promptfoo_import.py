@@ -78,6 +78,7 @@ def test_it_reads_as_if_written_by_hand():
     """)
 
 
+@pytest.mark.slow
 def test_what_has_no_native_form_is_listed_with_its_line_and_its_case_is_tagged():
     config_file("""
         prompts: ["{{ q }}"]
@@ -164,6 +165,7 @@ def before_and_after(pairs):
     return *([each.status for each in run] for run in runs), notes
 
 
+@pytest.mark.slow
 def test_outer_space_counts_as_it_did():
     before, after, _ = before_and_after(
         ({"type": f"{negation}{kind}", "value": value}, output)

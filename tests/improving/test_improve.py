@@ -253,6 +253,7 @@ def test_the_writers_token_limit_is_lowered_to_what_the_budget_can_pay_for(serve
     assert 500 < server.requests[-1].body["max_tokens"] <= 1000
 
 
+@pytest.mark.slow
 def test_the_result_does_not_depend_on_concurrency_or_the_order_of_the_file():
     one = Lab().suite().improve(writer=WRITER, concurrency=1, cache=False)
     other = Lab().suite(cases=tickets()[::-1]).improve(writer=WRITER, cache=False)

@@ -42,6 +42,7 @@ def suite(server):
     )
 
 
+@pytest.mark.slow
 def test_it_prints_its_plan_and_a_diff_and_writes_a_new_file(suite, server):
     write("ask.improved.txt", "Mine.")
     done = cli(*COMMAND)
@@ -59,6 +60,7 @@ def test_the_held_out_file_is_refused_as_the_output(suite, server):
     assert "own files" in done.stderr and not server.requests
 
 
+@pytest.mark.slow
 def test_a_baseline_is_made_from_the_suites_own_run_and_not_from_the_held_out_test(suite):
     own = bakeoff.load(".")
     own.run(), own.improve(writer="lab/writer")

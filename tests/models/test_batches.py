@@ -167,6 +167,7 @@ def test_a_batch_that_cannot_be_seen_is_kept_for_later(vendor):
     assert (suite().run(resume=True).status, vendor.sizes) == ("complete", [6])
 
 
+@pytest.mark.slow
 def test_one_past_the_vendors_size_is_split(vendor, monkeypatch):
     monkeypatch.setitem(
         VENDORS, "anthropic", replace(VENDORS["anthropic"], batches=BatchLimits(4, 1))

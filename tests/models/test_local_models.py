@@ -22,6 +22,7 @@ def suite(prompt="w1 w2", model="local/./tiny", **settings):
     )
 
 
+@pytest.mark.slow
 @needs_extra
 def test_a_model_is_converted_once_and_prompted_through_its_own_chat_template(capsys):
     tiny_model()

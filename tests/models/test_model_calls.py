@@ -120,6 +120,7 @@ def test_a_hopeless_error_is_not_retried(server, reply):
     assert "the reason" in result.error
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "reply",
     [

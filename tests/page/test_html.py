@@ -71,6 +71,7 @@ def test_errors_that_the_gate_allows_still_show():
     assert "1 of 2 attempts (50%) ended in an error" in words_of(page_of(run))
 
 
+@pytest.mark.slow
 def test_with_no_check_nothing_is_said_to_pass():
     cases = [{"id": f"c{n}", "n": n, "tags": ["t"]} for n in range(2)]
     run = marks_suite({"a": ["11", "00"], "b": ["10", "01"]}, cases=cases, checks=[]).run()
@@ -186,6 +187,7 @@ def test_deleting_failing_cases_is_no_gain_in_the_ranking_of_a_comparison():
     assert "only cases that were scored on both sides" in words_of(page)
 
 
+@pytest.mark.slow
 def test_history_plots_quality_and_cost_and_leaves_races_out():
     priced_run("v1", app=priced(10, 0.001))
     marks_suite({"app": ["1"] * 20}, name="s").race(name="raced")
@@ -203,6 +205,7 @@ def test_history_plots_quality_and_cost_and_leaves_races_out():
     assert [(row["name"], row["pass_rate"]) for row in rows][::2] == [("v2", "0.75"), ("v1", "0.5")]
 
 
+@pytest.mark.slow
 def test_view_opens_the_latest_run_in_the_browser():
     write("browser", '#!/bin/sh\necho "$1" > opened\n').chmod(0o755)
     marks_suite({"app": ["1", "0"]}).run()

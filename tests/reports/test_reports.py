@@ -35,6 +35,7 @@ def csv_rows(run):
         return list(csv.DictReader(file))
 
 
+@pytest.mark.slow
 def test_exit_codes():
     suite = "cases: [{out: x}, {out: y}]\narms: {a: {recorded: out}}\nchecks: [{equals: x}]\n"
     assert "there is no bakeoff.yaml" in cli("run", code=2).stderr
@@ -133,6 +134,7 @@ def test_half_a_surrogate_pair_is_stored_and_reported(server):
     assert len(server.requests) == 1
 
 
+@pytest.mark.slow
 def test_a_narrow_locale_crashes_nothing():
     write(
         "bakeoff.yaml",
@@ -161,6 +163,7 @@ def test_the_report_fits_80_columns_and_flags_weak_tags():
     assert report.count("expected: ") == 5
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
 @pytest.mark.parametrize("no_color", ["", "1"])
 def test_a_terminal_gets_a_live_bar_and_colour_unless_it_is_turned_off(no_color):

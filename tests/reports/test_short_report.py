@@ -205,6 +205,7 @@ def test_shortened_names_stay_distinct(names, width):
     assert all(form == name or len(form) <= width < len(name) for name, form in short.items())
 
 
+@pytest.mark.slow
 def test_show_prints_one_case_in_full(server):
     long_reply = "First line\n    indented\n\n" + "word " * 500 + "the end"
     server.answer = lambda request: long_reply

@@ -112,6 +112,7 @@ def test_any_object_with_get_and_put_can_be_the_cache(server):
     assert (len(cache), cli_json("cache", "stats")["entries"]) == (1, 0)
 
 
+@pytest.mark.slow
 def test_clearing_asks_first_and_keeps_the_runs(server):
     on_model(server).run()
     assert "Nothing was deleted" in cli("cache", "clear", stdin="n\n").stdout

@@ -200,6 +200,7 @@ def test_resuming_refuses_an_edit_to_a_function_that_one_case_names(server):
         on_model(server, cases=cases).run(resume=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("edited", "module"),
     [

@@ -100,6 +100,7 @@ def test_a_changed_suite_is_not_resumed(server):
         on_model(server, [{"q": "other"}]).run(resume=True)
 
 
+@pytest.mark.slow
 def test_a_store_or_output_that_cannot_be_written_is_refused_before_any_call(server):
     write_suite(server)
     write("file", "not a folder")
@@ -196,6 +197,7 @@ def test_a_run_stopped_while_confirming_does_not_pass(server):
     assert open_run().gate.exit_code == 3
 
 
+@pytest.mark.slow
 def test_no_command_writes_over_the_suites_files_or_one_of_another_kind(server):
     write_suite(server, cases=1)
     cli("run", "--record", "calls.jsonl")

@@ -100,6 +100,7 @@ def imported_by(*arguments):
     return {line.rpartition("|")[2].strip() for line in log.splitlines()}
 
 
+@pytest.mark.slow
 def test_libraries_are_imported_only_where_they_are_needed():
     heavy = {
         "aiohttp",

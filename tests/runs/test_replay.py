@@ -214,6 +214,7 @@ def test_renaming_a_suite_that_has_no_file_does_not_double_its_recording(server)
     assert [json.loads(line)["suite"] for line in lines()[1:]] == ["after"] * 2
 
 
+@pytest.mark.slow
 def test_suites_that_record_into_one_file_at_once_lose_no_call():
     together = threading.Barrier(4)
 

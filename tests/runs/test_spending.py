@@ -96,6 +96,7 @@ def test_checks_on_cost_and_latency(server):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("max_tokens", [None, 5, 4000])
 def test_a_cap_is_mostly_used_never_passed_and_even_and_the_run_resumes(server, max_tokens):
     suite = Suite(
@@ -303,6 +304,7 @@ def two_models(server, **keys):
     )
 
 
+@pytest.mark.slow
 def test_concurrency_settles_at_what_the_server_admits(server):
     seats, refused = threading.Semaphore(4), []
 
@@ -372,6 +374,7 @@ CATALOGUE = {
 }
 
 
+@pytest.mark.slow
 def test_models_lists_filters_and_keeps_the_live_catalogue_for_a_day(server):
     def ids(*flags):
         return [each["id"] for each in cli_json("models", "--provider", "acme", *flags)["models"]]

@@ -32,6 +32,7 @@ def write_huge(name, start):
     os.truncate(write(name, start), HUGE)
 
 
+@pytest.mark.slow
 def test_a_huge_suite_file():
     write_huge("bakeoff.yaml", "cases: ")
     assert "over the limit of 20 MB" in said_under_the_cap(2)
@@ -48,6 +49,7 @@ def test_a_huge_case(name, start):
     assert "over the limit of 32 MB" in said_under_the_cap(2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("files", "limit"),
     [
@@ -74,6 +76,7 @@ def on_server(server, prompt):
     write("bakeoff.yaml", json.dumps(suite))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "prompt",
     [

@@ -47,6 +47,7 @@ def files():
     return {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
 
 
+@pytest.mark.slow
 def test_from_a_csv_to_a_verdict_by_taking_each_suggestion(server):
     write("tickets.csv", TICKETS)
     write(".env", f"OPENROUTER_API_KEY=not-a-real-key\nOPENROUTER_BASE_URL={server.url}\n")
@@ -65,6 +66,7 @@ def test_from_a_csv_to_a_verdict_by_taking_each_suggestion(server):
     assert [arm.passed for arm in bakeoff.load().run().arms.values()] == [0, 1]
 
 
+@pytest.mark.slow
 def test_it_asks_again_after_each_bad_answer():
     write("tickets.csv", TICKETS)
     write("twice.csv", "id,text\n1,a\n1,b\n")
@@ -99,6 +101,7 @@ def test_when_the_input_ends_nothing_is_written():
     assert not Path("new").exists()
 
 
+@pytest.mark.slow
 def test_in_a_terminal_it_asks_what_the_flags_leave_open_and_ctrl_c_writes_nothing():
     ours, theirs = pty.openpty()
     with running("init", "--cases", write("tickets.csv", TICKETS), stdin=theirs) as process:
@@ -240,6 +243,7 @@ def schema():
     return jsonschema.Draft7Validator(suite_schema())
 
 
+@pytest.mark.slow
 def test_init_wires_in_the_schema_that_the_command_prints():
     init("--yes")
     first = Path("bakeoff.yaml").read_text().splitlines()[0]

@@ -136,6 +136,7 @@ def test_one_comment_follows_the_pull_request(github):
     assert "since origin/main" in summary
 
 
+@pytest.mark.slow
 def test_inputs_stay_text_and_a_run_that_cannot_start_says_so(github):
     text = "$(touch made) `touch made`; touch made"
     code, log, summary = github.run_job(suites=f"'{text}'", replay=text, **{"comment-key": text})
@@ -151,6 +152,7 @@ def test_a_token_that_cannot_comment_leaves_the_job_to_the_gate(github):
     assert "::warning::The comment could not be made (HTTP 403)" in log and "job-token" not in log
 
 
+@pytest.mark.slow
 def test_a_push_gets_a_summary_and_no_comment(github, server):
     code, _, summary = github.run_job("push", suites="evals/a.yaml")
     assert (code, server.requests) == (1, []) and "The gate failed" in summary

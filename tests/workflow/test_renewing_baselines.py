@@ -94,6 +94,7 @@ def test_after_a_conflict_what_either_side_accepted_stays_accepted(style, caplog
     assert only(marks_suite({"a": "000"}, gate=gate).run(baseline=BASELINE).changes).case == "c2"
 
 
+@pytest.mark.slow
 def test_since_shows_only_what_this_branch_accepted():
     def accept(marks):
         marks_suite({"a": marks}).run().save_baseline(BASELINE)
@@ -181,6 +182,7 @@ def test_junit_says_when_a_run_is_only_a_sample():
     assert "sample" in ElementTree.parse("out.xml").find("*/properties/property").get("value")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_named", [True, False])
 def test_projects_that_share_a_store_each_get_a_baseline_of_their_own(is_named, monkeypatch):
     folders = [Path(name).absolute() for name in ("cities", "rivers")]

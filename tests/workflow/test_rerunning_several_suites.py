@@ -1,3 +1,5 @@
+import pytest
+
 from support.helpers import cli, cli_json, flat, write
 
 SUITE = """
@@ -7,6 +9,7 @@ checks: [{equals: "{{ id | title }}"}]
 """
 
 
+@pytest.mark.slow
 def test_a_suite_with_no_failure_does_not_stop_the_others_from_rerunning_theirs():
     write("good.yaml", SUITE.replace("LIMA", "Lima"))
     write("bad.yaml", SUITE)

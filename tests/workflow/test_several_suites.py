@@ -167,6 +167,7 @@ def two_suites(server):
     return "a.yaml", "b.yaml"
 
 
+@pytest.mark.slow
 def test_a_mistake_in_any_suite_stops_all_before_the_first_call(server, two_suites):
     assert "no baseline a.json" in cli("run", *two_suites, code=2).stderr
     assert "for one suite" in cli("run", *two_suites, "--baseline", "a.json", code=2).stderr
@@ -186,6 +187,7 @@ def test_suites_share_a_recording_and_each_baseline_gets_its_own_suites_run(serv
     assert len(server.requests) == 2
 
 
+@pytest.mark.slow
 def test_the_budget_is_for_all_the_suites_together(server, two_suites):
     flags = ["--no-baseline", "--max-cost", "1"]  # Each call costs $1.
     assert len(cli_json("run", *two_suites, *flags, "--dry-run", code=1)["suites"]) == 2
@@ -198,6 +200,7 @@ def test_the_budget_is_for_all_the_suites_together(server, two_suites):
     cli("run", "b.yaml", "--resume", "--max-cost", "1")
 
 
+@pytest.mark.slow
 def test_two_files_with_one_name_cannot_take_each_others_recording_or_baseline():
     keys = "name: x\narms: {app: {recorded: q}}\nchecks: [{min_length: 1}]\n"
     for name in "ab":
