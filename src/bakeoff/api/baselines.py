@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -190,12 +190,11 @@ def latest_run_for(path: Path) -> str:
     A file that is not there yet belongs to the suite that names it.
     """
     database = Database()
-    latest = find_run(database, "latest").record
-    if latest.is_improvement or latest.is_calibration:
-        latest = next(_suite_runs(database), latest)
+    latest, records = find_run(database, "latest").record, _suite_runs(database)
+    if records and not _is_of_suite(latest):
+        latest = records[0]
     earlier, name, place = _existing(path), files.shown(path), files.place(path)
     key = earlier.suite_key if earlier else None
-    records = list(_suite_runs(database))
     # No run knows the place of a project that has been moved, and then the name has to do.
     is_place_known = any(each.baseline_place == place for each in records)
 
@@ -219,13 +218,15 @@ def latest_run_for(path: Path) -> str:
     return next((each for each in own if not is_namesake(each)), latest).id
 
 
-def _suite_runs(database: Database) -> Iterator[RunRecord]:
-    """The stored runs that tried a suite's own arms with all its checks, the newest first."""
-    for run in list_runs(database):
-        if isinstance(run, StoredRun):
-            record = run.record
-            if not (record.is_improvement or record.is_calibration):
-                yield record
+def _suite_runs(database: Database) -> list[RunRecord]:
+    """The stored runs from which a baseline may be made, the newest first."""
+    records = (run.record for run in list_runs(database) if isinstance(run, StoredRun))
+    return list(filter(_is_of_suite, records))
+
+
+def _is_of_suite(record: RunRecord) -> bool:
+    """Whether a run tried the suite's own arms with all its checks."""
+    return not (record.is_improvement or record.is_calibration)
 
 
 class EarlierBaseline(NamedTuple):

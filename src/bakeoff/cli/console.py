@@ -130,14 +130,14 @@ class _RedirectedOutput(io.FileIO):
     _is_lost = False
 
     def write(self, data: Any) -> int:
-        from bakeoff.support.errors import StorageError
-
         try:
             return len(data) if self._is_lost else super().write(data)
         except OSError as error:
             self._is_lost = True
             if error.errno in (errno.EPIPE, errno.EINVAL):  # Windows gives the second.
                 return len(data)
+            from bakeoff.support.errors import StorageError
+
             raise StorageError(f"cannot write the output: {error.strerror}.") from None
 
 

@@ -67,7 +67,7 @@ class EmptyAnswers:
     """Finds the cases whose right answer is an empty cell, which is more often a gap than meant."""
 
     def __init__(self, checks: Iterable[Check]) -> None:
-        # Nothing is a fair answer for these two kinds, and a function may give it any meaning.
+        # An empty answer is usual for these two kinds, and a function may give it any meaning.
         exempt = ("labels", "json_equals")
         answers = (
             ExpectedAnswer(check)
@@ -83,8 +83,10 @@ class EmptyAnswers:
         empty: set[str] = set()
         for answer in self._answers:
             names = [name for name in answer.variables if is_blank(case.values.get(name))]
+            if not names:
+                continue
             with suppress(InvalidError):  # Trying the check on the case has reported it.
-                if names and not answer.text(case):
+                if not answer.text(case):
                     empty.update(names)
         for name in sorted(empty):
             self._counts[name] += 1

@@ -40,7 +40,7 @@ def shown(path: Path) -> str:
 
 def place(path: Path) -> str:
     """A checksum of where a file is, which can be stored without giving its folders away."""
-    return hashlib.sha256(os.fsencode(os.path.realpath(path))).hexdigest()[:12]
+    return hashlib.sha256(os.fsencode(os.path.realpath(path))).hexdigest()[:16]
 
 
 @contextmanager
@@ -108,7 +108,7 @@ def locked(path: Path) -> Iterator[None]:
     from filelock import FileLock
 
     # The lock is not beside the file, where it would be left behind in the user's repository.
-    name = hashlib.sha256(os.fsencode(path.resolve())).hexdigest()[:16]
+    name = place(path)
     with FileLock(Path(tempfile.gettempdir(), f"bakeoff-{name}.lock"), mode=0o666):
         yield
 

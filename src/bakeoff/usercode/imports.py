@@ -9,7 +9,7 @@ from pathlib import Path
 
 from bakeoff.usercode.function import is_library
 
-# Parsing a large app would take seconds. A false match is harmless: it names no loaded module.
+# Parsing a large app would take seconds. Prose can match too, but seldom names a loaded module.
 _IMPORT = re.compile(r"(?:from +([\w.]+) +)?import +(\((?:#.*|[^)#])*|(?:\\\n|.)*)")
 
 

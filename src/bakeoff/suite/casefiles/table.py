@@ -57,11 +57,11 @@ def find_header(top: Sequence[Cells], columns: Columns) -> Header:
 
 
 def _is_set_apart(top: Sequence[Cells], number: int) -> bool:
-    """Say whether a row has an empty row above it and a filled one below it."""
+    """Say whether a row, which is not the first, has an empty row above and a filled one below."""
     # After a line that ends inside quotes, an empty line may be part of that cell's text.
     if any(cell.endswith(("\n", "\r")) for cells in top[:number] for cell in cells):
         return False
-    return 0 < number < len(top) - 1 and not filled(top[number - 1]) and filled(top[number + 1]) > 0
+    return number < len(top) - 1 and not filled(top[number - 1]) and filled(top[number + 1]) > 0
 
 
 def _width(cells: Cells) -> int:

@@ -3,6 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
@@ -79,11 +80,15 @@ class UserCodeClient(ProviderClient):
     async def respond(self, call: ProviderCall, http: Http, session: CallSession) -> Any:
         """Get the response in promptfoo's form, such as `{"output": ...}`."""
 
+    @cached_property
+    def _code(self) -> str | None:
+        return code_fingerprint([*self.files, *self.hook_files])
+
     async def call(self, call: ProviderCall, session: CallSession) -> ProviderReply:
         async def send(http: Http) -> Outcome:
             return outcome_of(await self.respond(call, http, session))
 
-        to = {**self.definition(), "code": code_fingerprint([*self.files, *self.hook_files])}
+        to = {**self.definition(), "code": self._code}
         question = RecordingKey(to, [call.prompt, call.context["vars"], call.config], call.template)
         outcome = await session.call(TargetCall(send, self.timeout, self.retries, question, None))
         return ProviderReply(outcome, outcome.as_received or {"output": outcome.text})
